@@ -1,0 +1,1 @@
+"""The one immutable model of RBAC objects, and the one matcher over it."""

@@ -1,0 +1,32 @@
+"""Small helpers for the wording of messages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+def printable(text: str) -> str:
+    """Escape what could repaint a terminal or forge a line, and leave the rest alone."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 file`, `2 files`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The choice that `word` is most likely a misspelling of."""
+    import difflib
+
+    by_folded = {choice.casefold(): choice for choice in sorted(choices)}
+    found = difflib.get_close_matches(word.casefold()[:200], by_folded, n=1, cutoff=cutoff)
+    return by_folded[found[0]] if found else None
+
+
+def did_you_mean(word: str, choices: Iterable[str], otherwise: str = "") -> str:
+    """A remedy that names the nearest choice, or `otherwise` if none is near."""
+    choice = nearest(word, choices)
+    return otherwise if choice is None else f"Did you mean {choice}?"
