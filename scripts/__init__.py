@@ -1,0 +1,1 @@
+"""Commands for maintainers, and the real Kubernetes programs that the conformance tests run."""
