@@ -60,5 +60,9 @@ class RbacgenError(Exception):
         error.problems = gathered
         return error
 
+    def at(self, place: Place) -> RbacgenError:
+        """The same faults, laid at another place."""
+        return self.of(problem._replace(place=place) for problem in self.problems)
+
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))

@@ -1,0 +1,161 @@
+"""The one matcher: which requests a rule allows, and which permissions it covers or touches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from rbacgen.model.objects import Rule
+
+
+class Permission(NamedTuple):
+    """One verb on one resource (with its subresource) or URL. No name means any name."""
+
+    verb: str
+    group: str | None = None
+    resource: str | None = None
+    name: str | None = None
+    url: str | None = None
+
+    def as_rule(self) -> Rule:
+        if self.url is not None:
+            return Rule((self.verb,), urls=(self.url,))
+        names = () if self.name is None else (self.name,)
+        return Rule((self.verb,), (self.group or "",), (self.resource or "",), names)
+
+    @property
+    def target(self) -> str:
+        """`resource[.group][/subresource]` and the name, or the URL."""
+        if self.url is not None:
+            return self.url if self.url.startswith("/") else f"the URL {self.url}"
+        resource, slash, subresource = (self.resource or "").partition("/")
+        text = f"{resource}{'.' if self.group else ''}{self.group or ''}{slash}{subresource}"
+        return text if self.name is None else f'{text} named "{self.name}"'
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.target}"
+
+
+class Request(NamedTuple):
+    """What the authorizer is asked. As in Kubernetes, an absent part is empty; `url` is None for a resource."""
+
+    verb: str
+    group: str = ""
+    resource: str = ""
+    subresource: str = ""
+    name: str = ""
+    namespace: str = ""
+    url: str | None = None
+
+    @property
+    def permission(self) -> Permission:
+        """The narrowest permission that allows this request."""
+        if self.url is not None:
+            return Permission(self.verb, url=self.url)
+        resource = f"{self.resource}/{self.subresource}" if self.subresource else self.resource
+        return Permission(self.verb, self.group, resource, self.name or None)
+
+    def __str__(self) -> str:
+        return f"{self.permission} in {self.namespace}" if self.namespace else str(self.permission)
+
+
+def _listed(entries: tuple[str, ...], value: str) -> bool:
+    return value in entries or "*" in entries
+
+
+def _resource_listed(entries: tuple[str, ...], resource: str, subresource: str) -> bool:
+    return _listed(entries, resource) or (bool(subresource) and f"*/{subresource}" in entries)
+
+
+def _name_listed(entries: tuple[str, ...], name: str | None) -> bool:
+    return not entries or name in entries
+
+
+def _url_listed(entries: tuple[str, ...], url: str) -> bool:
+    return any(entry == url or (entry.endswith("*") and url.startswith(entry.rstrip("*"))) for entry in entries)
+
+
+def allows(rule: Rule, request: Request) -> bool:
+    verb, group, resource, subresource, name, _, url = request
+    if not _listed(rule.verbs, verb):
+        return False
+    if url is not None:
+        return _url_listed(rule.urls, url)
+    return (
+        _listed(rule.groups, group)
+        and _resource_listed(rule.resources, f"{resource}/{subresource}" if subresource else resource, subresource)
+        and _name_listed(rule.names, name)
+    )
+
+
+def covers(rule: Rule, permission: Permission) -> bool:
+    """Whether the rule allows all that the permission does. Only a wildcard covers a wildcard."""
+    verb, group, resource, name, url = permission
+    if not _listed(rule.verbs, verb):
+        return False
+    if url is not None:
+        return _url_listed(rule.urls, url)
+    resource = resource or ""
+    return (
+        _listed(rule.groups, group or "")
+        and _resource_listed(rule.resources, resource, resource.partition("/")[2])
+        and _name_listed(rule.names, name)
+    )
+
+
+def overlap(rule: Rule, wanted: Rule) -> Iterator[Permission]:
+    """What both rules allow, as the widest permissions that both cover."""
+
+    def either(field: str) -> list[str]:
+        return list(dict.fromkeys((*getattr(wanted, field), *getattr(rule, field))))
+
+    both = (rule, wanted)
+    verbs = [verb for verb in either("verbs") if all(_listed(each.verbs, verb) for each in both)]
+    groups = [group for group in either("groups") if all(_listed(each.groups, group) for each in both)]
+    resources = [
+        resource
+        for resource in either("resources")
+        if all(_resource_listed(each.resources, resource, resource.partition("/")[2]) for each in both)
+    ]
+    names = [name for name in either("names") if all(_name_listed(each.names, name) for each in both)]
+    urls = [url for url in either("urls") if all(_url_listed(each.urls, url) for each in both)]
+    if names or not (rule.names or wanted.names):
+        yield from permissions(Rule(tuple(verbs), tuple(groups), tuple(resources), tuple(names), tuple(urls)))
+
+
+def permissions(rule: Rule) -> Iterator[Permission]:
+    """The single permissions that a rule multiplies out to."""
+    for group in rule.groups:
+        for resource in rule.resources:
+            for verb in rule.verbs:
+                for name in rule.names or (None,):
+                    yield Permission(verb, group, resource, name)
+    for url in rule.urls:
+        for verb in rule.verbs:
+            yield Permission(verb, url=url)
+
+
+def uncovered(wanted: Iterable[Rule], held: Sequence[Rule]) -> dict[Permission, Rule]:
+    """The permissions of `wanted` that no rule of `held` covers, each with the first rule that wants it."""
+    identical = set(held)
+    lacking: dict[Permission, Rule] = {}
+    for rule in wanted:
+        if rule in identical:
+            continue
+        candidates: Sequence[Rule] = held
+        target = None
+        for permission in permissions(rule):
+            if target != (permission.group, permission.resource):
+                target = (permission.group, permission.resource)
+                candidates = _on_target(held, permission)
+            if not any(covers(candidate, permission) for candidate in candidates):
+                lacking.setdefault(permission, rule)
+    return lacking
+
+
+def _on_target(rules: Sequence[Rule], permission: Permission) -> list[Rule]:
+    group, resource = permission.group, permission.resource
+    if group is None or resource is None:
+        return [rule for rule in rules if rule.urls]
+    subresource = resource.partition("/")[2]
+    return [r for r in rules if _listed(r.groups, group) and _resource_listed(r.resources, resource, subresource)]

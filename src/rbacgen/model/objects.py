@@ -1,0 +1,207 @@
+"""RBAC objects, whether declared, read from a manifest or fetched from a cluster.
+
+Equality is that of the manifests: origins play no part. A policy holds its objects with every
+condition still attached (see `Origin.condition` and `Rule.guards`); `resolve` settles them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from rbacgen.model.conditions import Condition
+from rbacgen.model.origin import NOWHERE, Origin
+
+RBAC_GROUP = "rbac.authorization.k8s.io"
+AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"
+ACCOUNT_PREFIX = "system:serviceaccount:"
+KINDS = ("ServiceAccount", "ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding")
+"""In an order that applies cleanly."""
+CLUSTER_KINDS = ("ClusterRole", "ClusterRoleBinding")
+
+Pairs = tuple[tuple[str, str], ...]
+"""Labels or annotations, sorted by key."""
+
+
+def pairs(mapping: Mapping[str, str]) -> Pairs:
+    return tuple(sorted(mapping.items()))
+
+
+class Key(NamedTuple):
+    """What identifies an object. The namespace is empty for a cluster-scoped one."""
+
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return "/".join(self) if self.namespace else f"{self.kind}/{self.name}"
+
+
+class Guard(NamedTuple):
+    """The condition on one entry of a rule. `field` is `verbs`, `resources`, `names` or `urls`."""
+
+    field: str
+    value: str
+    condition: Condition
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    verbs: tuple[str, ...]
+    groups: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    urls: tuple[str, ...] = ()
+    origin: Origin = field(default=NOWHERE, compare=False, repr=False)
+    guards: tuple[Guard, ...] = field(default=(), compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    kind: str
+    name: str
+    namespace: str = ""
+    origin: Origin = field(default=NOWHERE, compare=False, repr=False)
+
+    def key(self, binding_namespace: str = "") -> Key:
+        """Who this is to the authorizer, which knows an account only by its user name."""
+        if self.kind == "ServiceAccount":
+            return user_key(f"{ACCOUNT_PREFIX}{self.namespace or binding_namespace}:{self.name}")
+        return user_key(self.name) if self.kind == "User" else Key("Group", "", self.name)
+
+
+def user_key(user: str) -> Key:
+    """The ServiceAccount that a user name spells, or else the User."""
+    if user.startswith(ACCOUNT_PREFIX):
+        namespace, _, name = user.removeprefix(ACCOUNT_PREFIX).partition(":")
+        if namespace and name and ":" not in name:
+            return Key("ServiceAccount", namespace, name)
+    return Key("User", "", user)
+
+
+class Requirement(NamedTuple):
+    """One of a selector's `matchExpressions`."""
+
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+
+class Selector(NamedTuple):
+    """A label selector. With no labels and no requirements it selects every ClusterRole."""
+
+    labels: Pairs = ()
+    requirements: tuple[Requirement, ...] = ()
+
+    def selects(self, labels: Pairs) -> bool:
+        if not all(pair in labels for pair in self.labels):
+            return False
+        for key, operator, values in self.requirements:
+            found = any(name == key and (not values or value in values) for name, value in labels)
+            if found != (operator in ("In", "Exists")):
+                return False
+        return True
+
+
+@dataclass(frozen=True, slots=True)
+class _Object:
+    kind: str
+    name: str
+    namespace: str = ""
+    labels: Pairs = ()
+    annotations: Pairs = ()
+    origin: Origin = field(default=NOWHERE, compare=False, repr=False)
+    of_controller: bool = field(default=False, compare=False, repr=False)
+    """Whether a `Controller` made it, which decides the file that it is written to."""
+
+    @property
+    def key(self) -> Key:
+        return Key(self.kind, self.namespace, self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Role(_Object):
+    """A Role or a ClusterRole. `selectors` is None unless it has an aggregation rule."""
+
+    rules: tuple[Rule, ...] = ()
+    selectors: tuple[Selector, ...] | None = None
+    from_server: bool = field(default=False, compare=False, repr=False)
+    """Whether a server stored it, so that an aggregated role's rules are what it really grants."""
+
+
+@dataclass(frozen=True, slots=True)
+class Binding(_Object):
+    """A RoleBinding or a ClusterRoleBinding."""
+
+    role_kind: str = "ClusterRole"
+    role_name: str = ""
+    subjects: tuple[Subject, ...] = ()
+
+    @property
+    def role(self) -> Key:
+        return Key(self.role_kind, self.namespace if self.role_kind == "Role" else "", self.role_name)
+
+
+@dataclass(frozen=True, slots=True)
+class Account(_Object):
+    """A ServiceAccount."""
+
+    automount_token: bool | None = None
+    image_pull_secrets: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+
+
+Object = Role | Binding | Account
+
+
+class Rbac:
+    """A set of RBAC objects. Of two with one key the later wins, as when they are applied in turn."""
+
+    def __init__(self, objects: Iterable[Object] = ()) -> None:
+        self._by_key = {item.key: item for item in objects}
+
+    @cached_property
+    def objects(self) -> tuple[Object, ...]:
+        """By kind, in an order that applies cleanly, then by namespace and name."""
+        keys = sorted(sorted(self._by_key), key=lambda key: KINDS.index(key.kind))
+        return tuple(self._by_key[key] for key in keys)
+
+    @cached_property
+    def roles(self) -> tuple[Role, ...]:
+        return tuple(item for item in self.objects if isinstance(item, Role))
+
+    @cached_property
+    def bindings(self) -> tuple[Binding, ...]:
+        return tuple(item for item in self.objects if isinstance(item, Binding))
+
+    @cached_property
+    def accounts(self) -> tuple[Account, ...]:
+        return tuple(item for item in self.objects if isinstance(item, Account))
+
+    def get(self, key: Key) -> Object | None:
+        return self._by_key.get(key)
+
+    def role(self, key: Key) -> Role | None:
+        found = self._by_key.get(key)
+        return found if isinstance(found, Role) else None
+
+    def on_top_of(self, base: Rbac) -> Rbac:
+        return Rbac((*base, *self))
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._by_key
+
+    def __iter__(self) -> Iterator[Object]:
+        return iter(self.objects)
+
+    def __len__(self) -> int:
+        return len(self._by_key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rbac) and self._by_key == other._by_key
+
+    def __repr__(self) -> str:
+        return f"<Rbac of {len(self)} objects>"
