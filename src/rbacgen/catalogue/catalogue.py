@@ -1,0 +1,108 @@
+"""Look up the resources of one release or cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from rbacgen.catalogue import checks
+from rbacgen.catalogue.discovery import served_resources
+from rbacgen.catalogue.recordings import BUNDLED_RELEASES, nearest_bundled, recorded_resources
+from rbacgen.catalogue.removals import last_removal, resource_removal
+from rbacgen.catalogue.resource import Resource, merged
+from rbacgen.model.release import Release
+
+
+class Catalogue:
+    """Everything that a rule can usefully name. `bundled` and `discovered` make one."""
+
+    def __init__(self, release: Release, served: Iterable[Resource], custom: Iterable[Resource] = ()) -> None:
+        self.release = release
+        self._served = tuple(served)
+        self._custom = tuple(custom)
+        never_served = checks.never_served(release)
+        self._by_name = merged(
+            checked
+            for resource in (*self._served, *self._custom, *never_served)
+            for checked in checks.as_checked(resource, release)
+        )
+        self.resources = tuple(self._by_name.values())
+        """In kubectl's order of preference, without the names that are free to choose."""
+        by_group: dict[str, list[Resource]] = {group: [] for group in checks.OPEN_GROUPS}
+        for resource in self.resources:
+            by_group.setdefault(resource.group, []).append(resource)
+        self._by_group = {group: tuple(resources) for group, resources in by_group.items()}
+        self.groups = frozenset(by_group)
+        self._custom_groups = self.groups.difference(
+            checks.OPEN_GROUPS, (resource.group for resource in (*self._served, *never_served))
+        )
+
+    def get(self, group: str, name: str) -> Resource | None:
+        """The resource that a rule names with exactly these words. Wildcards are not expanded."""
+        return self._by_name.get((group, name)) or checks.freely_named(group, name, self.release)
+
+    def in_group(self, group: str) -> tuple[Resource, ...]:
+        return self._by_group.get(group, ())
+
+    def is_open(self, group: str) -> bool:
+        """Whether any resource name may be valid in the group."""
+        return group in checks.OPEN_GROUPS
+
+    def is_custom(self, group: str) -> bool:
+        """Whether the group is known only through some CRDs, so that a cluster may well have more in it."""
+        return group in self._custom_groups
+
+    def takes_any_resource(self, group: str, verb: str) -> bool:
+        """Whether this verb is asked with free text, such as a token's audience, in place of a resource."""
+        return checks.takes_any_resource(group, verb, self.release)
+
+    def find(self, word: str, group: str | None = None) -> tuple[Resource, ...]:
+        """The top-level resources that a plural, singular, kind or short name means, in any case.
+
+        The first is the one that kubectl would take: a full name beats a short one, then the server's
+        order of groups decides.
+        """
+        word = word.lower()
+        candidates = self.resources if group is None else self.in_group(group)
+        top_level = [resource for resource in candidates if not resource.subresource]
+        by_name = [r for r in top_level if word in (r.name.lower(), r.singular, r.kind.lower())]
+        by_short_name = [r for r in top_level if word in r.short_names and r not in by_name]
+        return (*by_name, *by_short_name) if word else ()
+
+    def releases_serving(self, group: str, name: str) -> tuple[Release, ...]:
+        """The bundled releases that serve or check the resource, if need be behind a gate."""
+        return tuple(release for release in BUNDLED_RELEASES if bundled(release).get(group, name))
+
+    def removed_in(self, group: str, name: str) -> Release | None:
+        """The release that dropped what this one no longer serves.
+
+        Where the whole group is gone, a name that it never had, or `*`, gives the end of the group.
+        """
+        if self.get(group, name):
+            return None
+        removal = resource_removal(group, name)
+        # One cluster's discovery may lack a group that is only switched off.
+        if removal is None and group not in self.groups and group not in bundled(self.release).groups:
+            removal = last_removal(group)
+        return removal if removal is not None and removal <= self.release else None
+
+    def with_resources(self, resources: Iterable[Resource]) -> Catalogue:
+        """This catalogue and custom resources, as `crd_resources` gives them."""
+        added = tuple(resources)
+        return Catalogue(self.release, self._served, self._custom + added) if added else self
+
+
+def bundled(release: Release | None = None) -> Catalogue:
+    """The catalogue of the nearest bundled release, with every gate and API on. None gives the newest."""
+    return _bundled(nearest_bundled(release))
+
+
+@cache
+def _bundled(release: Release) -> Catalogue:
+    return Catalogue(release, recorded_resources(release))
+
+
+def discovered(release: Release, resource_lists: Iterable[Mapping[str, Any]]) -> Catalogue:
+    """The catalogue of a cluster, from its APIResourceLists in the order in which `/apis` names them."""
+    return Catalogue(release, served_resources(resource_lists))
