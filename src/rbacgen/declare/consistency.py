@@ -1,0 +1,112 @@
+"""Mistakes that show only once a policy's parts come together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar, cast
+
+from rbacgen.declare.arguments import checked_list, mistake, refuse
+from rbacgen.declare.expectations import AccessExpectation, Expectation, WildcardExpectation
+from rbacgen.declare.overlays import Span
+from rbacgen.declare.profiles import Profile
+from rbacgen.declare.rules import checked_rules
+from rbacgen.errors import Problem, RbacgenError
+from rbacgen.model.conditions import Condition
+from rbacgen.model.gates import Gate
+from rbacgen.model.objects import Key, Object, Pairs
+from rbacgen.model.solver import find_setting
+from rbacgen.model.validation import metadata_faults, rule_fault
+
+T = TypeVar("T")
+
+
+def instances(values: object, kind: type[T], parameter: str) -> tuple[T, ...]:
+    listed = checked_list(values, parameter)
+    for value in listed:
+        if not isinstance(value, kind):
+            raise mistake(f"{parameter}= lists a {type(value).__name__}", f"It takes {kind.__name__} objects.")
+    return cast("tuple[T, ...]", listed)
+
+
+def checked_expectations(values: object) -> tuple[Expectation, ...]:
+    expectations = instances(values, Expectation, "expect")  # type: ignore[type-abstract]
+    for each in expectations:
+        if not isinstance(each, AccessExpectation):
+            continue
+        (access,) = checked_rules([each.access])
+        if fault := rule_fault(access.rule, namespaced=bool(access.namespaces)):
+            raise RbacgenError(*fault, each.origin)
+        if each.role and access.namespaces:
+            raise RbacgenError("a role grants wherever it is bound", "Leave .within(...) out.", each.origin)
+        if "" in each.namespaces:
+            raise RbacgenError("this subject has no namespace of its own", "Name the namespace.", each.origin)
+        if any(subject.kind == "ServiceAccount" and not subject.namespace for subject in each.subjects):
+            raise RbacgenError("the account has no namespace", "Add namespace=.", each.origin)
+    return expectations
+
+
+def conditions_in(expectation: Expectation) -> Iterator[Condition]:
+    yield expectation.origin.condition
+    if isinstance(expectation, AccessExpectation):
+        yield from (guard.condition for guard in expectation.access.rule.guards)
+    if isinstance(expectation, AccessExpectation | WildcardExpectation):
+        yield from (subject.origin.condition for subject in expectation.subjects)
+
+
+def distinct_gates(mentioned: Iterable[Gate]) -> tuple[Gate, ...]:
+    """The gates and all that they require, by name. Names are file names, so case does not set two apart."""
+    by_name: dict[str, Gate] = {}
+    pending = list(mentioned)
+    while pending:
+        gate = pending.pop()
+        if gate.name.casefold() not in by_name:
+            pending.extend(gate.requires)
+        for name in (gate.name, *gate.formerly):
+            other = by_name.setdefault(name.casefold(), gate)
+            if other != gate:
+                raise RbacgenError(
+                    f"two different gates are called {name}; the other is at {other.origin}",
+                    "Declare the gate once, and import it.",
+                    gate.origin,
+                )
+    return tuple(sorted(set(by_name.values()), key=lambda gate: gate.name))
+
+
+def distinct_profiles(values: object) -> dict[str, Profile]:
+    by_name: dict[str, Profile] = {}
+    for profile in instances(values, Profile, "profiles"):
+        if by_name.setdefault(profile.name, profile) is not profile:
+            raise RbacgenError(f"two profiles are called {profile.name}", "Rename one.", profile.origin)
+    return by_name
+
+
+def refuse_bad_metadata(labels: Pairs, annotations: Pairs) -> None:
+    for fault in metadata_faults(labels, annotations):
+        refuse(fault)
+
+
+def refuse_clashes(inherited: Sequence[Object], own: Sequence[Object], span: Span) -> None:
+    """Two objects may share a name only if no valid setting has both."""
+    earlier: dict[Key, list[Object]] = {}
+    for item in inherited:
+        earlier.setdefault(item.key, []).append(item)
+    in_base = set(earlier)
+    clashes: dict[tuple[str, int, str, int], Problem] = {}
+    for item in own:
+        namesakes = earlier.setdefault(item.key, [])
+        for other in namesakes:
+            witness = find_setting(item.origin.condition & other.origin.condition, *span)
+            if witness is None:
+                continue
+            message = f"it is declared twice; the other is at {other.origin}"
+            if witness.gates or (witness.release and witness.release != span.releases[-1]):
+                message += f", and both exist with {witness}"
+            remedy = "Rename one, or give them conditions that exclude each other."
+            if item.key in in_base:
+                remedy = "To change the base's, use extend(...), revoke(...) or remove(...)."
+            places = (item.origin.file, item.origin.line, other.origin.file, other.origin.line)
+            clashes.setdefault(places, Problem(message, remedy, item.origin, str(item.key)))
+            break
+        namesakes.append(item)
+    if clashes:
+        raise RbacgenError.of(clashes.values())

@@ -1,0 +1,65 @@
+"""What roles, bindings, accounts and controllers have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import NoReturn, Self
+
+from rbacgen.declare.arguments import checked_condition, checked_reason, mistake, with_waiver
+from rbacgen.errors import RbacgenError
+from rbacgen.model.conditions import Condition
+from rbacgen.model.objects import Object
+from rbacgen.model.origin import Origin
+from rbacgen.model.validation import problems
+
+
+class Immutable:
+    """A value whose attributes are set once, through `__dict__`, and which is changed by copying."""
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise mistake(f"a {type(self).__name__} cannot be changed", "Declare a new one.")
+
+    def _copy(self, **changes: object) -> Self:
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__, **changes)
+        return copy
+
+
+class Declaration(Immutable):
+    """Something that a policy lists, and the RBAC objects that it stands for."""
+
+    objects: tuple[Object, ...]
+
+    def __init__(self, objects: Iterable[Object]) -> None:
+        self.__dict__["objects"] = validated(objects)
+
+    def when(self, condition: Condition) -> Self:
+        """Keep it only while the condition holds. A second call narrows it further."""
+        checked_condition(condition)
+        return self._with_origins(lambda origin: origin.narrowed(condition))
+
+    def because(self, reason: str) -> Self:
+        """Say why it exists. Answers and reports quote it; manifests do not."""
+        text = checked_reason(reason)
+        return self._with_origins(lambda origin: origin._replace(reason=text))
+
+    def waive(self, check: str, because: str) -> Self:
+        """Answer a lint check for all of it."""
+        return self._with_origins(lambda origin: with_waiver(origin, check, because))
+
+    def _with_origins(self, change: Callable[[Origin], Origin]) -> Self:
+        return self._copy(objects=tuple([replace(item, origin=change(item.origin)) for item in self.objects]))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {', '.join(str(item.key) for item in self.objects)}>"
+
+
+def validated(objects: Iterable[Object]) -> tuple[Object, ...]:
+    checked = tuple(objects)
+    found = [problem for item in checked for problem in problems(item)]
+    if found:
+        # A controller repeats its name in each of its objects: say each fault once.
+        distinct = {(p.message.removeprefix("roleRef: "), p.place): p for p in reversed(found)}
+        raise RbacgenError.of(problem for problem in found if problem in distinct.values())
+    return checked

@@ -1,0 +1,32 @@
+"""The names that a policy imports from `rbacgen`."""
+
+from rbacgen.declare.arguments import Verbatim, when
+from rbacgen.declare.controller import Controller
+from rbacgen.declare.helpers import as_owner, leader_election, record_events
+from rbacgen.declare.overlays import extend, remove, revoke, unbind
+from rbacgen.declare.policy import Policy
+from rbacgen.declare.profiles import Profile
+from rbacgen.declare.releases import alpha, beta, deprecated, ga, removed, since, until
+from rbacgen.declare.roles import (
+    ClusterRole,
+    ClusterRoleBinding,
+    ClusterRoleRef,
+    Role,
+    RoleBinding,
+    RoleRef,
+    feeding,
+    select,
+)
+from rbacgen.declare.rules import OWN, READ, WRITE, Allow, Rules, allow
+from rbacgen.declare.subjects import AccountRef, ServiceAccount, User, UserGroup, only
+from rbacgen.errors import RbacgenError
+from rbacgen.groups import Group
+from rbacgen.model.conditions import Condition
+from rbacgen.model.gates import Gate
+
+__all__ = [
+    "OWN", "READ", "WRITE", "AccountRef", "Allow", "ClusterRole", "ClusterRoleBinding", "ClusterRoleRef", "Condition", "Controller",
+    "Gate", "Group", "Policy", "Profile", "RbacgenError", "Role", "RoleBinding", "RoleRef", "Rules", "ServiceAccount", "User", "UserGroup", "Verbatim",
+    "allow", "alpha", "as_owner", "beta", "deprecated", "extend", "feeding", "ga", "leader_election", "only", "record_events", "remove", "removed", "revoke", "select",
+    "since", "unbind", "until", "when",
+]
