@@ -26,7 +26,10 @@ def leader_locking(component: str) -> Role:
     return Role(
         f"system::leader-locking-{component}",
         allow("watch").on(CORE, "configmaps"),
-        allow("get", "update").on(CORE, "configmaps").named(component).because("the lock was once a ConfigMap"),
+        allow("get", "update")
+        .on(CORE, "configmaps")
+        .named(component)
+        .because("the lock was once a ConfigMap"),
         allow(*READ, "create", "update").on(COORDINATION, "leases").when(since("1.31")),
         allow(*READ, "create", "update").on(COORDINATION, "leasecandidates").when(since("1.31")),
         namespace="kube-system",
@@ -43,7 +46,9 @@ scheduler_lock = leader_locking("kube-scheduler").bound_to(
     SCHEDULER, AccountRef("kube-scheduler", namespace="kube-system")
 )
 
-cloud_provider = controller("cloud-provider", allow(*READ, "create").on(CORE, "configmaps").within("kube-system"))
+cloud_provider = controller(
+    "cloud-provider", allow(*READ, "create").on(CORE, "configmaps").within("kube-system")
+)
 
 aggregator = ClusterRole("system:kube-aggregator", allow(*READ).on(CORE, "endpoints", "services"))
 
@@ -68,5 +73,12 @@ monitoring = ClusterRole(
 ).bound_to(UserGroup("system:monitoring"))
 
 ALL = (
-    controller_manager, controller_manager_lock, scheduler_lock, cloud_provider, aggregator, auth_delegator, authentication_reader, monitoring,
+    controller_manager,
+    controller_manager_lock,
+    scheduler_lock,
+    cloud_provider,
+    aggregator,
+    auth_delegator,
+    authentication_reader,
+    monitoring,
 )

@@ -11,7 +11,9 @@ SIGNERS = ("kube-apiserver-client", "kube-apiserver-client-kubelet", "kubelet-se
 certificate = controller(
     "certificate-controller",
     allow(*READ, "delete").on(CERTIFICATES, "certificatesigningrequests"),
-    allow("update").on(CERTIFICATES, "certificatesigningrequests/approval", "certificatesigningrequests/status"),
+    allow("update").on(
+        CERTIFICATES, "certificatesigningrequests/approval", "certificatesigningrequests/status"
+    ),
     allow("approve")
     .on(CERTIFICATES, "signers")
     .named("kubernetes.io/kube-apiserver-client-kubelet")
@@ -82,7 +84,9 @@ issuer_discovery = ClusterRole(
 legacy_token_cleaner = controller(
     "legacy-service-account-token-cleaner",
     allow("get").on(CORE, "configmaps").named("kube-apiserver-legacy-service-account-token-tracking"),
-    allow("delete", "patch").on(CORE, "secrets").because("it marks unused token secrets, and later deletes them"),
+    allow("delete", "patch")
+    .on(CORE, "secrets")
+    .because("it marks unused token secrets, and later deletes them"),
 ).when(LEGACY_TOKEN_CLEAN_UP)
 
 bootstrap_signer = controller(
@@ -100,6 +104,16 @@ token_cleaner = controller(
 )
 
 ALL = (
-    certificate, *approvers, *node_clients, pod_certificate_cleaner, root_ca_publisher, trust_bundle_publisher, trust_bundle_discovery,
-    service_account, issuer_discovery, legacy_token_cleaner, bootstrap_signer, token_cleaner,
+    certificate,
+    *approvers,
+    *node_clients,
+    pod_certificate_cleaner,
+    root_ca_publisher,
+    trust_bundle_publisher,
+    trust_bundle_discovery,
+    service_account,
+    issuer_discovery,
+    legacy_token_cleaner,
+    bootstrap_signer,
+    token_cleaner,
 )

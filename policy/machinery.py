@@ -2,11 +2,22 @@
 
 from rbacgen import READ, allow, record_events, since, when
 from rbacgen.groups import (
-    ADMISSION_REGISTRATION, ANY_GROUP, COORDINATION, CORE, INTERNAL_APISERVER, RBAC, STORAGE_MIGRATION,
+    ADMISSION_REGISTRATION,
+    ANY_GROUP,
+    COORDINATION,
+    CORE,
+    INTERNAL_APISERVER,
+    RBAC,
+    STORAGE_MIGRATION,
 )
 
 from .common import WATCH_WITH_LIST, controller
-from .gates import API_SERVER_IDENTITY, STORAGE_VERSION_API, STORAGE_VERSION_MIGRATOR, VALIDATING_ADMISSION_POLICY
+from .gates import (
+    API_SERVER_IDENTITY,
+    STORAGE_VERSION_API,
+    STORAGE_VERSION_MIGRATOR,
+    VALIDATING_ADMISSION_POLICY,
+)
 
 aggregation = controller(
     "clusterrole-aggregation-controller",
@@ -60,5 +71,11 @@ admission_policy_status = controller(
 ).when(VALIDATING_ADMISSION_POLICY)
 
 ALL = (
-    aggregation, garbage_collector, namespace, resource_quota, storage_version_collector, storage_version_migrator, admission_policy_status,
+    aggregation,
+    garbage_collector,
+    namespace,
+    resource_quota,
+    storage_version_collector,
+    storage_version_migrator,
+    admission_policy_status,
 )

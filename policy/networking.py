@@ -15,7 +15,9 @@ endpoint = controller(
     "endpoint-controller",
     allow(*READ).on(CORE, "pods", "services"),
     MAINTAIN.on(CORE, "endpoints"),
-    allow("create").on(CORE, "endpoints/restricted").because("OpenShift asks for it before it admits pod addresses"),
+    allow("create")
+    .on(CORE, "endpoints/restricted")
+    .because("OpenShift asks for it before it admits pod addresses"),
     record_events(),
 )
 
@@ -57,7 +59,9 @@ service_cidrs = (
         allow(*READ, "patch", "update").on(NETWORKING, "servicecidrs"),
         allow("patch", "update").on(NETWORKING, "servicecidrs/finalizers"),
         allow("patch", "update").on(NETWORKING, "servicecidrs/status"),
-        allow(*READ).on(NETWORKING, "ipaddresses").because("a range must outlive the addresses taken from it"),
+        allow(*READ)
+        .on(NETWORKING, "ipaddresses")
+        .because("a range must outlive the addresses taken from it"),
         record_events(),
     )
     .when(MULTI_CIDR_SERVICE_ALLOCATOR)
@@ -78,4 +82,13 @@ kube_proxy = ClusterRole(
     allow("list", "watch").on(DISCOVERY, "endpointslices"),
 ).bound_to(User("system:kube-proxy"))
 
-ALL = (endpoint, endpoint_slice, endpoint_slice_mirroring, route, service, service_cidrs, kube_dns, kube_proxy)
+ALL = (
+    endpoint,
+    endpoint_slice,
+    endpoint_slice_mirroring,
+    route,
+    service,
+    service_cidrs,
+    kube_dns,
+    kube_proxy,
+)

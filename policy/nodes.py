@@ -1,7 +1,16 @@
 """Kubelets, and the controllers that look after nodes."""
 
 from rbacgen import READ, ClusterRole, allow, record_events, since, until, when
-from rbacgen.groups import AUTHORIZATION, CERTIFICATES, COORDINATION, CORE, NETWORKING, NODE, RESOURCE, STORAGE
+from rbacgen.groups import (
+    AUTHORIZATION,
+    CERTIFICATES,
+    COORDINATION,
+    CORE,
+    NETWORKING,
+    NODE,
+    RESOURCE,
+    STORAGE,
+)
 
 from .common import REVIEW_TOKENS, WATCH_WITH_LIST, controller
 from .gates import (
@@ -28,7 +37,9 @@ node_controller = controller(
 
 ttl = controller(
     "ttl-controller",
-    allow("list", "patch", "update", "watch").on(CORE, "nodes").because("it tells kubelets how long to cache"),
+    allow("list", "patch", "update", "watch")
+    .on(CORE, "nodes")
+    .because("it tells kubelets how long to cache"),
     record_events(),
 )
 
@@ -50,7 +61,9 @@ kubelet = (
         allow("get").on(CORE, "persistentvolumeclaims", "persistentvolumes"),
         allow("get").on(CORE, "endpoints"),
         allow(*READ, "create").on(CERTIFICATES, "certificatesigningrequests"),
-        allow("create", "delete", "get", "patch", "update").on(COORDINATION, "leases").because("its heartbeat"),
+        allow("create", "delete", "get", "patch", "update")
+        .on(COORDINATION, "leases")
+        .because("its heartbeat"),
         allow("get").on(STORAGE, "volumeattachments"),
         allow("create").on(CORE, "serviceaccounts/token").because("it fetches the tokens that pods mount"),
         allow("get", "patch", "update").on(CORE, "persistentvolumeclaims/status"),

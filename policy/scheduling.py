@@ -33,7 +33,9 @@ scheduler = ClusterRole(
     "system:kube-scheduler",
     record_events(),
     allow("create").on(COORDINATION, "leases"),
-    allow("get", "update", when(since("1.31"), "list", "watch")).on(COORDINATION, "leases").named("kube-scheduler"),
+    allow("get", "update", when(since("1.31"), "list", "watch"))
+    .on(COORDINATION, "leases")
+    .named("kube-scheduler"),
     allow(*READ, *WRITE).on(COORDINATION, "leasecandidates").when(since("1.31")),
     allow(*READ).on(CORE, "nodes"),
     allow(*READ, "delete").on(CORE, "pods").because("it preempts pods of lower priority"),

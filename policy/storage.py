@@ -63,7 +63,9 @@ volume_binder = controller(
 
 pv_protection = controller(
     "pv-protection-controller",
-    allow(*READ, "update").on(CORE, "persistentvolumes").because("its finalizer holds a volume that is bound"),
+    allow(*READ, "update")
+    .on(CORE, "persistentvolumes")
+    .because("its finalizer holds a volume that is bound"),
     record_events(),
 )
 
@@ -101,5 +103,13 @@ provisioner = ClusterRole(
 ).because("provisioners that run outside Kubernetes can be bound to it")
 
 ALL = (
-    attach_detach, ephemeral_volume, expand, volume_binder, pv_protection, pvc_protection, selinux_warning, attributes_class_protection, provisioner,
+    attach_detach,
+    ephemeral_volume,
+    expand,
+    volume_binder,
+    pv_protection,
+    pvc_protection,
+    selinux_warning,
+    attributes_class_protection,
+    provisioner,
 )

@@ -2,7 +2,20 @@
 
 from rbacgen import READ, WRITE, ClusterRole, allow, feeding, since
 from rbacgen.groups import (
-    ANY_GROUP, APPS, AUTHENTICATION, AUTHORIZATION, AUTOSCALING, BATCH, COORDINATION, CORE, DISCOVERY, EXTENSIONS, NETWORKING, POLICY, RBAC, RESOURCE,
+    ANY_GROUP,
+    APPS,
+    AUTHENTICATION,
+    AUTHORIZATION,
+    AUTOSCALING,
+    BATCH,
+    COORDINATION,
+    CORE,
+    DISCOVERY,
+    EXTENSIONS,
+    NETWORKING,
+    POLICY,
+    RBAC,
+    RESOURCE,
 )
 
 from .common import AUTHENTICATED, MASTERS, UNAUTHENTICATED
@@ -50,13 +63,22 @@ edit_rules = ClusterRole(
     ),
     allow("create").on(CORE, "serviceaccounts/token"),
     allow(*WRITE).on(
-        APPS, "daemonsets", "deployments/rollback", *and_their("scale", "deployments", "replicasets", "statefulsets")
+        APPS,
+        "daemonsets",
+        "deployments/rollback",
+        *and_their("scale", "deployments", "replicasets", "statefulsets"),
     ),
     allow(*WRITE).on(AUTOSCALING, "horizontalpodautoscalers"),
     allow(*WRITE).on(BATCH, "cronjobs", "jobs"),
     allow(*WRITE).on(
         EXTENSIONS,
-        *("daemonsets", "deployments/rollback", "ingresses", "networkpolicies", "replicationcontrollers/scale"),
+        *(
+            "daemonsets",
+            "deployments/rollback",
+            "ingresses",
+            "networkpolicies",
+            "replicationcontrollers/scale",
+        ),
         *and_their("scale", "deployments", "replicasets"),
     ),
     allow(*WRITE).on(POLICY, "poddisruptionbudgets"),
@@ -98,7 +120,9 @@ view_rules = ClusterRole(
     ),
     allow(*READ).on(POLICY, *and_their("status", "poddisruptionbudgets")),
     allow(*READ).on(NETWORKING, *and_their("status", "ingresses"), "networkpolicies"),
-    allow(*READ).on(RESOURCE, *and_their("status", "resourceclaims"), "resourceclaimtemplates").when(CLAIMS_FOR_USERS),
+    allow(*READ)
+    .on(RESOURCE, *and_their("status", "resourceclaims"), "resourceclaimtemplates")
+    .when(CLAIMS_FOR_USERS),
     aggregate_to=["view"],
 )
 
@@ -120,4 +144,15 @@ public_info = ClusterRole(
     allow("get").on_urls(*PUBLIC_INFO).because("load balancers probe them with no credentials"),
 ).bound_to(AUTHENTICATED, UNAUTHENTICATED)
 
-ALL = (cluster_admin, admin, edit, view, admin_rules, edit_rules, view_rules, basic_user, discovery, public_info)
+ALL = (
+    cluster_admin,
+    admin,
+    edit,
+    view,
+    admin_rules,
+    edit_rules,
+    view_rules,
+    basic_user,
+    discovery,
+    public_info,
+)

@@ -60,7 +60,9 @@ disruption = controller(
 
 job = controller(
     "job-controller",
-    allow(*READ, "patch", "update").on(BATCH, "jobs").because("patch serves the tracking of pods by finalizer"),
+    allow(*READ, "patch", "update")
+    .on(BATCH, "jobs")
+    .because("patch serves the tracking of pods by finalizer"),
     allow("update").on(BATCH, "jobs/status"),
     as_owner(BATCH, "jobs"),
     RUN_PODS.because("it patches a finalizer off each pod once the job's status has counted it"),
@@ -113,5 +115,14 @@ ttl_after_finished = controller(
 )
 
 ALL = (
-    cronjob, daemon_set, deployment, disruption, job, pod_garbage_collector, replicaset, replication, statefulset, ttl_after_finished,
+    cronjob,
+    daemon_set,
+    deployment,
+    disruption,
+    job,
+    pod_garbage_collector,
+    replicaset,
+    replication,
+    statefulset,
+    ttl_after_finished,
 )

@@ -58,7 +58,9 @@ def checked_condition(value: object) -> Condition:
 
 def checked_text(value: object, what: str) -> str:
     if isinstance(value, list | tuple | set | frozenset):
-        raise mistake(f"{what} must be a string, not a {type(value).__name__}", "Unpack it with *, as in *READ.")
+        raise mistake(
+            f"{what} must be a string, not a {type(value).__name__}", "Unpack it with *, as in *READ."
+        )
     if not isinstance(value, str):
         raise mistake(f"{what} must be a string, not {value!r}", "Put it in quotes.")
     if not value.isascii() and any("\ud800" <= char <= "\udfff" for char in value):
@@ -70,7 +72,9 @@ def checked_text(value: object, what: str) -> str:
 def checked_list(value: object, parameter: str) -> tuple[object, ...]:
     if not isinstance(value, list | tuple):
         example = repr(value) if isinstance(value, str) else "..."
-        raise mistake(f"{parameter}= takes a list, not a {type(value).__name__}", f"Write {parameter}=[{example}].")
+        raise mistake(
+            f"{parameter}= takes a list, not a {type(value).__name__}", f"Write {parameter}=[{example}]."
+        )
     return tuple(value)
 
 

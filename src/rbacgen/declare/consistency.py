@@ -24,7 +24,9 @@ def instances(values: object, kind: type[T], parameter: str) -> tuple[T, ...]:
     listed = checked_list(values, parameter)
     for value in listed:
         if not isinstance(value, kind):
-            raise mistake(f"{parameter}= lists a {type(value).__name__}", f"It takes {kind.__name__} objects.")
+            raise mistake(
+                f"{parameter}= lists a {type(value).__name__}", f"It takes {kind.__name__} objects."
+            )
     return cast("tuple[T, ...]", listed)
 
 

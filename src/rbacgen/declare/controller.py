@@ -43,7 +43,9 @@ class Controller(Declaration, Grantee):
         self.__dict__["role_name"] = checked_text(role_prefix, "role_prefix=") + (
             self.name if role_name is None else checked_text(role_name, "role_name=")
         )
-        objects = list(self._roles(checked_pairs(labels, "labels"), checked_pairs(annotations, "annotations")))
+        objects = list(
+            self._roles(checked_pairs(labels, "labels"), checked_pairs(annotations, "annotations"))
+        )
         if create_account:
             own = account(self.subject, labels, annotations, automount_token, image_pull_secrets)
             if extra := checked_pairs(account_annotations, "account_annotations"):

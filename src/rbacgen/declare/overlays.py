@@ -99,7 +99,9 @@ class _RuleChange(Change, ABC):
 
     def _conditioned(self) -> list[Rule]:
         """The rules, each under the change's condition, and with its reason unless they have their own."""
-        origins = (rule.origin._replace(reason=rule.origin.reason or self.origin.reason) for rule in self.rules)
+        origins = (
+            rule.origin._replace(reason=rule.origin.reason or self.origin.reason) for rule in self.rules
+        )
         return [
             replace(rule, origin=origin.narrowed(self.origin.condition))
             for rule, origin in zip(self.rules, origins, strict=True)
@@ -243,7 +245,9 @@ def unbind(binding: str, *subjects: SubjectArgument, namespace: str = "") -> Cha
     """Take subjects out of a ClusterRoleBinding of the base, or a RoleBinding if `namespace=` is given."""
     if not subjects:
         raise mistake("unbind(...) has no subjects", 'Add some, such as UserGroup("system:unauthenticated").')
-    key = Key("RoleBinding" if namespace else "ClusterRoleBinding", namespace, checked_text(binding, "a name"))
+    key = Key(
+        "RoleBinding" if namespace else "ClusterRoleBinding", namespace, checked_text(binding, "a name")
+    )
     return _Unbinding(key, caller(), checked_subjects(subjects))
 
 

@@ -59,7 +59,9 @@ class Policy(Immutable):
         bootstrap: bool = False,
     ) -> None:
         if base is not None and not isinstance(base, Policy):
-            raise mistake("base= takes a Policy", "Write base=bootstrap.policy, after `from rbacgen import bootstrap`.")
+            raise mistake(
+                "base= takes a Policy", "Write base=bootstrap.policy, after `from rbacgen import bootstrap`."
+            )
         declarations, changes = _sorted_members(members)
         own = [item for declaration in declarations for item in declaration.objects]
         own = _with_metadata(own, checked_pairs(labels, "labels"), checked_pairs(annotations, "annotations"))
@@ -149,7 +151,9 @@ class Policy(Immutable):
         ]
         return (*self.gates, *others)
 
-    def _profile_values(self, profile: str, release: Release | None, given: Mapping[str, bool]) -> dict[str, bool]:
+    def _profile_values(
+        self, profile: str, release: Release | None, given: Mapping[str, bool]
+    ) -> dict[str, bool]:
         if profile == ALL_GATES:
             values = all_on(self.gates, release)
         else:
@@ -189,7 +193,9 @@ def _sorted_members(members: Iterable[object]) -> tuple[list[Declaration], list[
         elif isinstance(member, Change):
             changes.append(member.when(condition))
         else:
-            raise mistake(f"a {type(member).__name__} cannot be listed in a Policy", _where_it_belongs(member))
+            raise mistake(
+                f"a {type(member).__name__} cannot be listed in a Policy", _where_it_belongs(member)
+            )
     return declarations, changes
 
 
@@ -227,5 +233,7 @@ def _checked_releases(releases: object, base: Policy | None) -> tuple[Release, .
     if last < first:
         raise mistake(f"the releases run backwards, from {first} to {last}", "Put the older one first.")
     if base and base.releases and first < base.releases[0]:
-        raise mistake(f"the base begins at {base.releases[0]}, after {first}", f"Begin at {base.releases[0]} or later.")
+        raise mistake(
+            f"the base begins at {base.releases[0]}, after {first}", f"Begin at {base.releases[0]} or later."
+        )
     return first.through(last)

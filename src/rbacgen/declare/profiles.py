@@ -27,7 +27,9 @@ def gate_values(values: GateValues) -> dict[str, bool]:
     if values is None or isinstance(values, str):
         return parse_feature_gates(values or "")
     if not isinstance(values, Mapping) or not all(isinstance(value, bool) for value in values.values()):
-        raise RbacgenError("gates= takes gates with True or False", 'Write gates={GATE: True} or gates="Name=true".')
+        raise RbacgenError(
+            "gates= takes gates with True or False", 'Write gates={GATE: True} or gates="Name=true".'
+        )
     return {str(gate): value for gate, value in values.items()}
 
 

@@ -47,7 +47,9 @@ class RoleRef(AnyRole):
     """A Role that is made elsewhere. In a RoleBinding, no namespace means the binding's."""
 
     def __init__(self, name: str, *, namespace: str = "") -> None:
-        self.__dict__["key"] = Key("Role", checked_text(namespace, "a namespace"), checked_text(name, "a name"))
+        self.__dict__["key"] = Key(
+            "Role", checked_text(namespace, "a namespace"), checked_text(name, "a name")
+        )
 
 
 class _DeclaredRole(Declaration, AnyRole):
@@ -92,7 +94,9 @@ class ClusterRole(_DeclaredRole):
                 "an aggregated role cannot have rules: the cluster replaces them with those it selects",
                 "Move the rules to a ClusterRole that has the selected labels.",
             )
-        feeds = dict(pair for role in checked_texts(aggregate_to, "aggregate_to") for pair in feeding(role).items())
+        feeds = dict(
+            pair for role in checked_texts(aggregate_to, "aggregate_to") for pair in feeding(role).items()
+        )
         selectors = None if aggregates is None else checked_list(aggregates, "aggregates")
         role = model.Role(
             "ClusterRole",
@@ -111,7 +115,12 @@ class Role(_DeclaredRole):
     """A Role, which grants within one namespace."""
 
     def __init__(
-        self, name: str, *rules: RuleArgument, namespace: str, labels: Metadata = None, annotations: Metadata = None
+        self,
+        name: str,
+        *rules: RuleArgument,
+        namespace: str,
+        labels: Metadata = None,
+        annotations: Metadata = None,
     ) -> None:
         role = model.Role(
             "Role",
@@ -159,7 +168,9 @@ def feeding(role: str) -> dict[str, str]:
     return {f"{RBAC_GROUP}/aggregate-to-{role}": "true"}
 
 
-def select(labels: Metadata = None, *expressions: tuple[str, str] | tuple[str, str, Sequence[str]]) -> Selector:
+def select(
+    labels: Metadata = None, *expressions: tuple[str, str] | tuple[str, str, Sequence[str]]
+) -> Selector:
     """A selector with expressions: `select({"a": "b"}, ("tier", "In", ["x"]), ("old", "DoesNotExist"))`."""
     requirements = []
     for expression in expressions:
@@ -167,7 +178,9 @@ def select(labels: Metadata = None, *expressions: tuple[str, str] | tuple[str, s
             raise mistake(f"{expression!r} is not an expression", 'Write ("key", "In", ["value"]).')
         key, operator, *values = expression
         listed = checked_texts(values[0], "values") if values else ()
-        requirements.append(Requirement(checked_text(key, "a key"), checked_text(operator, "an operator"), listed))
+        requirements.append(
+            Requirement(checked_text(key, "a key"), checked_text(operator, "an operator"), listed)
+        )
     return Selector(checked_pairs(labels, "labels"), tuple(requirements))
 
 
@@ -200,7 +213,12 @@ def rules_of_role(arguments: Iterable[object], namespace: str) -> tuple[Rule, ..
 
 
 def _binding(
-    name: str, namespace: str, role: AnyRole, subjects: Iterable[object], labels: Metadata, annotations: Metadata
+    name: str,
+    namespace: str,
+    role: AnyRole,
+    subjects: Iterable[object],
+    labels: Metadata,
+    annotations: Metadata,
 ) -> model.Binding:
     target = role_key(role)
     if namespace and target.namespace not in ("", namespace):

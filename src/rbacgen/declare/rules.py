@@ -88,7 +88,9 @@ class Allow:
         if self.namespaces:
             raise mistake("the rule already has its .within(...)", "List all the namespaces in one call.")
         if not namespaces:
-            raise mistake(".within() has no namespace", "Name one. For a cluster-wide rule, leave .within out.")
+            raise mistake(
+                ".within() has no namespace", "Name one. For a cluster-wide rule, leave .within out."
+            )
         checked = [each if each is OWN else checked_namespace(each) for each in namespaces]
         return Allow(self.rule, tuple(dict.fromkeys(checked)))
 
@@ -168,7 +170,13 @@ def checked_rules(arguments: Iterable[object]) -> Iterator[Allow]:
 
 
 _Entries = tuple[tuple[str, ...], tuple[Guard, ...]]
-_NOUNS = {"verbs": "a verb", "groups": "the API group", "resources": "a resource", "names": "a name", "urls": "a URL"}
+_NOUNS = {
+    "verbs": "a verb",
+    "groups": "the API group",
+    "resources": "a resource",
+    "names": "a name",
+    "urls": "a URL",
+}
 
 
 def _entries(field: str, values: tuple[object, ...]) -> _Entries:

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rbacgen.declare.arguments import When, checked_pairs, checked_text, checked_texts, flatten, mistake, refuse
+from rbacgen.declare.arguments import (
+    When,
+    checked_pairs,
+    checked_text,
+    checked_texts,
+    flatten,
+    mistake,
+    refuse,
+)
 from rbacgen.declare.declaration import Declaration, Immutable
 from rbacgen.declare.expectations import AccessExpectation, WildcardExpectation
 from rbacgen.declare.rules import Entry, allow
@@ -28,7 +36,9 @@ class Grantee(Immutable):
         return AccessExpectation(caller(), "cannot", (self.subject,), allow(*verbs))
 
     def _become(self, kind: str, name: object, namespace: object = "") -> None:
-        subject = Subject(kind, checked_text(name, "a name"), checked_text(namespace, "a namespace"), caller())
+        subject = Subject(
+            kind, checked_text(name, "a name"), checked_text(namespace, "a namespace"), caller()
+        )
         refuse(subject_fault(subject, "RoleBinding"))
         self.__dict__["subject"] = subject
 
@@ -67,7 +77,9 @@ class ServiceAccount(Declaration, Grantee):
         secrets: Sequence[str] = (),
     ) -> None:
         self._become("ServiceAccount", name, namespace)
-        super().__init__([account(self.subject, labels, annotations, automount_token, image_pull_secrets, secrets)])
+        super().__init__(
+            [account(self.subject, labels, annotations, automount_token, image_pull_secrets, secrets)]
+        )
 
 
 def account(
@@ -88,7 +100,9 @@ def account(
         checked_pairs(annotations, "annotations"),
         subject.origin,
         automount_token=automount_token,
-        image_pull_secrets=checked_texts(image_pull_secrets, "image_pull_secrets") if image_pull_secrets else (),
+        image_pull_secrets=checked_texts(image_pull_secrets, "image_pull_secrets")
+        if image_pull_secrets
+        else (),
         secrets=checked_texts(secrets, "secrets") if secrets else (),
     )
 
@@ -105,7 +119,9 @@ def checked_subjects(arguments: Iterable[object]) -> tuple[Subject, ...]:
             unpack = isinstance(value, list | tuple)
             raise mistake(
                 f"{value!r} is not a subject",
-                "Unpack it with *." if unpack else "Use User, UserGroup, ServiceAccount, AccountRef or a Controller.",
+                "Unpack it with *."
+                if unpack
+                else "Use User, UserGroup, ServiceAccount, AccountRef or a Controller.",
             )
         subjects.append(replace(value.subject, origin=origin.narrowed(condition)))
     return tuple(subjects)

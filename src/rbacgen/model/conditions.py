@@ -39,7 +39,9 @@ class Condition:
 
 def _operand(value: object) -> Condition:
     if not isinstance(value, Condition):
-        raise RbacgenError(f"{value!r} is not a condition", "Combine Gate objects, since(...) and until(...).")
+        raise RbacgenError(
+            f"{value!r} is not a condition", "Combine Gate objects, since(...) and until(...)."
+        )
     return value
 
 

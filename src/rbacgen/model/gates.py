@@ -122,7 +122,9 @@ def _checked_history(
         raise refusal("is removed before it exists", "Begin its history with alpha, beta or ga.")
     for before, after in pairwise(stages):
         if before.release and after.release and after.release <= before.release:
-            raise refusal(f"has {after.release} after {before.release}", "List one stage a release, oldest first.")
+            raise refusal(
+                f"has {after.release} after {before.release}", "List one stage a release, oldest first."
+            )
         if _MATURITY.index(after.name) < _MATURITY.index(before.name) or before.name == "removed":
             raise refusal(f"goes from {before.name} to {after.name}", "A gate's stage never goes back.")
         if before.locked and not after.locked and after.name != "removed":

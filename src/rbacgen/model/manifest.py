@@ -15,7 +15,9 @@ def to_manifest(item: Object) -> Manifest:
         annotations=dict(item.annotations), labels=dict(item.labels), name=item.name, namespace=item.namespace
     )
     if isinstance(item, Account):
-        automount = {} if item.automount_token is None else {"automountServiceAccountToken": item.automount_token}
+        automount = (
+            {} if item.automount_token is None else {"automountServiceAccountToken": item.automount_token}
+        )
         return {"apiVersion": "v1", **automount} | _present(
             imagePullSecrets=[{"name": name} for name in item.image_pull_secrets],
             kind=item.kind,
@@ -55,7 +57,8 @@ def subject_manifest(subject: Subject) -> Manifest:
 
 def _selector_manifest(selector: Selector) -> Manifest:
     expressions = [
-        _present(key=key, operator=operator, values=list(values)) for key, operator, values in selector.requirements
+        _present(key=key, operator=operator, values=list(values))
+        for key, operator, values in selector.requirements
     ]
     return _present(matchExpressions=expressions, matchLabels=dict(selector.labels))
 

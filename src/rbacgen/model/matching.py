@@ -72,7 +72,9 @@ def _name_listed(entries: tuple[str, ...], name: str | None) -> bool:
 
 
 def _url_listed(entries: tuple[str, ...], url: str) -> bool:
-    return any(entry == url or (entry.endswith("*") and url.startswith(entry.rstrip("*"))) for entry in entries)
+    return any(
+        entry == url or (entry.endswith("*") and url.startswith(entry.rstrip("*"))) for entry in entries
+    )
 
 
 def allows(rule: Rule, request: Request) -> bool:
@@ -83,7 +85,9 @@ def allows(rule: Rule, request: Request) -> bool:
         return _url_listed(rule.urls, url)
     return (
         _listed(rule.groups, group)
-        and _resource_listed(rule.resources, f"{resource}/{subresource}" if subresource else resource, subresource)
+        and _resource_listed(
+            rule.resources, f"{resource}/{subresource}" if subresource else resource, subresource
+        )
         and _name_listed(rule.names, name)
     )
 
@@ -158,4 +162,6 @@ def _on_target(rules: Sequence[Rule], permission: Permission) -> list[Rule]:
     if group is None or resource is None:
         return [rule for rule in rules if rule.urls]
     subresource = resource.partition("/")[2]
-    return [r for r in rules if _listed(r.groups, group) and _resource_listed(r.resources, resource, subresource)]
+    return [
+        r for r in rules if _listed(r.groups, group) and _resource_listed(r.resources, resource, subresource)
+    ]

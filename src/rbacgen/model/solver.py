@@ -41,7 +41,9 @@ class Witness(NamedTuple):
         flags = [f"--release {self.release}"] if self.release else []
         if self.gates:
             flags.append(f"--feature-gates {format_feature_gates(self.gates)}")
-        return " ".join(flags) + ("" if self.gates else " with the default gates" if flags else "the default gates")
+        return " ".join(flags) + (
+            "" if self.gates else " with the default gates" if flags else "the default gates"
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,7 +84,9 @@ def rule_fault(rule: Rule, namespaced: bool = False) -> Fault | None:
         return "the rule has no API group", 'List at least one in apiGroups; the core group is "".'
     elif not rule.resources:
         return "the rule has no resources", "List at least one resource."
-    count = len(rule.verbs) * (len(rule.urls) or len(rule.groups) * len(rule.resources) * (len(rule.names) or 1))
+    count = len(rule.verbs) * (
+        len(rule.urls) or len(rule.groups) * len(rule.resources) * (len(rule.names) or 1)
+    )
     if count > MAX_RULE_PERMISSIONS:
         message = f"the rule multiplies out to {count:,} permissions; the limit is {MAX_RULE_PERMISSIONS:,}"
         return message, "Split it into rules that list only the pairs in use."
