@@ -12,8 +12,12 @@ hpa = controller(
     allow("get", "update").on(ANY_GROUP, "*/scale").because("its target can be any scalable resource"),
     allow("list", WATCH_WITH_LIST).on(CORE, "pods"),
     allow("list", WATCH_WITH_LIST).on(METRICS, "pods").because("CPU and memory use come from here"),
-    allow("get", "list", WATCH_WITH_LIST).on(CUSTOM_METRICS, "*").because("any object can have metrics"),
-    allow("get", "list", WATCH_WITH_LIST).on(EXTERNAL_METRICS, "*").because("each metric is a resource"),
+    allow("get", "list", WATCH_WITH_LIST)
+    .on(CUSTOM_METRICS, "*")
+    .because("it can scale on any object's metrics"),
+    allow("get", "list", WATCH_WITH_LIST)
+    .on(EXTERNAL_METRICS, "*")
+    .because("each metric from outside the cluster is a resource of its own"),
     record_events(),
 )
 

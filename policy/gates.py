@@ -24,6 +24,9 @@ POD_DISRUPTION_CONDITIONS = Gate(
     "PodDisruptionConditions", beta("1.29", default=True), ga("1.31", locked=True), removed("1.34")
 )
 SELINUX_CHANGE_POLICY = Gate("SELinuxChangePolicy", alpha("1.32"), beta("1.33", default=True))
+STATEFULSET_AUTO_DELETE_PVC = Gate(
+    "StatefulSetAutoDeletePVC", beta("1.29", default=True), ga("1.32", locked=True)
+)
 STORAGE_VERSION_API = Gate("StorageVersionAPI", alpha("1.29"))
 STORAGE_VERSION_MIGRATOR = Gate("StorageVersionMigrator", alpha("1.30"))
 VALIDATING_ADMISSION_POLICY = Gate(

@@ -4,7 +4,7 @@ from rbacgen import READ, allow, as_owner, record_events, since, when
 from rbacgen.groups import ANY_GROUP, APPS, BATCH, CORE, EXTENSIONS, POLICY
 
 from .common import WATCH_WITH_LIST, controller
-from .gates import POD_DISRUPTION_CONDITIONS
+from .gates import POD_DISRUPTION_CONDITIONS, STATEFULSET_AUTO_DELETE_PVC
 
 MOVED_TO_APPS = "it moved from extensions to apps, and RBAC treats the two groups as unrelated"
 MANAGE = ("create", "delete", "get", "list", "patch", "update", "watch")
@@ -104,8 +104,13 @@ statefulset = controller(
     allow(*MANAGE).on(APPS, "controllerrevisions"),
     allow("create", "get", when(since("1.31"), "list", "watch")).on(CORE, "persistentvolumeclaims"),
     record_events(),
-    allow("delete", "update").on(CORE, "persistentvolumeclaims").because("it applies the retention policy"),
-    as_owner(CORE, "pods").when(since("1.31")).because("on scaling down, a pod can own its claims"),
+    when(
+        STATEFULSET_AUTO_DELETE_PVC,
+        allow("delete", "update")
+        .on(CORE, "persistentvolumeclaims")
+        .because("it applies the retention policy"),
+        as_owner(CORE, "pods").when(since("1.31")).because("on scaling down, a pod can own its claims"),
+    ),
 )
 
 ttl_after_finished = controller(
