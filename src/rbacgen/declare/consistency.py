@@ -7,9 +7,9 @@ from typing import TypeVar, cast
 
 from rbacgen.declare.arguments import checked_list, mistake, refuse
 from rbacgen.declare.expectations import AccessExpectation, Expectation, WildcardExpectation
-from rbacgen.declare.overlays import Span
 from rbacgen.declare.profiles import Profile
 from rbacgen.declare.rules import checked_rules
+from rbacgen.declare.span import Span
 from rbacgen.errors import Problem, RbacgenError
 from rbacgen.model.conditions import Condition
 from rbacgen.model.gates import Gate

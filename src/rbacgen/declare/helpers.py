@@ -20,7 +20,7 @@ def leader_election(lease: str, *, namespace: str | Own = OWN) -> Rules:
 
 
 def as_owner(group: str | Group, *owners: str) -> Allow:
-    """Let objects of these resources own others. It is the owner's `/finalizers` that counts, not the dependent's."""
+    """Let objects of these resources own others. The owner's `/finalizers` counts, not the dependent's."""
     finalizers = [
         f"{checked_text(owner, 'an owner').removesuffix('/finalizers')}/finalizers" for owner in owners
     ]

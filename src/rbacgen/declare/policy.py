@@ -8,11 +8,12 @@ from itertools import chain
 
 from rbacgen.declare import consistency
 from rbacgen.declare.arguments import When, checked_pairs, flatten, mistake
+from rbacgen.declare.changes import Change, with_replacements_pinned
 from rbacgen.declare.controller import Controller
 from rbacgen.declare.declaration import Declaration, Immutable
 from rbacgen.declare.expectations import Expectation
-from rbacgen.declare.overlays import Change, Span
 from rbacgen.declare.profiles import ALL_GATES, DEFAULT, GateValues, Profile, gate_values
+from rbacgen.declare.span import Span
 from rbacgen.errors import RbacgenError
 from rbacgen.model.conditions import ALWAYS, Since, atoms
 from rbacgen.model.gates import STAGE_SWITCHES, Gate, Stage
@@ -20,7 +21,7 @@ from rbacgen.model.objects import Object, Pairs, Rbac, pairs
 from rbacgen.model.origin import Origin, caller
 from rbacgen.model.release import Release
 from rbacgen.model.resolve import conditions_of, resolve
-from rbacgen.model.settings import Setting, all_on, by_any_name, choose
+from rbacgen.model.settings import Setting, all_on, by_any_name, choose, warnings_for
 from rbacgen.text import did_you_mean
 
 Member = Declaration | Change
@@ -87,7 +88,7 @@ class Policy(Immutable):
                 *(each for each in declarations if isinstance(each, Controller)),
             ),
         )
-        dated = [a for a in mentioned if isinstance(a, Since) or (isinstance(a, Gate) and a.has_history)]
+        dated = [*(g for g in self.gates if g.has_history), *(a for a in mentioned if isinstance(a, Since))]
         if dated and not self.releases:
             raise mistake(
                 f"the policy depends on the release, through {dated[0]}, but states none",
@@ -117,7 +118,12 @@ class Policy(Immutable):
         chosen = self.release_for(release, profile)
         given = gate_values(gates)
         values = self._profile_values(profile, chosen, given) | given
-        return choose(self.accepted_gates(chosen, values), chosen, values)
+        gates_here = self.accepted_gates(chosen, values)
+        setting = choose(gates_here, chosen, values)
+        if profile == ALL_GATES:
+            # Nobody asked for the profile's gates by name, so they call for no warning.
+            return replace(setting, warnings=warnings_for(gates_here, chosen, given))
+        return setting
 
     def release_for(self, release: str | Release | None = None, profile: str = DEFAULT) -> Release | None:
         """The release asked for, or else the profile's, or else the policy's last."""
@@ -138,7 +144,7 @@ class Policy(Immutable):
         return chosen
 
     def accepted_gates(self, release: Release | None, names: Iterable[str]) -> tuple[Gate, ...]:
-        """The policy's gates and, for a bootstrap policy asked about any other, Kubernetes' remaining ones."""
+        """The policy's gates and, if a bootstrap policy is asked about any other, Kubernetes' rest."""
         own = by_any_name(self.gates)
         if not self.bootstrap or all(name in own or name in STAGE_SWITCHES for name in names):
             return self.gates
@@ -170,8 +176,10 @@ class Policy(Immutable):
             raise RbacgenError("there is no base to change", "Add base= to the Policy.", changes[0].origin)
         inherited: Sequence[Object] = self.base.objects if self.base else ()
         for change in changes:
-            inherited = change.apply(inherited, self.span)
+            inherited = change.apply(inherited, self.span, self.bootstrap)
         consistency.refuse_clashes(inherited, own, self.span)
+        if self.base and changes:
+            own = with_replacements_pinned(own, self.base.objects, self.span, self.bootstrap)
         return (*inherited, *own)
 
     def _check_settings(self) -> None:

@@ -181,11 +181,9 @@ _NOUNS = {
 
 def _entries(field: str, values: tuple[object, ...]) -> _Entries:
     """One of a rule's lists, sorted, and the conditions on its entries."""
-    try:
-        return _remembered_entries(field, *values)
-    except TypeError:
-        # An unhashable value, such as a list, deserves the message for its mistake.
-        return _checked_entries(field, *values)
+    # Only plain text is remembered: equal gates of two policies still differ in origin and description.
+    plain = all(type(value) is str for value in values)
+    return (_remembered_entries if plain else _checked_entries)(field, *values)
 
 
 def _checked_entries(field: str, *values: object) -> _Entries:
@@ -200,7 +198,7 @@ def _checked_entries(field: str, *values: object) -> _Entries:
 
 
 # Large policies repeat the same few lists thousands of times.
-_remembered_entries = lru_cache(maxsize=4096, typed=True)(_checked_entries)
+_remembered_entries = lru_cache(maxsize=4096)(_checked_entries)
 
 
 def _checked_entry(field: str, value: object) -> str:

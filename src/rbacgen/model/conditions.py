@@ -21,11 +21,14 @@ class Condition:
     def __or__(self, other: Condition) -> Condition:
         return any_of((self, _operand(other)))
 
+    __rand__ = __and__
+    __ror__ = __or__
+
     def __invert__(self) -> Condition:
         return Not(self)
 
     def __bool__(self) -> NoReturn:
-        raise RbacgenError(
+        raise _mistake(
             f"the condition {self} has no truth value while the policy is being declared",
             "Instead of `if`, write .when(CONDITION) on a rule, role, binding or controller, or "
             "when(CONDITION, ...) around single entries. Instead of and, or, not, write &, |, ~.",
@@ -39,10 +42,15 @@ class Condition:
 
 def _operand(value: object) -> Condition:
     if not isinstance(value, Condition):
-        raise RbacgenError(
-            f"{value!r} is not a condition", "Combine Gate objects, since(...) and until(...)."
-        )
+        raise _mistake(f"{value!r} is not a condition", "Combine Gate objects, since(...) and until(...).")
     return value
+
+
+def _mistake(message: str, remedy: str) -> RbacgenError:
+    # An origin holds a condition, so its module imports this one.
+    from rbacgen.model.origin import caller
+
+    return RbacgenError(message, remedy, caller())
 
 
 @dataclass(frozen=True, slots=True, eq=False)

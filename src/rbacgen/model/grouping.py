@@ -14,7 +14,7 @@ _USUAL_VERBS = ("*", "get", "list", "watch", "create", "update", "patch", "delet
 
 
 def gather(permissions: Iterable[Permission]) -> list[Rule]:
-    """Rules that grant exactly these permissions: entries share a rule only where all their pairs are wanted."""
+    """Rules that grant exactly these permissions: entries share a rule only if all their pairs do."""
     verbs_on: dict[Permission, set[str]] = defaultdict(set)
     for permission in permissions:
         verbs_on[permission._replace(verb="")].add(permission.verb)

@@ -37,7 +37,7 @@ class Permission(NamedTuple):
 
 
 class Request(NamedTuple):
-    """What the authorizer is asked. As in Kubernetes, an absent part is empty; `url` is None for a resource."""
+    """What the authorizer is asked. An absent part is empty, but `url` is None for a resource."""
 
     verb: str
     group: str = ""

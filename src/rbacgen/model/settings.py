@@ -104,6 +104,13 @@ def choose(gates: Iterable[Gate], release: Release | None, values: Mapping[str, 
     return Setting(release, frozenset(enabled), tuple(warnings))
 
 
+def warnings_for(
+    gates: Iterable[Gate], release: Release | None, values: Mapping[str, bool]
+) -> tuple[str, ...]:
+    """What to tell somebody who gives these values: former names, and gates on their way out."""
+    return tuple(_explicit_values(tuple(gates), release, values)[1])
+
+
 def _explicit_values(
     gates: tuple[Gate, ...], release: Release | None, values: Mapping[str, bool]
 ) -> tuple[dict[str, bool], list[str]]:
@@ -125,8 +132,8 @@ def _explicit_values(
             )
         if name != gate.name:
             warnings.append(f"the gate {name} is now called {gate.name}")
-        if stage.name == "deprecated" or stage.locked:
-            state = "locked" if stage.locked else "deprecated"
+        if stage.name in ("ga", "deprecated"):
+            state = "locked" if stage.locked else "GA" if stage.name == "ga" else "deprecated"
             warnings.append(f"the gate {gate.name} is {state} in {release}; a later release will remove it")
         explicit[gate.name] = value
     return explicit, warnings
