@@ -1,0 +1,77 @@
+"""The findings that a repository had when it adopted the linter."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rbacgen.disk import decode, read_bytes, write_files
+from rbacgen.errors import RbacgenError
+from rbacgen.lint.finding import SEVERITIES, Finding
+from rbacgen.model.origin import Origin
+
+VERSION = 1
+_Entry = tuple[str, str, str]
+"""An object, a check and a severity."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A finding is known by its object and its facts, so it survives moved lines and renamed files.
+
+    It comes back when it gains a fact, such as one more subject or verb, or grows graver.
+    """
+
+    facts: Mapping[_Entry, frozenset[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, findings: Iterable[Finding]) -> Baseline:
+        return cls._gathered(((f.object, f.check, f.severity), f.facts) for f in findings)
+
+    @classmethod
+    def _gathered(cls, entries: Iterable[tuple[_Entry, Iterable[str]]]) -> Baseline:
+        facts: dict[_Entry, set[str]] = {}
+        for entry, more in entries:
+            facts.setdefault(entry, set()).update(more)
+        return cls({entry: frozenset(each) for entry, each in facts.items()})
+
+    @classmethod
+    def read(cls, path: Path) -> Baseline:
+        from rbacgen.schemas import validator
+
+        remedy = "Restore it from version control, or delete it and run `rbacgen lint --update-baseline`."
+        try:
+            data = json.loads(decode(read_bytes(path), str(path)))
+        except (ValueError, RecursionError) as error:
+            place = Origin(str(path), getattr(error, "lineno", 0))
+            raise RbacgenError(
+                f"the baseline is not JSON: {getattr(error, 'msg', error)}", remedy, place
+            ) from None
+        version = data.get("version") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > VERSION:
+            message = f"the baseline has version {version}, and this rbacgen reads version {VERSION}"
+            raise RbacgenError(message, "Upgrade rbacgen.", Origin(str(path)))
+        if fault := next(iter(validator("baseline").iter_errors(data)), None):
+            message = f"this is no baseline: {fault.json_path}: {fault.message[:200]}"
+            raise RbacgenError(message, remedy, Origin(str(path)))
+        return cls._gathered(((e["object"], e["check"], e["severity"]), e["facts"]) for e in data["findings"])
+
+    def write(self, path: Path) -> None:
+        findings = [
+            {"object": name, "check": check, "severity": severity, "facts": sorted(facts)}
+            for (name, check, severity), facts in sorted(self.facts.items())
+        ]
+        text = json.dumps({"version": VERSION, "findings": findings}, indent=2)
+        write_files(path.parent, {path.name: text + "\n"})
+
+    def holds(self, finding: Finding) -> bool:
+        as_grave = SEVERITIES[: SEVERITIES.index(finding.severity) + 1] if self.facts else ()
+        recorded = (self.facts.get((finding.object, finding.check, severity)) for severity in as_grave)
+        return any(facts is not None and facts.issuperset(finding.facts) for facts in recorded)
+
+    def gone(self, findings: Iterable[Finding]) -> int:
+        """How many entries none of the findings matches any more."""
+        current = {(finding.object, finding.check) for finding in findings}
+        return sum((name, check) not in current for name, check, _ in self.facts)

@@ -1,0 +1,193 @@
+"""The checks for entries of a rule that match nothing. The more exact explanations come first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from rbacgen.catalogue import Resource
+from rbacgen.lint.crossing import ENTRY_CHECKS, Crossing, Field, Flaw
+from rbacgen.lint.finding import listed
+from rbacgen.lint.spelling import or_else
+from rbacgen.lint.vocabulary import VERSION
+from rbacgen.model.objects import Rule
+
+
+def _group(*groups: str) -> str:
+    return " or ".join(f"the group {group}" if group else "the core group" for group in groups[:4])
+
+
+def _written(groups: Iterable[str]) -> str:
+    return " or ".join(group or '"" (core)' for group in list(groups)[:3])
+
+
+@ENTRY_CHECKS.check("joined-entries", "warning", "Several words are written as one string")
+def joined_entries(crossing: Crossing) -> Iterator[Flaw]:
+    fields: tuple[Field, ...] = ("groups", "resources", "verbs")
+    for field in fields:
+        for entry in getattr(crossing.rule, field):
+            if len(entry.replace(",", " ").split()) > 1:
+                yield Flaw(field, entry, f'"{entry}" is one string and matches nothing; list each word apart')
+
+
+@ENTRY_CHECKS.check("partial-wildcard", "warning", "A star stands where RBAC takes it literally")
+def partial_wildcard(crossing: Crossing) -> Iterator[Flaw]:
+    rule = crossing.rule
+    for name in rule.resources:
+        if name != "*" and "*" in name.removeprefix("*/"):
+            advice = (
+                "list the subresources" if name.endswith("/*") and name != "*/*" else "list them, or write *"
+            )
+            message = f"{name} is no wildcard: among resources only * and */SUBRESOURCE are; {advice}"
+            yield Flaw("resources", name, message)
+    fields: tuple[Field, ...] = ("groups", "verbs")
+    for field in fields:
+        for entry in getattr(rule, field):
+            if entry != "*" and "*" in entry:
+                yield Flaw(field, entry, f"{entry} is no wildcard: among {field} only a lone * is; list them")
+
+
+@ENTRY_CHECKS.check("version-in-group", "warning", "An API group is written with its version")
+def version_in_group(crossing: Crossing) -> Iterator[Flaw]:
+    for group, meant in crossing.meant.items():
+        if VERSION.search(group):
+            yield Flaw(
+                "groups", group, f"the group {group} holds a version, and RBAC has none{or_else(meant)}"
+            )
+
+
+@ENTRY_CHECKS.check("unknown-group", "warning", "An API group is a near miss of a known one")
+def unknown_group(crossing: Crossing) -> Iterator[Flaw]:
+    for group, meant in crossing.meant.items():
+        instead = (replace(crossing.rule, groups=(meant,)),) if group == "core" else ()
+        yield Flaw("groups", group, f'there is no API group "{group}"{or_else(meant)}', instead=instead)
+
+
+@ENTRY_CHECKS.check("not-served", "warning", "The release no longer serves a group or resource, or not yet")
+def not_served(crossing: Crossing) -> Iterator[Flaw]:
+    words, rule = crossing.words, crossing.rule
+    for name in crossing.unmatched if crossing.is_closed else ():
+        for group in crossing.known_groups:
+            if (
+                removal := words.catalogue.removed_in(group, name)
+                if name == "*"
+                else words.removed_in(group, name)
+            ):
+                homes = _served(words.homes(name))
+                moved = f"; it is in {_written(home.group for home in homes)}" if homes else "; drop it"
+                message = f"{_group(group)} no longer serves {name}, since {removal}{moved}"
+                yield Flaw("resources", name, message, instead=_in_home(rule, homes))
+            elif serving := words.catalogue.releases_serving(group, name):
+                span = f"{serving[0]} to {serving[-1]}" if len(serving) > 1 else str(serving[0])
+                message = f"{_group(group)} does not serve {name} here, in {words.release}; it can in {span}"
+                yield Flaw("resources", name, message)
+    for group in _idle_groups(crossing):
+        if removal := words.catalogue.removed_in(group, "*"):
+            message = (
+                f"{_group(group)} is no longer served, since {removal}; the rule's other groups do its job"
+            )
+            yield Flaw("groups", group, message, "note")
+
+
+@ENTRY_CHECKS.check("resource-alias", "warning", "A kind, singular or short name stands for a resource")
+def resource_alias(crossing: Crossing) -> Iterator[Flaw]:
+    for name in crossing.unmatched:
+        if plural := crossing.words.plural(name, crossing.known_groups):
+            message = f"{name} matches nothing: RBAC knows a resource only by its lower-case plural"
+            yield Flaw("resources", name, message + or_else(plural))
+
+
+@ENTRY_CHECKS.check("wrong-group", "warning", "A resource is in another API group than the rule names")
+def wrong_group(crossing: Crossing) -> Iterator[Flaw]:
+    words = crossing.words
+    for name in crossing.unmatched if crossing.is_closed else ():
+        meant, homes = _elsewhere(crossing, name)
+        if homes:
+            right = _written(home.group for home in homes)
+            advice = f"the group {right}" if meant == name else f"{meant} in the group {right}"
+            message = f"{_group(*crossing.groups)} has no {name}{or_else(advice)}"
+            yield Flaw("resources", name, message, instead=_in_home(crossing.rule, homes))
+    for group in _idle_groups(crossing):
+        if not words.catalogue.is_custom(group):
+            message = f"{_group(group)} has none of the rule's resources, {listed(crossing.rule.resources)}"
+            yield Flaw("groups", group, f"{message}; drop it, or add the resource that it is there for")
+
+
+@ENTRY_CHECKS.check("unknown-subresource", "warning", "A resource has no such subresource")
+def unknown_subresource(crossing: Crossing) -> Iterator[Flaw]:
+    words = crossing.words
+    for name in crossing.unmatched:
+        parent, slash, subresource = name.partition("/")
+        owners = [group for group in crossing.known_groups if slash and words.matches(group, parent)]
+        if not owners:
+            continue
+        speller = words.resources_in(owners[0])
+        only_known = crossing.is_closed or (parent != "*" and all(map(words.knows, crossing.groups)))
+        guess = speller.slip(name)
+        if only_known or guess:
+            real = sorted(word for word in speller.words if word.startswith(f"{parent}/"))
+            guess = guess or next((w for w in real if w.startswith(name) or name.startswith(w)), None)
+            message = f'{name} matches nothing: {parent} has no subresource "{subresource}"'
+            advice = f"there is {listed(real, 12)}" if real else ""
+            yield Flaw("resources", name, message + or_else(guess, advice), _if_dated(crossing, guess))
+
+
+@ENTRY_CHECKS.check("unknown-resource", "warning", "No API group of the rule has such a resource")
+def unknown_resource(crossing: Crossing) -> Iterator[Flaw]:
+    words = crossing.words
+    for name in crossing.unmatched if crossing.known_groups else ():
+        spellers = [words.resources_in(group) for group in crossing.known_groups]
+        guess = next(filter(None, (speller.slip(name) for speller in spellers)), None)
+        if crossing.is_closed:
+            spellers.append(words.resources_in("*"))
+            guess = guess or next(filter(None, (speller.likely(name) for speller in spellers)), None)
+        if crossing.is_closed or guess:
+            owner = "Kubernetes" if "*" in crossing.groups else _group(*crossing.known_groups)
+            message = f'{owner} has no resource "{name}"{or_else(guess and _with_group(crossing, guess))}'
+            yield Flaw("resources", name, message, _if_dated(crossing, guess))
+
+
+def _if_dated(crossing: Crossing, guess: str | None) -> Literal["note"] | None:
+    return "note" if crossing.words.is_dated and guess is None else None
+
+
+def _with_group(crossing: Crossing, name: str) -> str:
+    """The resource, and its group if the rule lacks that too."""
+    homes = [home.group for home in crossing.words.homes(name)]
+    in_reach = not homes or "*" in crossing.groups or any(group in crossing.groups for group in homes)
+    return name if in_reach else f"{name} in the group {_written(homes[:1])}"
+
+
+def _served(homes: Sequence[Resource]) -> Sequence[Resource]:
+    return [home for home in homes if home.served] or homes
+
+
+def _in_home(rule: Rule, homes: Sequence[Resource]) -> tuple[Rule, ...]:
+    return tuple(replace(rule, groups=(home.group,), resources=(home.name,)) for home in homes[:1])
+
+
+def _elsewhere(crossing: Crossing, name: str) -> tuple[str, Sequence[Resource]]:
+    """Where a resource lives, even if it is written as `deployment` or, as kubectl has it, `deployments.apps`."""
+    words = crossing.words
+    parent, slash, subresource = name.partition("/")
+    undotted = parent.partition(".")[0] + slash + subresource
+    for meant in (name, words.plural(name, ["*"]), undotted, subresource if words.knows(parent) else None):
+        if meant and (homes := _served(words.homes(meant))):
+            return meant, homes
+    return name, ()
+
+
+def _idle_groups(crossing: Crossing) -> list[str]:
+    """The groups that have none of the resources, when every resource is accounted for by another."""
+    words = crossing.words
+    if len(crossing.groups) == 1 or "*" in crossing.groups or not all(crossing.matches.values()):
+        return []
+    used = {found.group for matches in crossing.matches.values() for found in matches}
+    return [
+        group
+        for group in crossing.rule.groups
+        if words.is_complete(group)
+        and group not in used
+        and not any(words.is_still_served(group, name) for name in crossing.rule.resources)
+    ]

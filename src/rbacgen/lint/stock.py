@@ -1,0 +1,67 @@
+"""What a source merely inherits from the bootstrap policy, and so is not to answer for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rbacgen.model.matching import uncovered
+from rbacgen.model.objects import Binding, Key, Object, Role, Rule
+
+if TYPE_CHECKING:
+    from rbacgen.sources import Source, View
+
+
+class Stock:
+    """The bootstrap policy inside an overlay, a cluster or a dump.
+
+    It is taken with every gate on and in every release at once, because a cluster's gates are not
+    known, and an upgraded cluster keeps its old rules. A policy that declares the bootstrap policy
+    itself inherits nothing.
+    """
+
+    def __init__(self, view: View) -> None:
+        self._sources = [source for source in view.sources if source.holds_bootstrap]
+
+    def has(self, key: Key) -> bool:
+        return key in self._objects
+
+    def has_rule(self, role: Role, rule: Rule) -> bool:
+        held = [
+            each for item in self._objects.get(role.key, ()) if isinstance(item, Role) for each in item.rules
+        ]
+        return bool(held) and not uncovered([rule], held)
+
+    def has_subject(self, binding: Binding, subject: Key) -> bool:
+        return any(
+            isinstance(item, Binding)
+            and item.role == binding.role
+            and any(each.key(item.namespace) == subject for each in item.subjects)
+            for item in self._objects.get(binding.key, ())
+        )
+
+    @cached_property
+    def _objects(self) -> dict[Key, list[Object]]:
+        by_key: dict[Key, list[Object]] = {}
+        for source in self._sources:
+            for item in _inherited(source):
+                by_key.setdefault(item.key, []).append(item)
+        return by_key
+
+
+def _inherited(source: Source) -> Sequence[Object]:
+    if source.policy is None:
+        from rbacgen.sources import load
+
+        builtin = load("builtin").policy
+        return builtin.objects if builtin else ()
+    root = source.policy
+    while root.base is not None and root.base.bootstrap:
+        root = root.base
+    return () if root is source.policy else root.objects
+
+
+def declared(source: Source) -> Sequence[Object]:
+    """All of a source's objects, whatever their conditions."""
+    return source.policy.objects if source.policy else source.rbac.objects
