@@ -24,6 +24,7 @@ DECLARED_REMOVALS = {
     ("auditregistration.k8s.io", "auditsinks"): Release(1, 19),
     ("settings.k8s.io", "podpresets"): Release(1, 20),
     ("resource.k8s.io", "podschedulings"): Release(1, 27),
+    ("networking.k8s.io", "networkpolicies/status"): Release(1, 28),
     ("networking.k8s.io", "clustercidrs"): Release(1, 29),
 }
 

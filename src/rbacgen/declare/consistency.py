@@ -58,7 +58,8 @@ def conditions_in(expectation: Expectation) -> Iterator[Condition]:
 def distinct_gates(mentioned: Iterable[Gate]) -> tuple[Gate, ...]:
     """The gates and all that they require, by name. Names are file names, so case does not set two apart."""
     by_name: dict[str, Gate] = {}
-    pending = list(mentioned)
+    # Of two that clash, the later one is blamed.
+    pending = sorted(mentioned, key=lambda gate: (gate.origin.file, gate.origin.line), reverse=True)
     while pending:
         gate = pending.pop()
         if gate.name.casefold() not in by_name:

@@ -1,0 +1,32 @@
+"""Compare manifests with a server's, using none of the product's own matching."""
+
+from itertools import product
+
+from rbacgen.model.manifest import to_manifest
+
+
+def manifests(rbac):
+    return [to_manifest(item) for item in rbac]
+
+
+def comparable(items, *, exact):
+    """Objects by identity. Unless `exact`, a role's rules become the set of their single permissions."""
+    return {
+        (item["kind"], item["metadata"].get("namespace", ""), item["metadata"]["name"]): _fields(item, exact)
+        for item in items
+    }
+
+
+def _fields(item, exact):
+    rules = item.get("rules") or []
+    return {
+        "labels": item["metadata"].get("labels"),
+        "annotations": item["metadata"].get("annotations"),
+        "rules": rules if exact else {permission for rule in rules for permission in _permissions(rule)},
+        **{field: item.get(field) for field in ("aggregationRule", "roleRef", "subjects")},
+    }
+
+
+def _permissions(rule):
+    lists = ("verbs", "apiGroups", "resources", "resourceNames", "nonResourceURLs")
+    return product(*(rule.get(name) or [None] for name in lists))
