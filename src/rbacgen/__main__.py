@@ -1,0 +1,3 @@
+from rbacgen.cli.main import main
+
+main()

@@ -1,0 +1,155 @@
+"""What changes between two sets of objects, in permissions first."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from rbacgen.access.aggregation import effective_rules
+from rbacgen.access.authorizer import Authorizer, Identity
+from rbacgen.access.fields import field_changes, summary
+from rbacgen.access.scoped import Scoped
+from rbacgen.errors import short_path
+from rbacgen.model.matching import uncovered
+from rbacgen.model.objects import Binding, Key, Rbac, Rule
+from rbacgen.model.origin import NOWHERE, Origin
+
+Direction = Literal["granted", "revoked"]
+
+
+class PermissionChange(NamedTuple):
+    change: Direction
+    holder: Key
+    scoped: Scoped
+    origin: Origin = NOWHERE
+    """Of the rule that grants it, or that did."""
+    flags: tuple[str, ...] = ()
+    """The privilege checks that a granted permission would trip."""
+
+
+class ObjectChange(NamedTuple):
+    object: Key
+    change: Literal["added", "removed", "changed"]
+    detail: str = ""
+
+
+class Breaking(NamedTuple):
+    """A change that `kubectl apply` cannot make."""
+
+    object: Key
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """False when there is none."""
+
+    permissions: Sequence[PermissionChange] = ()
+    objects: Sequence[ObjectChange] = ()
+    breaking: Sequence[Breaking] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.permissions or self.objects or self.breaking)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "permissions": [
+                {
+                    **each.scoped.as_json(),
+                    "change": each.change,
+                    "holder": str(each.holder),
+                    "flags": list(each.flags),
+                    "file": short_path(each.origin.file) or None,
+                    "line": each.origin.line or None,
+                }
+                for each in self.permissions
+            ],
+            "objects": [{**each._asdict(), "object": str(each.object)} for each in self.objects],
+            "breaking": [{**each._asdict(), "object": str(each.object)} for each in self.breaking],
+        }
+
+
+def by_role(old: Rbac, new: Rbac) -> Difference:
+    """What each role gains and loses, and every other change to an object."""
+    before, after = effective_rules(old), effective_rules(new)
+    changes = []
+    for role in _changed_roles(before, after):
+        was, now = before.get(role, ()), after.get(role, ())
+        changes += _role_changes("granted", role, now, was) + _role_changes("revoked", role, was, now)
+    return Difference(_sorted(changes), sorted(_object_changes(old, new)), changed_role_refs(old, new))
+
+
+def by_subject(old: Rbac, new: Rbac) -> Difference:
+    """What each subject gains and loses, whatever the roles and bindings are called.
+
+    What a subject holds through a group that it is always in, such as `system:authenticated`, counts as
+    held. A change to that group is reported once, for the group.
+    """
+    before, after = Authorizer(old), Authorizer(new)
+    changes: list[PermissionChange] = []
+    for subject in {*before.subjects, *after.subjects}:
+        if _bound_rules(before, [subject]) != _bound_rules(after, [subject]):
+            changes += _subject_changes("granted", subject, after, before)
+            changes += _subject_changes("revoked", subject, before, after)
+    return Difference(_sorted(changes))
+
+
+def changed_role_refs(old: Rbac, new: Rbac) -> list[Breaking]:
+    return [
+        Breaking(
+            now.key,
+            f"its roleRef changes from {was.role} to {now.role}; "
+            "a roleRef is immutable, so kubectl apply fails until the binding is deleted",
+        )
+        for now in new.bindings
+        if isinstance(was := old.get(now.key), Binding) and was.role != now.role
+    ]
+
+
+def _changed_roles(before: dict[Key, tuple[Rule, ...]], after: dict[Key, tuple[Rule, ...]]) -> list[Key]:
+    return [role for role in before.keys() | after.keys() if before.get(role) != after.get(role)]
+
+
+def _role_changes(
+    change: Direction, role: Key, rules: Sequence[Rule], others: Sequence[Rule]
+) -> list[PermissionChange]:
+    return [
+        PermissionChange(change, role, Scoped.in_role(permission, role), rule.origin)
+        for permission, rule in uncovered(rules, others).items()
+    ]
+
+
+def _bound_rules(authorizer: Authorizer, subjects: Iterable[Key]) -> dict[str, list[Rule]]:
+    """By namespace; the empty one is for the whole cluster."""
+    rules: dict[str, list[Rule]] = defaultdict(list)
+    for subject in subjects:
+        for binding in authorizer.bindings_of(subject):
+            rules[binding.namespace] += authorizer.rules_of(binding.role)
+    return rules
+
+
+def _subject_changes(
+    change: Direction, subject: Key, side: Authorizer, other_side: Authorizer
+) -> Iterator[PermissionChange]:
+    others = _bound_rules(other_side, Identity.of(subject).keys)
+    for namespace, rules in _bound_rules(side, [subject]).items():
+        held = others[""] + (others[namespace] if namespace else [])
+        for permission, rule in uncovered(rules, held).items():
+            if permission.url is None or not namespace:
+                yield PermissionChange(change, subject, Scoped.within(permission, namespace), rule.origin)
+
+
+def _object_changes(old: Rbac, new: Rbac) -> Iterator[ObjectChange]:
+    yield from (ObjectChange(was.key, "removed", summary(was)) for was in old if was.key not in new)
+    for now in new:
+        was = old.get(now.key)
+        if was is None:
+            yield ObjectChange(now.key, "added", summary(now))
+        elif was != now:
+            yield from (ObjectChange(now.key, "changed", detail) for detail in field_changes(was, now))
+
+
+def _sorted(changes: Iterable[PermissionChange]) -> list[PermissionChange]:
+    return sorted(changes, key=lambda each: (each.holder, each.change, each.scoped.order))

@@ -1,0 +1,91 @@
+"""From a question as a person types it to the request that a client would send."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from rbacgen.catalogue import Catalogue, bundled
+from rbacgen.errors import RbacgenError
+from rbacgen.model.matching import Request
+from rbacgen.text import did_you_mean
+
+_VERSION = re.compile(r"v[0-9]+((alpha|beta)[0-9]+)?(\.|$)")
+_FORM = "Write resource[.group][/subresource], as in deployments.apps/scale, or a /url."
+# These are asked in the namespace of the binding or pod, though their resources have none.
+_ASKED_IN_A_NAMESPACE = ("bind", "use", "*")
+
+
+class Question(NamedTuple):
+    request: Request
+    notes: tuple[str, ...] = ()
+    """How the words were read, where that might surprise."""
+
+    def as_json(self) -> dict[str, Any]:
+        request = {**self.request.permission._asdict(), "namespace": self.request.namespace or None}
+        return {"request": request, "notes": list(self.notes)}
+
+
+def interpret(
+    verb: str, resource: str, name: str = "", namespace: str = "", catalogue: Catalogue | None = None
+) -> Question:
+    """`resource` is `resource[.group][/subresource]` or a `/url`. A kind or short name serves as well."""
+    catalogue = catalogue or bundled()
+    name, namespace, notes = name or "", namespace or "", []
+    if not verb or "," in verb:
+        raise RbacgenError(f"{verb!r} is not one verb", "Ask about one verb at a time, such as get.")
+    if verb.isupper() or verb.istitle():
+        verb = verb.lower()
+        notes.append("Verbs are lower-case.")
+    if resource.startswith("/"):
+        if name or namespace:
+            notes.append("A URL has no name and no namespace.")
+        return Question(Request(verb, url=unquote(resource.partition("?")[0])), tuple(notes))
+    request = _named(Request(verb, name=name, namespace=namespace), resource, catalogue, notes)
+    sent = as_sent(request, catalogue)
+    if sent.name != name:
+        notes.append(f"A {verb} request carries no name, so a rule that is limited by name never allows it.")
+    if sent.namespace != namespace:
+        why = "A namespace counts as lying inside itself."
+        notes.append(why if sent.namespace else f"{sent.resource} are cluster-scoped, so -n plays no part.")
+    return Question(sent, tuple(notes))
+
+
+def as_sent(request: Request, catalogue: Catalogue) -> Request:
+    """Without the name or namespace that a real request of this kind never has."""
+    verb, group, resource, subresource, name, namespace, _ = request
+    if verb == "deletecollection" or (verb == "create" and not subresource):
+        name = ""
+    known = catalogue.get(group, resource)
+    if (group, resource) == ("", "namespaces") and name and verb not in ("list", "watch"):
+        namespace = name
+    elif known and not known.namespaced and verb not in _ASKED_IN_A_NAMESPACE:
+        namespace = ""
+    return request._replace(name=name, namespace=namespace)
+
+
+def _named(request: Request, text: str, catalogue: Catalogue, notes: list[str]) -> Request:
+    head, slash, subresource = text.partition("/")
+    word, dot, group = head.partition(".")
+    if not word or "," in head or (slash and not subresource):
+        raise RbacgenError(f"{text!r} is not one resource", _FORM)
+    if group not in catalogue.groups:
+        group = _VERSION.sub("", group, count=1) if _VERSION.match(group) else group
+        group = "" if group == "core" else group
+    found = catalogue.find(word, group if dot else None)
+    if found:
+        others = dict.fromkeys(f"{each.name}.{each.group}" for each in found[1:] if each.served)
+        if others and not dot:
+            notes.append(f"{word} could also mean {', '.join(others)}.")
+        word, group = found[0].name, found[0].group
+    elif "*" not in (word, group) and group in catalogue.groups and not catalogue.is_open(group):
+        known = [each.name for each in catalogue.in_group(group) if not each.subresource]
+        place = f"the group {group}" if group else "the core group"
+        hint = did_you_mean(word, known, "" if dot else f"For a custom resource, write {word}.GROUP.")
+        notes.append(f"{word} is not known in {place}, and is taken as it is spelt. {hint}".strip())
+    if subresource:
+        known_here = not found or catalogue.get(group, f"{word}/{subresource}")
+        doubt = "" if known_here else ", though none such is known. A name goes in an argument of its own"
+        notes.append(f"{subresource} is read as a subresource of {word}{doubt}.")
+    return request._replace(group=group, resource=word, subresource=subresource)

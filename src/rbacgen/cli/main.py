@@ -1,0 +1,118 @@
+"""The `rbacgen` command."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from rbacgen.cli.options import example
+from rbacgen.cli.output import note
+from rbacgen.errors import RbacgenError
+from rbacgen.text import counted, did_you_mean
+
+_MODULES = {
+    "init": "init",
+    "import": "import_",
+    "render": "render",
+    "check": "check",
+    "gates": "gates",
+    "can-i": "can_i",
+    "who-can": "who_can",
+    "describe": "describe",
+    "diff": "diff",
+    "lint": "lint",
+    "report": "report",
+    "audit": "audit",
+    "drift": "drift",
+}
+_BAD_INPUT = 2
+_MOST_PROBLEMS = 200
+
+
+class _Commands(click.Group):
+    """Imports only the command that is run, and turns failures into messages."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _MODULES:
+            command: click.Command = import_module(f"rbacgen.cli.{_MODULES[cmd_name]}").command
+            command.name = cmd_name
+            return command
+        if ctx.resilient_parsing or cmd_name.startswith("-"):
+            return None
+        ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, _MODULES)}".strip())
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RbacgenError as error:
+            for problem in error.problems[:_MOST_PROBLEMS]:
+                note(f"error: {problem}")
+            if len(error.problems) > _MOST_PROBLEMS:
+                note(f"and {counted(len(error.problems) - _MOST_PROBLEMS, 'more error')}")
+            ctx.exit(_BAD_INPUT)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            # Exit 1 would read as "no" or "different".
+            _discard_stdout()
+            ctx.exit(141)
+        except OSError as error:
+            _discard_stdout()
+            note(f"error: {error}")
+            ctx.exit(_BAD_INPUT)
+        except MemoryError:
+            pass
+        # Outside the handler, so that the frames which hold the memory are gone.
+        note("error: out of memory\n  Split the input, or allow the process more memory.")
+        ctx.exit(_BAD_INPUT)
+
+
+def _discard_stdout() -> None:
+    """Python flushes stdout as it exits, and would report the same failure again."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=example("""
+        rbacgen init
+        rbacgen who-can get secrets -f manifests/
+        rbacgen diff git:main:fixtures/default policy
+    """),
+)
+@click.version_option(package_name="rbacgen", message="%(package)s %(version)s")
+def cli() -> None:
+    """Kubernetes RBAC as code.
+
+    A SOURCE is policy (the default), py:PATH, builtin, a path, - for stdin, git:REV:PATH, cluster or
+    cluster:CONTEXT. The first three take a suffix, as in builtin@1.33,DRADeviceTaints=true.
+
+    Exit 0 means done, yes, clean or the same; 1 means no, findings or different; 2 means bad input.
+    """
+
+
+def main() -> None:
+    # A run builds many long-lived objects and almost no cycles, so frequent collection only costs time.
+    gc.set_threshold(500_000, 50, 100)
+    try:
+        cli(prog_name="rbacgen")
+    except Exception:
+        # Python's own exit code for a crash is 1, which a script would take for an answer.
+        import traceback
+
+        traceback.print_exc()
+        note("error: this is a bug in rbacgen")
+        sys.exit(_BAD_INPUT)
+    finally:
+        gc.freeze()

@@ -1,0 +1,88 @@
+"""The flags that commands share."""
+
+from __future__ import annotations
+
+import functools
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from rbacgen.cli.output import note
+
+Command = Callable[..., Any]
+
+_SOURCE_FLAGS = (
+    click.option("--release", metavar="1.NN", help="The Kubernetes release. [default: the policy's last]"),
+    click.option("--feature-gates", metavar="A=true,B=false", multiple=True, help="Gates to set."),
+    click.option(
+        "--default-namespace",
+        metavar="NAMESPACE",
+        default="default",
+        show_default=True,
+        help="For manifests that name none.",
+    ),
+    click.option("--skip-invalid", is_flag=True, help="Go on past objects that the server would refuse."),
+    click.option("--no-builtin", is_flag=True, help="Don't put the bootstrap policy beneath the sources."),
+    click.option(
+        "--kubeconfig", metavar="FILE", type=click.Path(readable=False), help="For a cluster source."
+    ),
+)
+
+
+def source_options(command: Command) -> Command:
+    """Add the flags that say how to load sources, and pass them on as `options`."""
+
+    @functools.wraps(command)
+    def with_options(
+        release: str | None,
+        feature_gates: tuple[str, ...],
+        default_namespace: str,
+        skip_invalid: bool,
+        no_builtin: bool,
+        kubeconfig: str | None,
+        **others: Any,
+    ) -> Any:
+        from rbacgen.sources import Options
+
+        options = Options(
+            release=release or None,
+            feature_gates=",".join(filter(None, feature_gates)),
+            default_namespace=default_namespace,
+            skip_invalid=skip_invalid,
+            no_builtin=no_builtin,
+            kubeconfig=kubeconfig,
+            note=functools.cache(note),  # A note that two sources bring is said once.
+        )
+        return command(options=options, **others)
+
+    return functools.reduce(lambda decorated, flag: flag(decorated), reversed(_SOURCE_FLAGS), with_options)
+
+
+SOURCE = click.Path(readable=False, allow_dash=True)
+"""Not every source is a path, but this type makes a shell complete file names."""
+
+sources_option = click.option(
+    "-f",
+    "--source",
+    "specs",
+    metavar="SOURCE",
+    type=SOURCE,
+    multiple=True,
+    default=("policy",),
+    help="Where the RBAC comes from; repeat it for several. [default: policy]",
+)
+
+
+def format_option(*formats: str) -> Callable[[Command], Command]:
+    """The first format is the default."""
+    return click.option(
+        "--format", "output_format", type=click.Choice(formats), default=formats[0], show_default=True
+    )
+
+
+def example(text: str) -> str:
+    """An epilog that Click leaves unwrapped."""
+    lines = textwrap.dedent(text).strip().splitlines()
+    return "\n".join(["\b", "Examples:" if len(lines) > 1 else "Example:", *(f"  {line}" for line in lines)])

@@ -1,0 +1,105 @@
+"""Reading and writing files, with errors that name the file."""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, NamedTuple
+
+from rbacgen.errors import RbacgenError
+
+MAX_FILE_BYTES = 512 * 1024 * 1024
+_DRAFT_SUFFIX = ".rbacgen-draft"
+
+
+class WholeFile(NamedTuple):
+    """The place of a fault that has no line."""
+
+    file: str
+    line: int = 0
+
+
+@contextmanager
+def explained(action: str, path: Path | str, remedy: str) -> Iterator[None]:
+    """Turn a failure of the operating system into our own error."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        raise RbacgenError(f"cannot {action} it: {cause}", remedy, WholeFile(str(path))) from None
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        message = f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"
+        raise RbacgenError(message, "Split it, or keep only its RBAC objects.", WholeFile(name))
+
+
+def read_bytes(path: Path) -> bytes:
+    with explained("read", path, "Check its name and permissions."), path.open("rb") as stream:
+        check_size(os.fstat(stream.fileno()).st_size, str(path))
+        return read_stream(stream, str(path))
+
+
+def read_stream(stream: BinaryIO, name: str) -> bytes:
+    # One read of the limit's size would reserve that much memory for the smallest file.
+    chunks, size = [], 0
+    while chunk := stream.read(1 << 20):
+        size += len(chunk)
+        check_size(size, name)
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def decode(data: bytes, name: str = "") -> str:
+    """UTF-8 or UTF-16, with or without a BOM. As in kubectl, an invalid byte becomes U+FFFD."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def write_files(folder: Path, files: Mapping[str, str]) -> None:
+    """Write drafts of all the files, then rename each into place, so that none is ever half written."""
+    targets = {_inside(folder, name): text.encode() for name, text in files.items()}
+    drafts: dict[Path, Path] = {}
+    remedy = "Check the folder's permissions and the free space, then run the command again."
+    try:
+        for target, data in targets.items():
+            with explained("write", target, remedy):
+                _remove_drafts(target)
+                if target.is_file() and target.read_bytes() == data:
+                    continue
+                target.parent.mkdir(parents=True, exist_ok=True)
+                draft = drafts[target] = target.with_name(f".{target.name}.{os.getpid()}{_DRAFT_SUFFIX}")
+                draft.write_bytes(data)
+                if target.is_file():
+                    draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        for target, draft in drafts.items():
+            with explained("write", target, remedy):
+                draft.replace(target)
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+
+def remove_files(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with explained("remove", path, "Check the folder's permissions."):
+            path.unlink(missing_ok=True)
+
+
+def _inside(folder: Path, name: str) -> Path:
+    relative = PurePosixPath(name)
+    if relative.is_absolute() or ".." in relative.parts or "\\" in name or "\0" in name or not relative.parts:
+        raise RbacgenError(f"the file name {name!r} leads out of {folder}", "Choose a plain name.")
+    return folder / relative
+
+
+def _remove_drafts(target: Path) -> None:
+    """A run that was killed may have left one."""
+    for draft in target.parent.glob(f".*{_DRAFT_SUFFIX}"):
+        if draft.name.startswith(f".{target.name}."):
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""From manifests to the model: files, folders, git and clusters."""

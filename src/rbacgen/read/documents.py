@@ -1,0 +1,242 @@
+"""YAML and JSON text as plain data that remembers its lines, read as kubectl reads it.
+
+PyYAML's composer recurses in C, where deep nesting would crash it. This builds the data from events.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import yaml
+from yaml import events
+
+from rbacgen.disk import WholeFile
+from rbacgen.errors import Problem, RbacgenError
+from rbacgen.scalars import unquoted_value
+
+MAX_DEPTH = 200
+MAX_ALIAS_CHARACTERS = 32 * 1024 * 1024
+
+_TAG = "tag:yaml.org,2002:"
+_SPACE = re.compile(r"\s*")
+# Where JSON is not also YAML: escaped surrogates, and characters that YAML wants escaped.
+_JSON_ONLY = re.compile(r"\\\\|(?:\\u[dD][89a-fA-F]\w\w)+|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_MERGE = object()
+
+
+class LimitError(RbacgenError):
+    """The input is past one of the stated limits."""
+
+
+class Lined(dict[str, Any]):
+    """A mapping, with the line that it starts on and the line of each key."""
+
+    __slots__ = ("line", "lines")
+    line: int
+    lines: dict[str, int]
+
+
+class Document(NamedTuple):
+    data: object
+    repeated_keys: list[Problem]
+
+
+class _Anchor(NamedTuple):
+    value: object
+    characters: int
+    height: int
+
+
+def documents(text: str, file: str) -> Iterator[Document]:
+    if "\ufeff" in text:
+        # Each of several files that were joined brings its own BOM.
+        text = re.sub("(?m)^\ufeff", "", text)
+    for line, part in _json_values(text) or [(1, text)]:
+        try:
+            yield from _Builder(part, file, line).documents()
+        except yaml.MarkedYAMLError as error:
+            at = line + (error.problem_mark.line if error.problem_mark else 0)
+            remedy = _syntax_remedy(part.split("\n")[at - line : at - line + 1])
+            context = f" {error.context}" if error.context else ""
+            message = f"this is not valid YAML or JSON: {error.problem}{context}"
+            raise RbacgenError(message, remedy, WholeFile(file, at)) from None
+        except yaml.reader.ReaderError as error:
+            at = line + part.encode().count(b"\n", 0, error.position)
+            message = f"this is not text: {error.reason}"
+            raise RbacgenError(
+                message, "Remove the character, or save as UTF-8.", WholeFile(file, at)
+            ) from None
+
+
+def _syntax_remedy(lines: list[str]) -> str:
+    line = "".join(lines)
+    if re.search(r"(^|[\s\[,])\*([\s,\]/.]|$)", line):
+        return "A star needs quotes in YAML: '*'."
+    if "\t" in line:
+        return "Indent with spaces, not tabs."
+    if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        return "Resolve the merge conflict."
+    return "Check the indentation, quotes and brackets here and just above."
+
+
+def _json_values(text: str) -> list[tuple[int, str]]:
+    """Each value of a JSON stream as YAML, with its first line; nothing if the text is not JSON."""
+    values: list[tuple[int, str]] = []
+    decoder = json.JSONDecoder(object_pairs_hook=lambda _: None)
+    position, line = 0, 1
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        start = space.end()
+        if text[start] not in "{[":
+            return []
+        try:
+            _, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            return []
+        line += text.count("\n", position, start)
+        values.append((line, _JSON_ONLY.sub(_as_yaml_escape, text[start:end])))
+        line += text.count("\n", start, end)
+        position = end
+    return values
+
+
+def _as_yaml_escape(found: re.Match[str]) -> str:
+    characters = json.loads(f'"{found[0]}"')
+    return "".join(
+        "\\uFFFD" if "\ud800" <= each <= "\udfff" else f"\\U{ord(each):08X}" for each in characters
+    )
+
+
+class _Builder:
+    def __init__(self, text: str, file: str, first_line: int) -> None:
+        self._parser: Any = yaml.CSafeLoader(text)
+        self._next = self._parser.get_event
+        self._file = file
+        self._first_line = first_line
+        self._unquoted: dict[str, object] = {}
+        self._anchors: dict[str, _Anchor] = {}
+        self._repeated_keys: list[Problem] = []
+        self._expanded = 0
+        self._deepest = 0
+
+    def documents(self) -> Iterator[Document]:
+        self._next()
+        while type(self._next()) is events.DocumentStartEvent:
+            self._anchors, self._repeated_keys = {}, []
+            data = self._node(self._next(), 0)
+            self._next()
+            yield Document(data, self._repeated_keys)
+
+    def _node(self, event: Any, depth: int) -> object:
+        kind = type(event)
+        if kind is events.AliasEvent:
+            return self._alias(event, depth)
+        if event.anchor is not None:
+            return self._anchored(event, depth)
+        if kind is events.ScalarEvent:
+            return self._scalar(event)
+        if depth >= self._deepest:
+            self._reach(depth + 1, event)
+        if kind is events.MappingStartEvent:
+            return self._mapping(event, depth + 1)
+        items = []
+        following, known = self._next, self._unquoted
+        while (kind := type(event := following())) is not events.SequenceEndEvent:
+            if kind is events.ScalarEvent and event.implicit[0] and not event.anchor and event.value in known:
+                items.append(known[event.value])
+            else:
+                items.append(self._node(event, depth + 1))
+        return items
+
+    def _mapping(self, start: Any, depth: int) -> Lined:
+        mapping = Lined()
+        first_line, following, known = self._first_line, self._next, self._unquoted
+        mapping.line = start.start_mark.line + first_line
+        lines = mapping.lines = {}
+        merged: set[str] | tuple[()] = ()
+        while (kind := type(event := following())) is not events.MappingEndEvent:
+            plain = kind is events.ScalarEvent and event.implicit[0] and not event.anchor
+            key: Any = known.get(event.value) if plain else None
+            if type(key) is not str or key == "<<":
+                key = self._key(event, depth)
+            value = self._node(following(), depth)
+            if key is _MERGE:
+                merged = {*merged, *self._merge(mapping, value, event)}
+                continue
+            line = event.start_mark.line + first_line
+            if key in lines and key not in merged:
+                message = f"{key} is given twice, and the one on line {lines[key]} is ignored, as by kubectl"
+                self._repeated_keys.append(Problem(message, "", WholeFile(self._file, line)))
+            mapping[key] = value
+            lines[key] = line
+        return mapping
+
+    def _key(self, event: Any, depth: int) -> object:
+        if type(event) is events.ScalarEvent and event.value == "<<" and event.implicit[0]:
+            return _MERGE
+        key = self._node(event, depth)
+        if key is None or isinstance(key, dict | list):
+            raise self._fault("a key is not text", "Put it in quotes.", event)
+        return key if isinstance(key, str) else str(key).lower()
+
+    def _merge(self, mapping: Lined, value: object, event: Any) -> Iterator[str]:
+        """In document order, so a `<<` overwrites the keys before it. Of several mappings the first wins."""
+        for source in reversed(value) if isinstance(value, list) else [value]:
+            if not isinstance(source, Lined):
+                raise self._fault("<< takes a mapping or a list of mappings", "Write <<: *ANCHOR.", event)
+            mapping.update(source)
+            mapping.lines.update(source.lines)
+            yield from source
+
+    def _scalar(self, event: Any) -> object:
+        text = event.value
+        if event.implicit[0]:
+            if text not in self._unquoted:
+                self._unquoted[text] = unquoted_value(text)
+            return self._unquoted[text]
+        if event.tag in (f"{_TAG}bool", f"{_TAG}int", f"{_TAG}float", f"{_TAG}null"):
+            return unquoted_value(text)
+        if event.tag == f"{_TAG}binary":
+            try:
+                return base64.b64decode(text).decode(errors="replace")
+            except ValueError:
+                raise self._fault("a !!binary value is not base64", "Write it as text.", event) from None
+        return text
+
+    def _anchored(self, event: Any, depth: int) -> object:
+        name, event.anchor = event.anchor, None
+        outer_deepest, self._deepest = self._deepest, depth
+        before = self._expanded
+        self._anchors.pop(name, None)
+        value = self._node(event, depth)
+        written = self._parser.peek_event().start_mark.index - event.start_mark.index
+        self._anchors[name] = _Anchor(value, written + self._expanded - before, self._deepest - depth)
+        self._deepest = max(outer_deepest, self._deepest)
+        return value
+
+    def _alias(self, event: Any, depth: int) -> object:
+        anchor = self._anchors.get(event.anchor)
+        if anchor is None:
+            remedy = f"Quote it if it is text, or define &{event.anchor} earlier in this document."
+            raise self._fault(f"*{event.anchor} refers to no finished anchor", remedy, event)
+        self._expanded += anchor.characters
+        if self._expanded > MAX_ALIAS_CHARACTERS:
+            message = f"aliases expand past the limit of {MAX_ALIAS_CHARACTERS >> 20} MiB"
+            raise LimitError(message, "Nest fewer aliases, or split the file.", self._place(event))
+        self._reach(depth + anchor.height, event)
+        return anchor.value
+
+    def _reach(self, depth: int, event: Any) -> None:
+        if depth > MAX_DEPTH:
+            message = f"the nesting is deeper than the limit of {MAX_DEPTH} levels"
+            raise LimitError(message, "No manifest is that deep: check the file.", self._place(event))
+        self._deepest = max(self._deepest, depth)
+
+    def _place(self, event: Any) -> WholeFile:
+        return WholeFile(self._file, event.start_mark.line + self._first_line)
+
+    def _fault(self, message: str, remedy: str, event: Any) -> RbacgenError:
+        return RbacgenError(message, remedy, self._place(event))

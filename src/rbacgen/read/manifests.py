@@ -1,0 +1,204 @@
+"""Pick the RBAC objects out of manifests of any kind, and gather all that is wrong with them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from rbacgen.catalogue import Resource, crd_resources
+from rbacgen.disk import WholeFile, decode
+from rbacgen.errors import Problem, RbacgenError, where
+from rbacgen.model.objects import KINDS, RBAC_GROUP, Binding, Key, Object
+from rbacgen.model.validation import problems
+from rbacgen.read.convert import group_problems, key_of, origin_of, to_object
+from rbacgen.read.documents import LimitError, documents
+from rbacgen.read.shapes import ShapeChecker
+from rbacgen.text import did_you_mean, nearest
+
+_CURRENT, _BETA = f"{RBAC_GROUP}/v1", f"{RBAC_GROUP}/v1beta1"
+_FOLDED_KINDS = {kind.casefold() for kind in KINDS}
+_MENTIONS_RBAC = re.compile(
+    r"rbac\.authorization|kind\W+(ServiceAccount|(Cluster)?Role(Binding)?)\b|\bverbs\W*:"
+)
+_HELM_ACTION = re.compile(
+    r"\{\{-?\s*(\.(Values|Release|Chart)\b|(include|template|tpl|if|range|with|define)\s)"
+)
+_HELM_REMEDY = "Render it first, and pipe that in: helm template CHART | rbacgen COMMAND -"
+
+
+class File(NamedTuple):
+    name: str
+    data: bytes
+    in_folder: bool = False
+    """Whether it was only found in a folder, where not every file need be a manifest."""
+
+
+class Reading(NamedTuple):
+    objects: list[Object]
+    problems: list[Problem]
+    """Objects that the server would refuse, which are left out, and conflicts, where the later one stays."""
+    notes: list[Problem]
+    resources: list[Resource]
+    """What the CRDs among the manifests define."""
+
+
+def read_files(files: Iterable[File], default_namespace: str = "default") -> Reading:
+    """A file that cannot be parsed is an error, since nobody can tell what it would have granted."""
+    reader = _Reader(default_namespace)
+    unparsable = [problem for file in files for problem in reader.add_file(file)]
+    if unparsable:
+        raise RbacgenError.of([*unparsable, *reader.reading().problems])
+    return reader.reading()
+
+
+def read_data(
+    manifests: Iterable[Mapping[str, Any]], name: str, default_namespace: str = "default"
+) -> Reading:
+    """Read manifests that are already parsed."""
+    reader = _Reader(default_namespace)
+    for manifest in manifests:
+        reader.add(manifest, name)
+    return reader.reading()
+
+
+def conflict(earlier: Object, later: Object) -> Problem:
+    message = f"it is defined twice, differently; the other is at {where(earlier.origin)}"
+    remedy = "Remove or rename one, or read only one of the files."
+    return Problem(message, remedy, later.origin, str(later.key))
+
+
+class _Reader:
+    def __init__(self, default_namespace: str) -> None:
+        self._default_namespace = default_namespace
+        self._shapes = ShapeChecker()
+        self._objects: dict[Key, Object] = {}
+        self._problems: list[Problem] = []
+        self._notes: list[Problem] = []
+        self._resources: list[Resource] = []
+        self._seen = 0
+
+    def reading(self) -> Reading:
+        return Reading(list(self._objects.values()), self._problems, self._notes, self._resources)
+
+    def add_file(self, file: File) -> list[Problem]:
+        """Returns what kept the file from being parsed."""
+        text = decode(file.data)
+        seen_before, sound_until = self._seen, len(self._problems)
+        template = _place_of(_HELM_ACTION.search(text), file.name) if "{{" in text else None
+        try:
+            for document in documents(text, file.name):
+                seen = self._seen
+                self.add(document.data, file.name)
+                if self._seen > seen:
+                    self._notes += document.repeated_keys
+        except RbacgenError as error:
+            problem = error.problems[0]
+            if file.in_folder and self._seen == seen_before and not _MENTIONS_RBAC.search(text):
+                self._notes.append(problem._replace(message=f"skipped, as {problem.message}", remedy=""))
+                return []
+            if (
+                not isinstance(error, LimitError)
+                and "{{" in text
+                and (template or _has_braces(text, problem))
+            ):
+                return [
+                    Problem("this is an unrendered Helm template", _HELM_REMEDY, template or problem.place)
+                ]
+            return [problem]
+        if self._seen > seen_before and template:
+            faults = self._problems[sound_until:]
+            self._problems[sound_until:] = [
+                p._replace(remedy=_HELM_REMEDY) if "{{" in p.message else p for p in faults
+            ]
+            self._notes.append(Problem("this looks like an unrendered Helm template", _HELM_REMEDY, template))
+        if self._seen > seen_before and (place := _place_of(re.search("\ufffd", text), file.name)):
+            message = "this line is not UTF-8; as in kubectl, its odd bytes are read as U+FFFD"
+            self._notes.append(Problem(message, "Save the file as UTF-8.", place))
+        return []
+
+    def add(self, data: object, file: str) -> None:
+        for manifest in _unwrapped(data):
+            kind, version = manifest.get("kind"), manifest.get("apiVersion")
+            if kind == "CustomResourceDefinition":
+                self._resources += crd_resources(manifest)
+            elif kind in KINDS and version in (("v1",) if kind == "ServiceAccount" else (_CURRENT, _BETA)):
+                self._add_object(kind, manifest, file)
+            elif fault := _type_fault(manifest):
+                self._seen += 1
+                key = key_of(str(kind), manifest, self._default_namespace)
+                self._problems.append(Problem(*fault, origin_of(manifest, file), str(key) if kind else ""))
+
+    def _add_object(self, kind: str, manifest: Mapping[str, Any], file: str) -> None:
+        self._seen += 1
+        key = key_of(kind, manifest, self._default_namespace)
+        faults = self._shapes.problems(kind, manifest, file)
+        if not faults:
+            item = to_object(key, manifest, file)
+            faults = problems(item)
+            if isinstance(item, Binding):
+                faults += group_problems(manifest, file)
+        if faults:
+            self._problems += [fault._replace(object=str(key)) for fault in faults]
+            return
+        if manifest["apiVersion"] == _BETA:
+            message = "it is read as v1; no server since 1.22 takes v1beta1"
+            self._notes.append(Problem(message, "", item.origin, str(key)))
+        earlier = self._objects.get(key)
+        if earlier is not None and earlier != item:
+            self._problems.append(conflict(earlier, item))
+        if earlier != item:
+            self._objects[key] = item
+
+
+def _unwrapped(data: object) -> Iterator[Mapping[str, Any]]:
+    """The mappings in a document. The items of a typed list may leave their kind and version to it."""
+    if isinstance(data, list):
+        for item in data:
+            yield from _unwrapped(item)
+    elif isinstance(data, dict):
+        kind, items = data.get("kind"), data.get("items")
+        if not isinstance(items, list) or kind in KINDS:
+            yield data
+            return
+        item_kind = kind.removesuffix("List") if isinstance(kind, str) and kind.endswith("List") else ""
+        for item in items:
+            if item_kind and isinstance(item, dict):
+                item["kind"] = item.get("kind") or item_kind
+                item["apiVersion"] = item.get("apiVersion") or data.get("apiVersion")
+            yield from _unwrapped(item)
+
+
+def _type_fault(manifest: Mapping[str, Any]) -> tuple[str, str] | None:
+    """What is wrong with the kind or version of a manifest that is meant as RBAC. None for all else."""
+    kind, version = (
+        value if isinstance(value, str) else "" for value in map(manifest.get, ("kind", "apiVersion"))
+    )
+    group = version.partition("/")[0]
+    if kind.endswith("List") and kind.removesuffix("List") in ("", *KINDS):
+        return None if manifest.get("items") is None else ("items must be a list", "Begin each with a dash.")
+    if "." in group and group != RBAC_GROUP:
+        # Cloud providers' operators have kinds called Role and ServiceAccount too.
+        if kind not in KINDS or not nearest(group, [RBAC_GROUP], cutoff=0.8):
+            return None
+    elif group != RBAC_GROUP:
+        named_like_rbac = kind.casefold() in _FOLDED_KINDS and (version or "metadata" in manifest)
+        if not (
+            named_like_rbac
+            or (not kind and "metadata" in manifest and manifest.keys() & {"rules", "roleRef"})
+        ):
+            return None
+    if kind not in KINDS:
+        remedy = did_you_mean(kind, KINDS, f"Give it one of {', '.join(KINDS)}.")
+        return (f"{kind!r} is not a kind of RBAC object" if kind else "the object has no kind"), remedy
+    remedy = f"Write apiVersion: {'v1' if kind == 'ServiceAccount' else _CURRENT}."
+    return (f"no {kind} has the apiVersion {version!r}" if version else "it has no apiVersion"), remedy
+
+
+def _place_of(found: re.Match[str] | None, file: str) -> WholeFile | None:
+    return WholeFile(file, found.string.count("\n", 0, found.start()) + 1) if found else None
+
+
+def _has_braces(text: str, problem: Problem) -> bool:
+    line = problem.place.line if problem.place else 0
+    return "{{" in "".join(text.split("\n")[max(line - 2, 0) : line])

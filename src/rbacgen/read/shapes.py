@@ -1,0 +1,98 @@
+"""Unknown fields and wrong types, which the server refuses and which must never be dropped in silence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from rbacgen.disk import WholeFile
+from rbacgen.errors import Problem
+from rbacgen.read.documents import Lined
+from rbacgen.schemas import validator
+from rbacgen.text import did_you_mean
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+# The schema says nothing of these fields' keys, or of their items, so those need not tell shapes apart.
+_FREE_MAPS = frozenset({"labels", "annotations", "matchLabels"})
+_FREE_LISTS = frozenset({"managedFields", "ownerReferences"})
+_ONLY_TEXT = frozenset({str})
+_NOUNS = {
+    "array": "a list",
+    "object": "a mapping",
+    "string": "text",
+    "boolean": "true or false",
+    "integer": "a number",
+}
+
+
+class ShapeChecker:
+    """jsonschema costs more than reading does, so it sees only the first manifest of each valid shape."""
+
+    def __init__(self) -> None:
+        self._valid: set[object] = set()
+
+    def problems(self, kind: str, manifest: Mapping[str, Any], file: str) -> list[Problem]:
+        shape = (kind, _shape(manifest))
+        if shape in self._valid:
+            return []
+        errors = validator("manifest", kind).iter_errors(manifest)
+        found = [problem for error in errors for problem in _explained(error, manifest, file)]
+        if not found:
+            self._valid.add(shape)
+        return sorted(found, key=lambda problem: problem.place.line if problem.place else 0)
+
+
+def _shape(value: object, field: str = "") -> object:
+    if isinstance(value, dict):
+        if field in _FREE_MAPS:
+            return dict, frozenset(map(type, value.values()))
+        return tuple([(key, str if type(each) is str else _shape(each, key)) for key, each in value.items()])
+    if isinstance(value, list) and field not in _FREE_LISTS:
+        types = frozenset(map(type, value))
+        return types if types == _ONLY_TEXT else frozenset(map(_shape, value))
+    return type(value)
+
+
+def _explained(error: ValidationError, manifest: Mapping[str, Any], file: str) -> Iterator[Problem]:
+    path = list(error.absolute_path)
+    schema: Any = error.schema
+    value: Any = error.instance
+    if error.validator == "additionalProperties":
+        known = schema["properties"]
+        for key in value:
+            if key not in known:
+                remedy = did_you_mean(key, known, f"The fields here are {', '.join(known)}.")
+                place = WholeFile(file, _line(manifest, [*path, key]))
+                yield Problem(f"unknown field {_dotted([*path, key])}", remedy, place)
+        return
+    wanted = schema["type"][0]
+    remedy = f"Write {_NOUNS[wanted]}."
+    if wanted == "string" and not isinstance(value, dict | list):
+        remedy = "Put it in quotes: YAML reads yes, no, on, off and numbers as other types."
+    elif wanted == "array":
+        remedy = "Put it in [brackets], or begin each entry with a dash."
+    message = f"{_dotted(path)} must be {_NOUNS[wanted]}, not {_noun(value)}"
+    yield Problem(message, remedy, WholeFile(file, _line(manifest, path)))
+
+
+def _noun(value: object) -> str:
+    if isinstance(value, bool):
+        return f"the boolean {str(value).lower()}"
+    if isinstance(value, int | float):
+        return f"the number {value}"
+    return "a mapping" if isinstance(value, dict) else "a list" if isinstance(value, list) else "text"
+
+
+def _dotted(path: list[str | int]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def _line(value: Any, path: list[str | int]) -> int:
+    line = 0
+    for step in path:
+        if isinstance(value, Lined):
+            line = value.lines.get(str(step), value.line)
+        value = value[step]
+    return line

@@ -1,0 +1,1 @@
+"""From the model to files: YAML, JSON, Helm and kustomize."""

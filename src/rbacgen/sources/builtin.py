@@ -1,0 +1,44 @@
+"""The bundled bootstrap policy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from importlib import import_module
+
+from rbacgen.declare.policy import Policy
+from rbacgen.model.objects import CLUSTER_KINDS, Rbac
+from rbacgen.model.release import Release
+from rbacgen.model.resolve import resolve
+from rbacgen.model.settings import Setting
+
+# Fewer than any release's bootstrap policy has, and more than any add-on brings.
+_FEWEST_SYSTEM_NAMES = 20
+
+
+def builtin_policy() -> Policy:
+    policy: Policy = import_module("rbacgen.bootstrap").policy
+    return policy
+
+
+def builtin_release(release: Release | None, note: Callable[[str], None] | None = None) -> Release:
+    """The bundled release that stands in for one."""
+    first, last = builtin_policy().releases[0], builtin_policy().releases[-1]
+    nearest = last if release is None else max(first, min(release, last))
+    if note and release not in (None, nearest):
+        note(f"note: the bundled data is for {first} to {last}; that of {nearest} stands in for {release}")
+    return nearest
+
+
+@lru_cache(maxsize=64)
+def builtin_objects(setting: Setting) -> Rbac:
+    return resolve(builtin_policy().objects, setting)
+
+
+def is_bootstrap(rbac: Rbac) -> bool:
+    """Whether manifests hold most of the built-in ClusterRoles and their bindings, as a cluster's dump does."""
+    if sum(item.name.startswith("system:") for item in rbac) < _FEWEST_SYSTEM_NAMES:
+        return False
+    built_in = builtin_objects(builtin_policy().setting())
+    present = ([item.key in rbac for item in built_in if item.kind == kind] for kind in CLUSTER_KINDS)
+    return all(2 * sum(found) > len(found) for found in present)

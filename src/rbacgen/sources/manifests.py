@@ -1,0 +1,80 @@
+"""Files, stdin, git and clusters as sources. None of them runs any Python."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rbacgen.disk import WholeFile, read_stream
+from rbacgen.errors import Problem, RbacgenError
+from rbacgen.model.objects import Rbac
+from rbacgen.model.release import Release
+from rbacgen.model.validation import namespace_fault
+from rbacgen.read.files import files_at
+from rbacgen.read.manifests import File, Reading, read_data, read_files
+from rbacgen.sources.builtin import is_bootstrap
+from rbacgen.sources.source import Options, Source
+from rbacgen.sources.specs import Spec
+from rbacgen.text import did_you_mean
+
+STDIN = "<stdin>"
+
+
+def manifest_source(spec: Spec, options: Options) -> Source:
+    if fault := namespace_fault(options.default_namespace):
+        raise RbacgenError(f"--default-namespace: {fault[0]}", fault[1])
+    if spec.kind != "cluster":
+        return _source(spec, read_files(_files(spec), options.default_namespace), options)
+    from rbacgen.read.cluster import fetch
+
+    snapshot = fetch(spec.location or None, options.kubeconfig)
+    source = _source(spec, read_data(snapshot.manifests, snapshot.name), options)
+    return replace(source, release=snapshot.release, holds_bootstrap=True, discover=snapshot.catalogue)
+
+
+def pass_over(problems: Sequence[Problem], options: Options) -> None:
+    """Stop at the problems, unless the options say to go on."""
+    if not problems or options.keep_problems:
+        return
+    if not options.skip_invalid:
+        last = problems[-1]
+        advice = f"{last.remedy}\n--skip-invalid goes on past such objects.".lstrip()
+        raise RbacgenError.of([*problems[:-1], last._replace(remedy=advice)])
+    for problem in problems:
+        options.note(f"warning: skipped: {problem._replace(remedy='')}")
+
+
+def _source(spec: Spec, reading: Reading, options: Options) -> Source:
+    for note in reading.notes:
+        options.note(f"note: {note}")
+    pass_over(reading.problems, options)
+    rbac = Rbac(reading.objects)
+    return Source(
+        spec.text,
+        rbac,
+        release=Release.parse(options.release) if options.release else None,
+        holds_bootstrap=is_bootstrap(rbac),
+        problems=tuple(reading.problems),
+        resources=tuple(reading.resources),
+    )
+
+
+def _files(spec: Spec) -> Iterable[File]:
+    if spec.kind == "stdin":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise RbacgenError("nothing is piped into -", "Pipe manifests in, or give a path.")
+        return [File(STDIN, read_stream(sys.stdin.buffer, STDIN))]
+    if spec.kind == "git":
+        from rbacgen.read.git import files_in_git
+
+        return files_in_git(spec.revision, spec.location)
+    path = Path(spec.location)
+    if path.suffix == ".py":
+        raise RbacgenError("a path never runs Python", f"To run it, write py:{path}.", WholeFile(spec.text))
+    if not path.exists():
+        otherwise = "A source is a path, -, policy, py:PATH, builtin, git:REV:PATH or cluster."
+        remedy = did_you_mean(spec.text.partition("@")[0], ("policy", "builtin", "cluster"), otherwise)
+        raise RbacgenError("there is no such file or folder", remedy, WholeFile(spec.text))
+    return files_at(path)

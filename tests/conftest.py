@@ -1,0 +1,66 @@
+import json
+import os
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from rbacgen.cli.main import cli
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+class Result(NamedTuple):
+    exit_code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+
+class Project(NamedTuple):
+    path: Path
+
+    def write(self, files):
+        for name, content in files.items():
+            file = self.path / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            is_text = isinstance(content, str)
+            file.write_bytes(textwrap.dedent(content).removeprefix("\n").encode() if is_text else content)
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Recordings of real API servers and public manifests, which the repository does not carry."""
+    folder = os.environ.get("RBACGEN_REFERENCE")
+    if not folder:
+        pytest.skip("RBACGEN_REFERENCE is not set")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def run():
+    """The command line, in this process."""
+
+    def run(*args, input=None):  # noqa: A002
+        result = CliRunner().invoke(
+            cli, [str(arg) for arg in args], input=input, catch_exceptions=False, prog_name="rbacgen"
+        )
+        return Result(result.exit_code, result.stdout, result.stderr)
+
+    return run
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return Project(tmp_path)
