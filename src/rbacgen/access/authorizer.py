@@ -182,7 +182,7 @@ def _scopes(request: Request) -> tuple[str, ...]:
 
 
 def _by_resource(rules: Iterable[Rule]) -> dict[str | None, list[Rule]]:
-    """A shortlist for the matcher: rules by what precedes any slash in their resources, and URLs under None."""
+    """A shortlist for the matcher: rules by resource, less any subresource, and URL rules under None."""
     index: dict[str | None, list[Rule]] = {}
     for rule in rules:
         for heading in {resource.partition("/")[0] for resource in rule.resources}:

@@ -48,7 +48,7 @@ class _Commands(click.Group):
             return command
         if ctx.resilient_parsing or cmd_name.startswith("-"):
             return None
-        ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, _MODULES)}".strip())
+        raise click.UsageError(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, _MODULES)}".strip(), ctx)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -73,7 +73,7 @@ class _Commands(click.Group):
             pass
         # Outside the handler, so that the frames which hold the memory are gone.
         note("error: out of memory\n  Split the input, or allow the process more memory.")
-        ctx.exit(_BAD_INPUT)
+        raise SystemExit(_BAD_INPUT)
 
 
 def _discard_stdout() -> None:

@@ -21,6 +21,9 @@ from rbacgen.scalars import unquoted_value
 MAX_DEPTH = 200
 MAX_ALIAS_CHARACTERS = 32 * 1024 * 1024
 
+BARE_LETTERS = ("y", "Y", "n", "N")
+"""Booleans to kubectl alone: other writers of YAML leave these strings unquoted."""
+
 _TAG = "tag:yaml.org,2002:"
 _SPACE = re.compile(r"\s*")
 # Where JSON is not also YAML: escaped surrogates, and characters that YAML wants escaped.
@@ -42,7 +45,7 @@ class Lined(dict[str, Any]):
 
 class Document(NamedTuple):
     data: object
-    repeated_keys: list[Problem]
+    notes: list[Problem]
 
 
 class _Anchor(NamedTuple):
@@ -118,17 +121,17 @@ class _Builder:
         self._first_line = first_line
         self._unquoted: dict[str, object] = {}
         self._anchors: dict[str, _Anchor] = {}
-        self._repeated_keys: list[Problem] = []
+        self._notes: list[Problem] = []
         self._expanded = 0
         self._deepest = 0
 
     def documents(self) -> Iterator[Document]:
         self._next()
         while type(self._next()) is events.DocumentStartEvent:
-            self._anchors, self._repeated_keys = {}, []
+            self._anchors, self._notes = {}, []
             data = self._node(self._next(), 0)
             self._next()
-            yield Document(data, self._repeated_keys)
+            yield Document(data, self._notes)
 
     def _node(self, event: Any, depth: int) -> object:
         kind = type(event)
@@ -169,7 +172,7 @@ class _Builder:
             line = event.start_mark.line + first_line
             if key in lines and key not in merged:
                 message = f"{key} is given twice, and the one on line {lines[key]} is ignored, as by kubectl"
-                self._repeated_keys.append(Problem(message, "", WholeFile(self._file, line)))
+                self._notes.append(Problem(message, "", WholeFile(self._file, line)))
             mapping[key] = value
             lines[key] = line
         return mapping
@@ -177,7 +180,8 @@ class _Builder:
     def _key(self, event: Any, depth: int) -> object:
         if type(event) is events.ScalarEvent and event.value == "<<" and event.implicit[0]:
             return _MERGE
-        key = self._node(event, depth)
+        is_word = type(event) is events.ScalarEvent and event.implicit[0] and event.value in BARE_LETTERS
+        key = unquoted_value(event.value) if is_word else self._node(event, depth)
         if key is None or isinstance(key, dict | list):
             raise self._fault("a key is not text", "Put it in quotes.", event)
         return key if isinstance(key, str) else str(key).lower()
@@ -193,7 +197,10 @@ class _Builder:
 
     def _scalar(self, event: Any) -> object:
         text = event.value
-        if event.implicit[0]:
+        if event.implicit[0] and text in BARE_LETTERS:
+            message = f"{text} is read as text, as most YAML writers mean it; kubectl would refuse it"
+            self._notes.append(Problem(message, f'Write "{text}".', self._place(event)))
+        elif event.implicit[0]:
             if text not in self._unquoted:
                 self._unquoted[text] = unquoted_value(text)
             return self._unquoted[text]

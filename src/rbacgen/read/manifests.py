@@ -12,11 +12,12 @@ from rbacgen.errors import Problem, RbacgenError, where
 from rbacgen.model.objects import KINDS, RBAC_GROUP, Binding, Key, Object
 from rbacgen.model.validation import problems
 from rbacgen.read.convert import group_problems, key_of, origin_of, to_object
-from rbacgen.read.documents import LimitError, documents
+from rbacgen.read.documents import BARE_LETTERS, LimitError, documents
 from rbacgen.read.shapes import ShapeChecker
 from rbacgen.text import did_you_mean, nearest
 
 _CURRENT, _BETA = f"{RBAC_GROUP}/v1", f"{RBAC_GROUP}/v1beta1"
+_AUTOMOUNT = "automountServiceAccountToken"
 _FOLDED_KINDS = {kind.casefold() for kind in KINDS}
 _MENTIONS_RBAC = re.compile(
     r"rbac\.authorization|kind\W+(ServiceAccount|(Cluster)?Role(Binding)?)\b|\bverbs\W*:"
@@ -91,7 +92,7 @@ class _Reader:
                 seen = self._seen
                 self.add(document.data, file.name)
                 if self._seen > seen:
-                    self._notes += document.repeated_keys
+                    self._notes += document.notes
         except RbacgenError as error:
             problem = error.problems[0]
             if file.in_folder and self._seen == seen_before and not _MENTIONS_RBAC.search(text):
@@ -132,6 +133,8 @@ class _Reader:
     def _add_object(self, kind: str, manifest: Mapping[str, Any], file: str) -> None:
         self._seen += 1
         key = key_of(kind, manifest, self._default_namespace)
+        if isinstance(manifest, dict) and manifest.get(_AUTOMOUNT) in BARE_LETTERS:
+            manifest[_AUTOMOUNT] = manifest[_AUTOMOUNT].lower() == "y"
         faults = self._shapes.problems(kind, manifest, file)
         if not faults:
             item = to_object(key, manifest, file)

@@ -36,7 +36,7 @@ def builtin_objects(setting: Setting) -> Rbac:
 
 
 def is_bootstrap(rbac: Rbac) -> bool:
-    """Whether manifests hold most of the built-in ClusterRoles and their bindings, as a cluster's dump does."""
+    """Whether manifests hold most built-in ClusterRoles and their bindings, as a cluster's dump does."""
     if sum(item.name.startswith("system:") for item in rbac) < _FEWEST_SYSTEM_NAMES:
         return False
     built_in = builtin_objects(builtin_policy().setting())
