@@ -1,0 +1,116 @@
+"""The files of a chart."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from rbacgen.declare.policy import Policy
+from rbacgen.errors import RbacgenError
+from rbacgen.model.gates import STAGE_SWITCHES
+from rbacgen.model.objects import Key, Object, Rbac
+from rbacgen.render.generated import MARK, sealed
+from rbacgen.render.helm.documents import documents
+from rbacgen.render.helm.expressions import ChosenAtInstall, Expressions, literal
+from rbacgen.render.helm.gate_table import gate_table
+from rbacgen.render.helm.values import Values, listed_gates, values_schema
+from rbacgen.render.relocate import Relocation, controller_accounts
+from rbacgen.render.yaml_text import scalar
+from rbacgen.templates import environment
+
+TEMPLATE = "templates/rbacgen.yaml"
+GATES_PATH = "featureGates"
+MAX_TEMPLATE_BYTES = 5 * 1024 * 1024
+"""Helm loads no larger file."""
+
+_CHART_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_NUMBER = r"(0|[1-9][0-9]*)"
+_WORDS = r"[-0-9A-Za-z]+(\.[-0-9A-Za-z]+)*"
+_CHART_VERSION = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(-{_WORDS})?(\+{_WORDS})?")
+_VALUES_PATH = re.compile(r"[-\w]+(\.[-\w]+)*", re.ASCII)
+
+
+def chart_files(
+    source: Policy | Rbac,
+    values: Values | None = None,
+    *,
+    name: str = "rbac",
+    version: str = "0.1.0",
+    existing: Iterable[Key] = (),
+) -> dict[str, str]:
+    """A whole chart, by file name. `existing` are the objects that a prefix or a move must not land on."""
+    if not _CHART_NAME.fullmatch(name):
+        raise RbacgenError(
+            f"{name!r} cannot name a chart", "Use at most 63 lower-case letters, digits or '-'."
+        )
+    if not _CHART_VERSION.fullmatch(version):
+        raise RbacgenError(f"{version!r} is not a chart's version", "Give a semantic version, such as 1.2.0.")
+    policy, values = _policy_of(source), values or Values()
+    schema = values_schema(gate_table(policy), by_release=bool(policy.releases))
+    listed = listed_gates(policy, values)
+    return {
+        "Chart.yaml": sealed(_filled("Chart.yaml", name=name, version=version)),
+        "values.yaml": sealed(_filled("values.yaml", values=values, gates=listed, releases=policy.releases)),
+        "values.schema.json": json.dumps({"$comment": MARK, **schema}, indent=2) + "\n",
+        **template_file(source, existing=existing),
+    }
+
+
+def template_file(
+    source: Policy | Rbac, values_path: str = GATES_PATH, *, existing: Iterable[Key] = ()
+) -> dict[str, str]:
+    """The template alone, which reads the gates at `values_path` and its other values beside them."""
+    if not _VALUES_PATH.fullmatch(values_path):
+        raise RbacgenError(
+            f"{values_path!r} is not a path in a chart's values",
+            "Join keys with dots, as in operator.featureGates.",
+        )
+    policy = _policy_of(source)
+    objects: Sequence[Object] = source.objects
+    relocation = Relocation(objects, ChosenAtInstall(), controller_accounts(policy), existing)
+    expressions = Expressions()
+    # No file or line goes into a message: the chart changes only when the policy does.
+    refusals = [
+        (expressions.of(condition), str(problem._replace(place=None)))
+        for condition, problem in relocation.refusals()
+    ]
+    body = documents(relocation.objects(), expressions)
+    *parents, gates_key = values_path.removeprefix("Values.").split(".")
+    text = _filled(
+        "rbacgen.yaml",
+        mark=MARK,
+        parents=parents,
+        gates_key=gates_key,
+        beside="".join(f"{key}." for key in parents),
+        releases=policy.releases,
+        gates=gate_table(policy),
+        switches=STAGE_SWITCHES,
+        limits=relocation.prefix_limits(),
+        variables=expressions.variables,
+        refusals=refusals,
+        documents=body,
+    )
+    if (size := len(text.encode())) > MAX_TEMPLATE_BYTES:
+        raise RbacgenError(
+            f"the template would take {size:,} bytes; Helm's limit is {MAX_TEMPLATE_BYTES:,}",
+            "Split the source into several charts.",
+        )
+    return {TEMPLATE: text}
+
+
+def _policy_of(source: Policy | Rbac) -> Policy:
+    """What has the gates, releases and controllers. Manifests have none."""
+    return source if isinstance(source, Policy) else Policy()
+
+
+def _filled(name: str, /, **fields: object) -> str:
+    jinja = environment(
+        variable_start_string="<<",
+        variable_end_string=">>",
+        block_start_string="<%",
+        block_end_string="%>",
+        comment_start_string="<#",
+        comment_end_string="#>",
+    )
+    return jinja.get_template(f"helm/{name}.jinja").render(fields, go=literal, yaml=scalar, json=json.dumps)
