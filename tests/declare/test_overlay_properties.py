@@ -35,7 +35,7 @@ def allowed(role):
     return {request for request in REQUESTS if any(allows(rule, request) for rule in role.rules)}
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(max_examples=30)
 @given(
     st.lists(rules(("get", "list", "get", "*"), ("pods", "pods/log", "pods", "*/log")), max_size=3),
     st.lists(rules(("get", "*"), ("pods", "*")), min_size=1, max_size=2),

@@ -230,3 +230,20 @@ def test_a_change_needs_a_base_and_a_whole_target():
         revoke(RoleRef("r"), PODS)
     with pytest.raises(RbacgenError, match="different roles"):
         extend(Controller("c"), PODS, SECRETS.within("app"))
+
+
+def test_many_conditional_revocations_from_one_rule_do_not_multiply_it():
+    gates = {f"r{number}": Gate(f"G{number}", default=False) for number in range(12)}
+    base = Policy(ClusterRole("r", allow(*READ).on(CORE, "kept", *gates)))
+    policy = Policy(
+        *(revoke("r", allow("get").on(CORE, name)).when(gate) for name, gate in gates.items()), base=base
+    )
+    assert len(policy.objects[0].rules) <= 2 * len(gates) + 1
+    rbac = policy.resolve(gates="G3=true,G7=true")
+    assert granted(base.resolve().roles[0]) - granted(rbac.roles[0]) == {"get r3", "get r7"}
+
+
+def test_revoking_in_one_of_a_rules_groups_leaves_the_other():
+    base = Policy(ClusterRole("r", allow("get", "list").on(CORE | APPS, "a", "b").named("x", "y")))
+    policy = Policy(revoke("r", allow("get").on(APPS, "a").named("x")), base=base)
+    assert granted(policy.resolve().roles[0]) == granted(base.resolve().roles[0]) - {'get a.apps named "x"'}

@@ -10,9 +10,10 @@ from typing import Self
 from rbacgen.declare.arguments import checked_condition, checked_reason
 from rbacgen.declare.declaration import validated
 from rbacgen.declare.span import Span
+from rbacgen.declare.subtraction import subtract
 from rbacgen.errors import RbacgenError
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
-from rbacgen.model.grouping import gather, in_words
+from rbacgen.model.grouping import in_words
 from rbacgen.model.matching import covers, overlap, permissions
 from rbacgen.model.objects import AUTOUPDATE, Binding, Key, Object, Role, Rule, Subject, pairs
 from rbacgen.model.origin import Origin
@@ -131,13 +132,14 @@ class Revocation(_RuleChange):
             for piece, condition in everywhere:
                 if any(overlap(piece, unwanted)) and span.possible(condition & unwanted.origin.condition):
                     raise _inseparable(unwanted, f"{in_words(piece)} in every namespace", piece.origin)
-            for piece, condition in held:
+            related = [(piece, condition) for piece, condition in held if any(overlap(piece, unwanted))]
+            for piece, condition in related:
                 touched = (p for p in permissions(piece) if any(overlap(p.as_rule(), unwanted)))
                 wider = next((p for p in touched if not covers(unwanted, p)), None)
                 if wider and span.possible(condition & unwanted.origin.condition):
                     raise _inseparable(unwanted, in_words(wider.as_rule()), piece.origin)
             for permission in permissions(unwanted):
-                present = any_of(c for piece, c in held if any(overlap(piece, permission.as_rule())))
+                present = any_of(c for piece, c in related if any(overlap(piece, permission.as_rule())))
                 span.require(present, unwanted.origin, f"{self.targets[0]} does not grant {permission}")
 
     def _changed(self, item: Object) -> Iterable[tuple[Object, Condition]]:
@@ -145,23 +147,9 @@ class Revocation(_RuleChange):
         rules = item.rules
         narrowed: list[Condition] = []
         for unwanted in self._pieces():
-            kept: list[Rule] = []
-            for rule in rules:
-                pieces = list(cases(replace(rule, origin=Origin())))
-                hit = unwanted.origin.condition & any_of(
-                    piece.origin.condition
-                    for piece in pieces
-                    if any(covers(unwanted, p) for p in permissions(piece))
-                )
-                narrowed.append(hit & rule.origin.condition)
-                # Wherever it loses nothing, the rule stays just as the base wrote it.
-                kept.append(replace(rule, origin=rule.origin.narrowed(~hit)))
-                kept += [
-                    replace(rest, origin=rule.origin.narrowed(hit & piece.origin.condition))
-                    for piece in (() if hit is NEVER else pieces)
-                    for rest in gather(p for p in permissions(piece) if not covers(unwanted, p))
-                ]
-            rules = tuple(rule for rule in kept if rule.origin.condition is not NEVER)
+            results = [subtract(rule, unwanted) for rule in rules]
+            rules = tuple(rule for kept, _ in results for rule in kept)
+            narrowed += [condition for _, condition in results]
         return [(replace(item, rules=rules), any_of(narrowed))]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from rbacgen.errors import RbacgenError
-from rbacgen.model.conditions import ALWAYS, Condition, Since, constant, substitute
+from rbacgen.model.conditions import ALWAYS, And, Condition, Not, Since
 from rbacgen.model.gates import STAGE_SWITCHES, Gate
 from rbacgen.model.release import Release
 from rbacgen.text import did_you_mean
@@ -25,12 +25,22 @@ class Setting:
     warnings: tuple[str, ...] = field(default=(), compare=False)
 
     def holds(self, condition: Condition) -> bool:
-        return condition is ALWAYS or substitute(condition, self._value) is ALWAYS
+        return condition is ALWAYS or self._holds(condition, {})
 
-    def _value(self, atom: Condition) -> Condition:
-        if isinstance(atom, Since):
-            return constant(self.release is None or self.release >= atom.release)
-        return constant(isinstance(atom, Gate) and atom.name in self.enabled)
+    def _holds(self, condition: Condition, known: dict[int, bool]) -> bool:
+        if isinstance(condition, Gate):
+            return condition.name in self.enabled
+        if isinstance(condition, Since):
+            return self.release is None or self.release >= condition.release
+        if isinstance(condition, Not):
+            return not self._holds(condition.operand, known)
+        if not condition.operands:
+            return condition is ALWAYS
+        # A part that is shared is worked out once.
+        if id(condition) not in known:
+            values = (self._holds(term, known) for term in condition.operands)
+            known[id(condition)] = all(values) if isinstance(condition, And) else any(values)
+        return known[id(condition)]
 
 
 def parse_feature_gates(text: str) -> dict[str, bool]:
