@@ -1,0 +1,91 @@
+"""What would grant a missing permission: a gate, or a line to paste and the place for it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from rbacgen.access.authorizer import Identity
+from rbacgen.access.near_misses import gate_that_allows
+from rbacgen.audit import snippets
+from rbacgen.audit.findings import Missing, Need, Suggestion
+from rbacgen.declare.policy import Policy
+from rbacgen.model.matching import Request
+from rbacgen.model.objects import Rbac, Role, Rule, user_key
+from rbacgen.model.solver import Witness
+from rbacgen.model.validation import namespace_fault
+from rbacgen.sources import View
+
+
+def advised(missing: Missing, view: View) -> Missing:
+    identity, request = missing.need.identity, missing.need.request
+    missing = replace(missing, gate=_gate(view, identity, request))
+    # What only another release grants is no help on this one.
+    if (missing.gate and missing.gate.release in (None, view.release)) or not _can_be_written(missing.need):
+        return missing
+    rule = request.permission.as_rule()
+    # An informer lists and then watches, so a refused list hides the next refusal.
+    if (
+        request.verb == "list"
+        and not view.authorizer.decide(identity, request._replace(verb="watch")).allowed
+    ):
+        rule = replace(rule, verbs=("list", "watch"))
+    return replace(missing, suggestion=_suggestion(view, identity.user, rule, request.namespace))
+
+
+def _gate(view: View, identity: Identity, request: Request) -> Witness | None:
+    for source in view.sources:
+        if source.policy and source.setting and source.policy.gates:
+            others = Rbac(item for other in view.sources if other is not source for item in other.rbac)
+            base = others.on_top_of(view.base)
+            if witness := gate_that_allows(source.policy, source.setting, base, identity, request):
+                return witness
+    return None
+
+
+def _can_be_written(need: Need) -> bool:
+    """Anyone can ask for a resource called `*`, and a rule made from that request would grant them all."""
+    verb, group, resource, _, _, namespace, url = need.request
+    if not verb or (namespace and namespace_fault(namespace)):
+        return False
+    return need.wildcards or not ("*" in (verb, group, resource) or (url or "").endswith("*"))
+
+
+def _suggestion(view: View, user: str, rule: Rule, namespace: str) -> Suggestion:
+    subject = user_key(user)
+    policies = [source.policy for source in view.sources if source.policy]
+    for policy in policies:
+        inherited = policy.base.controllers if policy.base else ()
+        for controller in policy.controllers[len(inherited) :]:
+            origin = controller.subject.origin
+            in_force = any(item.key in view.own for item in controller.objects)
+            if controller.subject.key() == subject and in_force:
+                return Suggestion(
+                    snippets.allow(rule, namespace), f"the controller {controller.name}", origin
+                )
+    if role := _role_for(view, user, namespace):
+        policy_of_role = next((s.policy for s in reversed(view.sources) if role.key in s.rbac), None)
+        if policy_of_role is None:
+            return Suggestion(snippets.yaml_rule(rule), f"the rules of {role.key}", role.origin)
+        if _inherits(policy_of_role, role):
+            return Suggestion(snippets.extension(role.key, rule), "the Policy", policy_of_role.origin)
+        return Suggestion(snippets.allow(rule), str(role.key), role.origin)
+    if policies:
+        return Suggestion(snippets.bound_role(subject, rule, namespace), "the Policy", policies[0].origin)
+    kind = f"Role in {namespace}" if namespace else "ClusterRole"
+    return Suggestion(snippets.yaml_rule(rule), f"a new {kind}, bound to this user", None)
+
+
+def _role_for(view: View, user: str, namespace: str) -> Role | None:
+    """One of the sources' roles that reaches the user there: the narrowest, and the least shared."""
+    found = []
+    for binding in view.authorizer.bindings_of(user_key(user)):
+        role = view.own.role(binding.role)
+        if role and role.selectors is None and binding.namespace in ("", namespace):
+            holders = sum(len(each.subjects) for each in view.rbac.bindings if each.role == role.key)
+            found.append((holders > 1, not binding.namespace, role.key))
+    return view.own.role(min(found)[2]) if found else None
+
+
+def _inherits(policy: Policy, role: Role) -> bool:
+    inherited = policy.base.objects if policy.base else ()
+    return any(item.key == role.key and item.origin[:2] == role.origin[:2] for item in inherited)

@@ -1,0 +1,60 @@
+"""Which users an audit is about."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from rbacgen.access.aggregation import Selection
+from rbacgen.access.authorizer import Identity
+from rbacgen.model.objects import Account, Binding, Key, Object, Rbac, Role
+from rbacgen.sources import View
+
+_EVERYBODY = frozenset(
+    Key("Group", "", name)
+    for name in ("system:authenticated", "system:unauthenticated", "system:serviceaccounts")
+)
+_BOOTSTRAPPED = ("kubernetes.io/bootstrapping", "rbac-defaults")
+
+
+class Concern:
+    """The users that match `patterns`, or with none, those that the sources' own objects bear on."""
+
+    def __init__(self, view: View, patterns: Sequence[str] = ()) -> None:
+        self.patterns = tuple(patterns)
+        self._subjects = frozenset(() if patterns else _own_subjects(view))
+
+    def covers(self, identity: Identity) -> bool:
+        if self.patterns:
+            return any(identity.user == each or fnmatchcase(identity.user, each) for each in self.patterns)
+        return not self._subjects.isdisjoint(identity.keys)
+
+
+def own_objects(view: View) -> list[Object]:
+    """With those that a gate has switched off, since that may be why a request fails."""
+    return [*view.own, *(item for source in view.sources if source.policy for item in source.policy.objects)]
+
+
+def feeders(rbac: Rbac) -> dict[Key, set[Key]]:
+    """For each role: itself, and every role whose rules reach it by aggregation."""
+    selection = Selection(rbac.roles)
+    found = {role.key: {role.key} for role in rbac.roles}
+    for role in rbac.roles:
+        pending = [role]
+        while pending:
+            new = [each for each in selection.of(pending.pop()) if each.key not in found[role.key]]
+            found[role.key].update(each.key for each in new)
+            pending += new
+    return found
+
+
+def _own_subjects(view: View) -> Iterable[Key]:
+    own = own_objects(view)
+    roles = {item.key for item in own if isinstance(item, Role)}
+    roles |= {role for role, parts in feeders(view.rbac).items() if not roles.isdisjoint(parts)}
+    yield from (item.key for item in own if isinstance(item, Account))
+    for binding in (*own, *(binding for binding in view.rbac.bindings if binding.role in roles)):
+        if isinstance(binding, Binding):
+            keys = {subject.key(binding.namespace) for subject in binding.subjects}
+            # Kubernetes lets everybody read discovery, which does not make every add-on its business.
+            yield from keys - _EVERYBODY if _BOOTSTRAPPED in binding.labels else keys

@@ -1,0 +1,143 @@
+"""The findings of an audit, for a terminal."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from rbacgen.audit.findings import Damage, Example, Findings, Missing, Unused
+from rbacgen.errors import where
+from rbacgen.model.grouping import gather, in_words
+from rbacgen.text import counted, printable
+
+_OTHER_USERS_SHOWN = 3
+_WIDTH = 110
+_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
+
+
+def as_text(findings: Findings) -> str:
+    by_user = groupby(findings.missing, lambda each: each.user)
+    sections = [
+        *(_missing(user, list(lacking)) for user, lacking in by_user),
+        _unexplained(findings),
+        _unused(findings),
+        _by_role("Not seen in use, but a log cannot show these:", findings.unobservable),
+        _summary(findings),
+    ]
+    blocks = ("\n".join(map(printable, section)) for section in sections)
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def damage_in_words(damage: Damage) -> str:
+    lines = ", ".join(map(str, damage.lines)) + (", ..." if damage.skipped > len(damage.lines) else "")
+    at = "line" if damage.skipped == 1 else "lines"
+    return f"{printable(damage.file)}: skipped {counted(damage.skipped, 'damaged line')} ({at} {lines})"
+
+
+def _missing(user: str, lacking: Sequence[Missing]) -> Iterator[str]:
+    yield f"{user} lacks:"
+    additions: dict[str, list[str]] = {}
+    for each in lacking:
+        yield f"  {each.need.request}  ({counted(each.count, 'request')})"
+        yield f"    first: {_example(each.example)}"
+        if each.need.why:
+            yield from _wrapped(f"why: {each.need.why}", "    ")
+        if each.widened:
+            yield "    It asked for too many names or namespaces to list."
+        if each.gate:
+            yield f"    The policy grants it with {each.gate}."
+        if each.suggestion:
+            text, into, place = each.suggestion
+            heading = f"  Add to {into}, at {place}:" if place and place.file else f"  Add to {into}:"
+            additions.setdefault(heading, []).append(text)
+        elif not each.gate:
+            yield "    No rule can grant just this, so none is suggested."
+    for heading, lines in additions.items():
+        yield heading
+        yield from (f"    {line}" for line in dict.fromkeys(lines))
+
+
+def _unexplained(findings: Findings) -> Iterator[str]:
+    if findings.unexplained:
+        yield "Unexplained:"
+    for each in findings.unexplained:
+        yield f"  {each.user or 'an unknown user'}  ({counted(each.count, 'request')})"
+        yield from _wrapped(each.message, "    ")
+        yield f"    first: {_example(each.example)}"
+
+
+def _unused(findings: Findings) -> Iterator[str]:
+    if findings.unused:
+        during = "a log without times" if findings.seconds is None else _duration(findings.seconds)
+        yield from _by_role(f"Unused in {during}:", findings.unused)
+        yield "  What happens rarely, or what the audit policy leaves out, also looks unused."
+
+
+def _by_role(heading: str, permissions: Sequence[Unused]) -> Iterator[str]:
+    if permissions:
+        yield heading
+    for holder, of_role in groupby(permissions, lambda each: each.holder):
+        yield f"  {holder}"
+        for origin, of_rule in groupby(of_role, lambda each: str(each.origin)):
+            for rule in gather(each.scoped.permission for each in of_rule):
+                yield f"    {in_words(rule)}  ({origin})" if origin else f"    {in_words(rule)}"
+
+
+def _summary(findings: Findings) -> Iterator[str]:
+    summary = findings.summary
+    covered = ""
+    if findings.seconds is not None:
+        covered = f" The log covers {_duration(findings.seconds)}, from {summary.first} to {summary.last}."
+    yield f"Checked {summary.checked:,} of {counted(summary.requests, 'request')}.{covered}"
+    if summary.other_users:
+        names = [user for user, _ in findings.other_users]
+        more = " and others" if len(names) > _OTHER_USERS_SHOWN else ""
+        yield (
+            f"Not checked: {counted(summary.other_users, 'request')} by other users, "
+            f"{summary.other_users_refused:,} refused. --user chooses whom to check."
+        )
+        yield f"  {', '.join(names[:_OTHER_USERS_SHOWN])}{more}"
+    facts = (
+        (summary.unauthenticated, "Not checked: {} that failed to authenticate."),
+        (summary.other_authorizers, "Another authorizer allowed {} that RBAC would not."),
+        (summary.refused_but_allowed, "The cluster refused {} that the source allows: see `rbacgen drift`."),
+        (summary.omitted, "Too much is lacking to list, so {} went unlisted. Narrow it with --user."),
+    )
+    yield from (wording.format(counted(count, "request")) for count, wording in facts if count)
+    yield _verdict(findings)
+
+
+def _verdict(findings: Findings) -> str:
+    parts = []
+    if findings.missing:
+        parts.append(counted(len(findings.missing), "missing permission"))
+    if findings.unexplained:
+        parts.append(counted(len(findings.unexplained), "unexplained refusal"))
+    if not parts:
+        parts.append("Nothing is missing" if findings.summary.checked else "No request concerns the source")
+    if findings.unused is not None:
+        parts.append(counted(len(findings.unused), "unused permission"))
+    return "; ".join(parts) + "."
+
+
+def _example(example: Example) -> str:
+    # A message says nothing that the finding does not, and is far longer.
+    return f"{where(example)}, {example.time}: {example.text}" if example.time else where(example)
+
+
+def _wrapped(text: str, indent: str) -> Iterable[str]:
+    return textwrap.wrap(
+        text, _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+    )
+
+
+def _duration(seconds: float) -> str:
+    """The two largest units: `3 hours 20 minutes`."""
+    left = round(seconds)
+    parts: list[str] = []
+    for unit, size in _UNITS:
+        count, left = divmod(left, size)
+        if count or parts:
+            parts.append(counted(count, unit) if count else "")
+    return " ".join(filter(None, parts[:2])) or "less than a second"

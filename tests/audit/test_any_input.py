@@ -1,0 +1,63 @@
+"""Whatever the text, the parser returns and the reader raises nothing but RbacgenError."""
+
+import gzip
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rbacgen import RbacgenError
+from rbacgen.audit import audit
+from rbacgen.audit.forbidden import Refusal, refusals_in
+from rbacgen.audit.text import as_text
+from rbacgen.sources import Options, view
+from tests.audit.logs import OWNER_REFUSAL, event, lines
+from tests.audit.test_forbidden_messages import MESSAGES
+from tests.audit.test_reading import LAYOUTS
+
+SEEDED = settings(derandomize=True, max_examples=100)
+SAMPLES = [
+    *MESSAGES,
+    *map(json.dumps, MESSAGES),
+    *LAYOUTS.values(),
+    *(lines(event("create", "jobs.batch", code=403, message=message)) for message in MESSAGES),
+    f'controllerKind="Widget" controllerGroup="ex.io" err={json.dumps(OWNER_REFUSAL)}',
+]
+AWKWARD = ["\\", '"', "\\ud800", "\\U000fffff", "\n", "\0", "null", "[" * 2000, '{"a":' * 2000, "9" * 5000]
+
+
+@st.composite
+def mangled(draw):
+    text = draw(st.sampled_from(SAMPLES))
+    for _ in range(draw(st.integers(1, 3))):
+        at = draw(st.integers(0, len(text)))
+        inserted = draw(st.sampled_from(AWKWARD) | st.text(max_size=3))
+        text = text[:at] + inserted + text[at + draw(st.integers(0, 20)) :]
+    return text
+
+
+@pytest.fixture(scope="module")
+def builtin():
+    return view(["builtin"], Options())
+
+
+@SEEDED
+@given(mangled())
+def test_the_parser_returns_refusals(text):
+    assert all(isinstance(each, Refusal) for each in refusals_in(text))
+
+
+@SEEDED
+@given(text=mangled(), compressed=st.booleans(), lost=st.integers(0, 12))
+def test_an_audit_ends_in_printable_findings_or_a_plain_error(
+    tmp_path_factory, builtin, text, compressed, lost
+):
+    log = tmp_path_factory.getbasetemp() / "mangled.log"
+    data = gzip.compress(text.encode(), mtime=0) if compressed else text.encode()
+    log.write_bytes(data[: len(data) - lost])
+    with suppress(RbacgenError):
+        findings = audit([log], builtin, users=["*"])
+        assert as_text(findings).replace("\n", "").isprintable()
+        json.dumps(findings.as_json(), ensure_ascii=False).encode()
