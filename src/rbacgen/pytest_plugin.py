@@ -1,3 +1,33 @@
-"""The pytest plugin. It loads nothing else until a test module holds a `PolicyTests`."""
+"""The pytest plugin. It imports nothing else of rbacgen until a test module calls `policy_tests`."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
+from types import FunctionType
+
+import pytest
+
+_UPDATED = "rbacgen updated"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(
+    collector: pytest.Collector, name: str, obj: object
+) -> Sequence[pytest.Item] | None:
+    """Runs for each name in a test module."""
+    if type(obj) is not FunctionType or "rbacgen_project" not in vars(obj):
+        return None
+    from rbacgen.golden.pytest_items import collect
+
+    project, no_builtin = vars(obj)["rbacgen_project"]
+    return collect(collector, name, (collector.path.parent / project).resolve(), no_builtin, _UPDATED)
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """Runs once, after the last test."""
+    reports = (*terminalreporter.stats.get("passed", ()), *terminalreporter.stats.get("failed", ()))
+    properties = (each for report in reports for each in getattr(report, "user_properties", ()))
+    if updates := sorted(value for name, value in properties if name == _UPDATED):
+        terminalreporter.section(f"rbacgen changed {len(updates)} fixture{'' if len(updates) == 1 else 's'}")
+        for update in updates:
+            terminalreporter.line(update)

@@ -22,6 +22,15 @@ class Question(NamedTuple):
     notes: tuple[str, ...] = ()
     """How the words were read, where that might surprise."""
 
+    def __str__(self) -> str:
+        """Each part by name, so that a misreading shows."""
+        verb, group, resource, subresource, name, namespace, url = self.request
+        if url is not None:
+            return f"{verb} on the URL {url}"
+        parts = [f"{verb} on {resource}", subresource and f"subresource {subresource}"]
+        parts += [f"API group {group}" if group else "core API group", f"named {name}" if name else "no name"]
+        return ", ".join(filter(None, [*parts, f"in {namespace}" if namespace else "no namespace"]))
+
     def as_json(self) -> dict[str, Any]:
         request = {**self.request.permission._asdict(), "namespace": self.request.namespace or None}
         return {"request": request, "notes": list(self.notes)}

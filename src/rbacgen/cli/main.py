@@ -48,7 +48,9 @@ class _Commands(click.Group):
             return command
         if ctx.resilient_parsing or cmd_name.startswith("-"):
             return None
-        raise click.UsageError(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, _MODULES)}".strip(), ctx)
+        raise click.UsageError(
+            f"No such command {cmd_name!r}. {did_you_mean(cmd_name, _MODULES)}".strip(), ctx
+        )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

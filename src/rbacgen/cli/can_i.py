@@ -1,0 +1,131 @@
+"""`rbacgen can-i`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rbacgen.cli.options import SOURCE, example, format_option, source_options, sources_option
+from rbacgen.cli.output import emit, emit_json
+from rbacgen.errors import RbacgenError
+from rbacgen.text import printable
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from rbacgen.access.authorizer import Grant, Identity
+    from rbacgen.model.matching import Request
+    from rbacgen.sources import Options, View
+
+_MOST_MISSES = 4
+
+
+@click.command(
+    epilog=example("""
+        rbacgen can-i list deploy -n web --as system:serviceaccount:ops:backup
+        rbacgen can-i create pods/exec my-pod -n web --as ann --as-group devs -f manifests/
+        rbacgen can-i --batch reviews.jsonl -f cluster
+    """)
+)
+@click.argument("verb", required=False)
+@click.argument("resource", required=False)
+@click.argument("name", default="")
+@click.option("--as", "user", metavar="USER", help="An account is system:serviceaccount:NAMESPACE:NAME.")
+@click.option("--as-group", "groups", metavar="GROUP", multiple=True, help="A group of that user.")
+@click.option("-n", "--namespace", default="", help="Without it, the request has no namespace.")
+@click.option("--batch", metavar="FILE", type=SOURCE, help="Answer one SubjectAccessReview a line.")
+@sources_option
+@source_options
+@format_option("text", "json")
+def command(
+    verb: str | None,
+    resource: str | None,
+    name: str,
+    user: str | None,
+    groups: tuple[str, ...],
+    namespace: str,
+    batch: str | None,
+    specs: tuple[str, ...],
+    options: Options,
+    output_format: str,
+) -> None:
+    """Say whether a request is allowed, and why.
+
+    RESOURCE is resource[.group][/subresource] or a /url. A kind or a short name works too.
+    """
+    from rbacgen.access.authorizer import Identity
+    from rbacgen.access.questions import interpret
+    from rbacgen.sources import view
+
+    if batch is not None:
+        if verb or user or groups or namespace:
+            raise click.UsageError("--batch takes whole questions from its file; give no other.")
+        _answer_batch(batch, specs, options, output_format)
+        return
+    if verb is None or resource is None or not user:
+        raise click.UsageError("Give VERB, RESOURCE and --as USER, or --batch FILE.")
+    seen = view(specs, options)
+    identity = Identity.authenticated(user, groups)
+    question = interpret(verb, resource, name, namespace, seen.catalogue)
+    allowed, grant = seen.authorizer.decide(identity, question.request)
+    misses = [] if allowed else list(_misses(seen, identity, question.request))
+    if output_format == "json":
+        evidence = {"grant": grant and grant.as_json(), "nearMisses": misses}
+        emit_json({"allowed": allowed, **identity._asdict(), **question.as_json(), **evidence})
+    else:
+        asked = [
+            f"Asked: {question}",
+            f"As: {user}, in the groups {', '.join(identity.groups)}",
+            *question.notes,
+        ]
+        reasons = _evidence(grant) if allowed else [f"Near miss: {miss}" for miss in misses[:_MOST_MISSES]]
+        emit("\n  ".join(["yes" if allowed else "no", *map(printable, (*asked, *reasons))]))
+    if not allowed:
+        raise SystemExit(1)
+
+
+def _evidence(grant: Grant | None) -> Iterator[str]:
+    from rbacgen.model.grouping import in_words
+
+    if grant is None:
+        yield "The group system:masters may do anything, with no binding."
+        return
+    facts = grant.as_json()
+    yield f"Binding: {grant.binding.key}, to {grant.subject} ({grant.binding.origin})"
+    yield f"Role: {grant.role.key} ({grant.role.origin})"
+    yield f"Rule: {in_words(grant.rule)} ({grant.rule.origin})"
+    for heading, field in (("When", "condition"), ("Because", "reason")):
+        if facts[field]:
+            yield f"{heading}: {facts[field]}"
+
+
+def _misses(seen: View, identity: Identity, request: Request) -> Iterator[str]:
+    from rbacgen.access.near_misses import gate_that_allows, near_misses
+    from rbacgen.model.objects import Rbac
+
+    for source in seen.sources:
+        if source.policy and source.setting:
+            others = Rbac([*seen.base, *(item for item in seen.own if item.key not in source.rbac)])
+            if witness := gate_that_allows(source.policy, source.setting, others, identity, request):
+                yield f"{source.name} allows it with {witness}"
+    yield from near_misses(seen.authorizer, identity, request)
+
+
+def _answer_batch(file: str, specs: tuple[str, ...], options: Options, output_format: str) -> None:
+    from rbacgen.access.reviews import read_reviews
+    from rbacgen.disk import decode, read_bytes, read_stream
+    from rbacgen.sources import view
+
+    if file == "-" and "-" in specs:
+        raise RbacgenError("the questions and a source cannot both come from stdin", "Put one in a file.")
+    decide = view(specs, options).authorizer.decide
+    name = "<stdin>" if file == "-" else file
+    text = decode(read_stream(sys.stdin.buffer, name) if file == "-" else read_bytes(Path(file)))
+    answers = [decide(identity, request).allowed for identity, request in read_reviews(text, name)]
+    if output_format == "json":
+        emit_json({"answers": answers})
+    else:
+        emit("".join(["yes\n" if allowed else "no\n" for allowed in answers]))

@@ -1,0 +1,1 @@
+"""Golden fixtures and expectations, under `rbacgen check` and under pytest."""

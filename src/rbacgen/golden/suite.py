@@ -1,0 +1,113 @@
+"""A project's checks: each fixture against its policy, and each expectation."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from rbacgen.access.proofs import Prover, Verdict
+from rbacgen.config import Config
+from rbacgen.declare.expectations import Expectation
+from rbacgen.disk import decode, read_bytes, remove_files, write_files
+from rbacgen.errors import short_path
+from rbacgen.golden.contents import planned_fixtures
+from rbacgen.golden.explain import explain
+from rbacgen.golden.strays import strays
+from rbacgen.read.python import load_policy
+from rbacgen.sources.builtin import builtin_policy
+from rbacgen.text import printable
+
+Status = Literal["ok", "changed", "missing", "left-over", "foreign"]
+_COMPLAINTS = {
+    "changed": "is out of date",
+    "missing": "is missing",
+    "left-over": "is left over: the policy no longer calls for it",
+    "foreign": "looks like a fixture, but rbacgen did not write it, and will not remove it. Move or delete it",
+}
+_UPDATES = {"changed": "updated", "missing": "created", "left-over": "removed"}
+STILL_FAILS_IN_CI = (
+    "CI is set, so an update that changes a fixture fails. Update locally, and commit the result."
+)
+
+
+class Comparison(NamedTuple):
+    name: str
+    """The path in the fixtures folder."""
+    path: Path
+    status: Status
+    detail: str = ""
+
+    @property
+    def updatable(self) -> bool:
+        return self.status in _UPDATES
+
+    @property
+    def complaint(self) -> str:
+        head = f"{printable(short_path(str(self.path)))} {_COMPLAINTS[self.status]}."
+        return "\n".join([head, *(f"  {line}".rstrip() for line in self.detail.split("\n") if self.detail)])
+
+    @property
+    def update(self) -> str:
+        """What an update does to the file."""
+        return f"{_UPDATES[self.status]} {printable(short_path(str(self.path)))}"
+
+
+class Suite:
+    """Making one loads the policy, so a policy that fails to load changes no file."""
+
+    def __init__(self, config: Config, *, no_builtin: bool = False) -> None:
+        self.policy, self.warnings = load_policy(config.policy)
+        self._folder = config.fixtures
+        self._layered = not (no_builtin or self.policy.bootstrap)
+        self._planned = planned_fixtures(self.policy)
+        self._strays = dict(strays(self._folder, self._planned, self.policy.profile_names))
+        self.fixtures = (*self._planned, *self._strays)
+        """Every file that should be in the fixtures folder, and every one that should not."""
+
+    def compare(self, name: str) -> Comparison:
+        path = self._folder / name
+        # Git may check files out with CRLF.
+        stored = decode(read_bytes(path)).replace("\r\n", "\n") if path.exists() else None
+        if name in self._strays:
+            if not self._strays[name]:
+                return Comparison(name, path, "foreign")
+            return Comparison(name, path, "left-over", explain(name, stored or "", ""))
+        wanted = self._planned[name]()
+        if stored == wanted:
+            return Comparison(name, path, "ok")
+        return Comparison(
+            name, path, "missing" if stored is None else "changed", explain(name, stored or "", wanted)
+        )
+
+    def update(self, comparisons: Iterable[Comparison]) -> None:
+        """Mend these fixtures, and touch no other."""
+        stale = [each for each in comparisons if each.updatable]
+        write_files(self._folder, {e.name: self._planned[e.name]() for e in stale if e.name in self._planned})
+        left_over = [each.path for each in stale if each.name in self._strays]
+        remove_files(left_over)
+        for folder in {path.parent for path in left_over} - {
+            (self._folder / n).parent for n in self._planned
+        }:
+            with suppress(OSError):
+                folder.rmdir()
+
+    def prove(self, expectation: Expectation) -> Verdict:
+        return self._prover.prove(expectation)
+
+    @cached_property
+    def _prover(self) -> Prover:
+        return Prover(self.policy, builtin_policy() if self._layered else None)
+
+
+def in_ci() -> bool:
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")
+
+
+def refutation(verdict: Verdict) -> str:
+    expectation = verdict.expectation
+    reason = f" ({printable(expectation.origin.reason)})" if expectation.origin.reason else ""
+    return f"{expectation.origin}: expected: {printable(str(expectation))}{reason}\n{verdict.failure}"
