@@ -12,6 +12,7 @@ from rbacgen.errors import RbacgenError
 from rbacgen.model.release import Release
 from rbacgen.read.cluster.api import Api, Document
 from rbacgen.read.cluster.login import CONNECTIONS
+from rbacgen.text import printable
 
 _PURPOSE = "discover the API"
 # An aggregated API that is down stays down for longer than anybody would wait.
@@ -63,6 +64,7 @@ def discover(api: Api, release: Release | None, note: Callable[[str], None]) -> 
         ) from None
     silent = frozenset(version.partition("/")[0] for version, answer in answers.items() if answer is None)
     if silent:
-        note(f"the cluster's discovery lists nothing for {', '.join(sorted(silent))}; any name passes there")
+        names = printable(", ".join(sorted(silent)))
+        note(f"note: the cluster's discovery lists nothing for {names}; any resource name passes there")
     known = [each for each in bundled(release).resources if each.group in silent and each.served]
     return _Discovered(release, (*served, *known), silent)

@@ -1,0 +1,88 @@
+"""`rbacgen drift`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import click
+
+from rbacgen.cli.options import SOURCE, example, format_option, source_options
+from rbacgen.cli.output import emit, emit_json, note, use_colour
+from rbacgen.text import counted, printable
+
+if TYPE_CHECKING:
+    from rbacgen.access.diff import Difference
+    from rbacgen.drift import Sides
+    from rbacgen.sources import Options
+
+
+@click.command(
+    epilog=example("""
+        rbacgen drift
+        rbacgen drift builtin --live cluster:staging
+        rbacgen drift manifests/ --live dump.yaml --format json
+    """)
+)
+@click.argument("spec", metavar="[SOURCE]", type=SOURCE, default="policy")
+@click.option(
+    "--live",
+    "live_spec",
+    metavar="SOURCE",
+    type=SOURCE,
+    default="cluster",
+    show_default=True,
+    help="The cluster, or a dump of it.",
+)
+@format_option("text", "json")
+@source_options
+def command(spec: str, live_spec: str, output_format: str, options: Options) -> None:
+    """Show where a cluster departs from SOURCE, and how to mend it.
+
+    It only reads. Unless a release is given, a policy is resolved for the cluster's. Exit 1 means drift.
+    """
+    from rbacgen.drift import compare, load_sides, remedies
+
+    sides = load_sides(spec, live_spec, options)
+    drift = compare(sides.declared.rbac, sides.live.rbac, sides.base)
+    for role in drift.strays:
+        note(printable(f"warning: {role} is aggregated, yet has rules that no role it selects supplies"))
+    difference = _flagged(drift.difference, sides)
+    commands = remedies(drift, sides.render, sides.kubectl)
+    if output_format == "json":
+        emit_json({**difference.as_json(), "remedies": commands})
+    else:
+        emit(_as_text(difference, commands, sides))
+    if drift:
+        if not sides.live.live:
+            note("note: the commands go to kubectl's current context; check that it is the dump's cluster")
+        if spec == "-":
+            note("note: `rbacgen render -` needs the same manifests piped in again")
+        raise SystemExit(1)
+
+
+def _flagged(difference: Difference, sides: Sides) -> Difference:
+    from rbacgen.lint.privileges import privilege_flags
+
+    release = sides.live.release or sides.declared.release
+    permissions = [
+        each._replace(flags=privilege_flags(each.scoped, release)) if each.change == "granted" else each
+        for each in difference.permissions
+    ]
+    return replace(difference, permissions=permissions)
+
+
+def _as_text(difference: Difference, commands: list[str], sides: Sides) -> str:
+    from rbacgen.access.diff_text import as_text
+
+    declared, live = printable(sides.declared.name), printable(sides.live.name)
+    if not difference:
+        return f"No drift: {live} matches the {counted(len(sides.declared.rbac), 'object')} of {declared}."
+    return "\n".join(
+        [
+            f"{live} has drifted from {declared} (+ is only live, - is only declared):\n",
+            as_text(difference, use_colour()),
+            "To mend it, review and run:",
+            *(f"  {each}" for each in commands),
+        ]
+    )

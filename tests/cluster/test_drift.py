@@ -1,0 +1,335 @@
+import copy
+import json
+import shlex
+import subprocess
+
+import pytest
+
+from rbacgen.schemas import validator
+
+RBAC = "rbac.authorization.k8s.io"
+AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"
+APP = {"kind": "ServiceAccount", "name": "app", "namespace": "ops"}
+RECONCILE = (
+    "rbacgen render declared.json | "
+    "kubectl auth reconcile --remove-extra-permissions --remove-extra-subjects -f -"
+)
+
+
+def manifest(kind, name, namespace=None, labels=None, annotations=None, **fields):
+    metadata = {"name": name, "namespace": namespace, "labels": labels, "annotations": annotations}
+    return {
+        "apiVersion": "v1" if kind == "ServiceAccount" else f"{RBAC}/v1",
+        "kind": kind,
+        "metadata": {key: value for key, value in metadata.items() if value},
+        **fields,
+    }
+
+
+def rule(verbs, resource):
+    return {"apiGroups": [""], "resources": [resource], "verbs": verbs.split()}
+
+
+def role(name, *rules, **fields):
+    return manifest("ClusterRole", name, rules=list(rules), **fields)
+
+
+def aggregated(name, label, *rules):
+    return role(name, *rules, aggregationRule={"clusterRoleSelectors": [{"matchLabels": {label: "true"}}]})
+
+
+def binding(name, role_name, *subjects, namespace=None):
+    kind = "RoleBinding" if namespace else "ClusterRoleBinding"
+    reference = {"apiGroup": RBAC, "kind": "ClusterRole", "name": role_name}
+    return manifest(kind, name, namespace, roleRef=reference, subjects=list(subjects))
+
+
+def account(**fields):
+    return manifest("ServiceAccount", "app", "ops", **fields)
+
+
+def group(name):
+    return {"kind": "Group", "name": name}
+
+
+def user(name):
+    return {"kind": "User", "name": name}
+
+
+DECLARED = [account(), role("app", rule("get", "endpoints")), binding("app", "app", APP)]
+SECRETS = role("secrets", rule("get", "secrets"))
+
+
+def edited(*changed, base=DECLARED):
+    by_key = {(each["kind"], each["metadata"]["name"]): each for each in (*base, *changed)}
+    return copy.deepcopy(list(by_key.values()))
+
+
+def listed(objects):
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+
+
+class Report:
+    def __init__(self, result):
+        validator("diff").validate(result.json)
+        self.stderr = result.stderr
+        self.permissions = [
+            (each["change"], each["holder"], each["verb"], each["resource"], each["namespace"])
+            for each in result.json["permissions"]
+        ]
+        self.flags = [each["flags"] for each in result.json["permissions"]]
+        self.objects = [(each["object"], each["change"]) for each in result.json["objects"]]
+        self.details = "\n".join(each["detail"] for each in result.json["objects"])
+        self.breaking = [each["object"] for each in result.json["breaking"]]
+        self.remedies = result.json["remedies"]
+        assert result.exit_code == bool(self) == bool(self.remedies)
+
+    def __bool__(self):
+        return bool(self.permissions or self.objects or self.breaking)
+
+
+@pytest.fixture
+def drift(run, project):
+    def drift(live, declared=DECLARED, *flags):
+        project.write({"declared.json": listed(declared), "live.json": listed(live)})
+        return Report(run("drift", "declared.json", "--live", "live.json", "--format", "json", *flags))
+
+    return drift
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        role("app", rule("get", "endpoints"), rule("get get", "endpoints") | {"resourceNames": ["a"]}),
+        role("app", rule("get", "endpoints"), labels={"team": "a"}, annotations={AUTOUPDATE: "False"}),
+        binding("app", "app", user("system:serviceaccount:ops:app"), APP),
+        account(secrets=[{"name": "a"}], imagePullSecrets=[{"name": "b"}], automountServiceAccountToken=True),
+        account(annotations={AUTOUPDATE: "false"}),
+        binding("theirs", "app", user("ann")),
+        binding("theirs", "secrets", APP | {"namespace": "dev"}, group("system:serviceaccounts:dev")),
+        binding("no-more-than-declared", "app", APP, namespace="dev"),
+        binding("dangling", "absent", APP),
+    ],
+)
+def test_what_is_no_drift(drift, change):
+    assert not drift(edited(SECRETS, change))
+
+
+def test_an_extra_verb_is_drift_and_its_remedy_removes_extras(drift):
+    found = drift(edited(role("app", rule("get update", "endpoints"))))
+    assert found.permissions == [("granted", "ClusterRole/app", "update", "endpoints", None)]
+    assert (found.objects, found.breaking, found.remedies) == ([], [], [RECONCILE])
+
+
+def test_a_missing_role_loses_its_permissions(drift):
+    found = drift([SECRETS, DECLARED[0], DECLARED[2]])
+    assert found.permissions == [("revoked", "ClusterRole/app", "get", "endpoints", None)]
+    assert found.objects == [("ClusterRole/app", "removed")]
+
+
+def test_missing_and_extra_subjects(drift):
+    found = drift(edited(binding("app", "app", user("ann"))))
+    assert "subject added: User/ann" in found.details
+    assert "subject removed: ServiceAccount/ops/app" in found.details
+    assert found.remedies == [RECONCILE]
+
+
+def test_a_changed_role_ref_is_breaking(drift):
+    found = drift(edited(SECRETS, binding("app", "secrets", APP)))
+    assert (found.breaking, found.remedies) == (["ClusterRoleBinding/app"], [RECONCILE])
+
+
+def test_a_frozen_role_is_drift_unless_it_is_declared_so(drift):
+    frozen = edited(role("app", rule("get", "endpoints"), annotations={AUTOUPDATE: "false"}))
+    found = drift(frozen)
+    assert found.objects == [("ClusterRole/app", "changed")]
+    assert found.remedies == [f"kubectl annotate clusterrole/app {AUTOUPDATE}-"]
+    assert not drift(frozen, frozen)
+    emptied = edited(role("app", annotations={AUTOUPDATE: "false"}))
+    assert drift(emptied, frozen).remedies == [*found.remedies, RECONCILE]
+
+
+def test_declared_labels_and_annotations_must_be_there(drift):
+    declared = [role("app", labels={"a": "1", "b": "2"}, annotations={"c": "3"})]
+    found = drift([role("app", labels={"a": "9", "theirs": "x"}, annotations={"c": "3"})], declared)
+    assert sorted(found.details.split("\n")) == ['labels.a changed: "1" to "9"', 'labels.b removed: "2"']
+    assert found.remedies == [
+        """kubectl patch clusterrole/app --type=merge -p '{"metadata":{"labels":{"a":"1","b":"2"}}}'"""
+    ]
+
+
+def test_an_account_that_mounts_its_token_against_the_policy(drift):
+    found = drift([account()], [account(automountServiceAccountToken=False)])
+    assert found.objects == [("ServiceAccount/ops/app", "changed")]
+
+
+class TestAggregation:
+    feeders = (
+        role("pods", rule("get", "pods"), labels={"ours": "true"}),
+        role("secrets", rule("get", "secrets"), labels={"theirs": "true"}),
+    )
+
+    def test_filled_in_rules_are_no_drift(self, drift):
+        found = drift(
+            [aggregated("all", "ours", rule("get", "pods")), *self.feeders], [aggregated("all", "ours")]
+        )
+        assert not found
+        assert "supplies" not in found.stderr
+
+    def test_rules_from_nowhere_get_a_warning(self, drift):
+        found = drift([aggregated("all", "ours", rule("get", "pods"))], [aggregated("all", "ours")])
+        assert not found
+        assert "ClusterRole/all is aggregated, yet has rules" in found.stderr
+
+    def test_a_feeders_drift_is_reported_once(self, drift):
+        declared = [aggregated("all", "ours"), self.feeders[0]]
+        wider = rule("get list", "pods")
+        live = [aggregated("all", "ours", wider), role("pods", wider, labels={"ours": "true"})]
+        assert drift(live, declared).permissions == [("granted", "ClusterRole/pods", "list", "pods", None)]
+
+    @pytest.mark.parametrize("declared", [aggregated("all", "ours"), role("all", rule("get", "pods"))])
+    def test_a_changed_or_new_selector_shows_what_it_brings(self, drift, declared):
+        found = drift([aggregated("all", "theirs", rule("get", "secrets")), *self.feeders], [declared])
+        assert "aggregationRule" in found.details
+        assert found.permissions == [
+            ("granted", "ClusterRole/all", "get", "secrets", None),
+            ("revoked", "ClusterRole/all", "get", "pods", None),
+        ]
+
+    def test_a_role_that_no_longer_aggregates(self, drift):
+        found = drift([role("all", rule("get", "pods")), *self.feeders], [aggregated("all", "ours")])
+        assert (found.objects, found.permissions) == ([("ClusterRole/all", "changed")], [])
+
+
+class TestOtherBindings:
+    @pytest.mark.parametrize(
+        "subject",
+        [
+            APP,
+            user("system:serviceaccount:ops:app"),
+            group("system:serviceaccounts:ops"),
+            group("system:serviceaccounts"),
+            group("system:authenticated"),
+        ],
+    )
+    def test_however_the_account_is_reached(self, drift, subject):
+        found = drift(edited(SECRETS, binding("extra", "secrets", subject)))
+        assert found.permissions == [("granted", "ServiceAccount/ops/app", "get", "secrets", None)]
+        assert found.objects == [("ClusterRoleBinding/extra", "added")]
+        assert found.flags[0]
+        assert found.remedies == ["kubectl delete clusterrolebinding/extra"]
+
+    def test_only_the_account_is_taken_out_of_a_shared_binding(self, drift):
+        shared = binding(
+            "extra", "secrets", user("ann"), {"kind": "ServiceAccount", "name": "app"}, namespace="ops"
+        )
+        found = drift(edited(SECRETS, shared))
+        assert found.permissions == [("granted", "ServiceAccount/ops/app", "get", "secrets", "ops")]
+        assert json.loads(shlex.split(found.remedies[0])[-1]) == [
+            {"op": "test", "path": "/subjects/1/name", "value": "app"},
+            {"op": "remove", "path": "/subjects/1"},
+        ]
+
+    def test_a_declared_role_bound_more_widely(self, drift):
+        declared = [DECLARED[1], binding("app", "app", APP, namespace="ops")]
+        found = drift([*declared, binding("everywhere", "app", APP)], declared)
+        assert found.permissions == [("granted", "ServiceAccount/ops/app", "get", "endpoints", None)]
+
+    def test_a_declared_binding_to_somebody_elses_role_counts_as_held(self, drift):
+        declared = [binding("app", "secrets", APP)]
+        assert not drift([*declared, SECRETS, binding("again", "secrets", APP)], declared)
+
+    @pytest.mark.parametrize("setting", ["1.29", "1.34,all-gates"])
+    def test_what_the_bootstrap_policy_gives_everybody_is_left_out(self, drift, run, setting):
+        live = edited(base=DECLARED + run("render", f"builtin@{setting}", "--format", "json").json["items"])
+        assert not drift(live)
+        assert ("ClusterRoleBinding/system:discovery", "added") in drift(
+            live, DECLARED, "--no-builtin"
+        ).objects
+
+    def test_a_widened_bootstrap_role_is_restored_and_its_binding_kept(self, drift):
+        name = "system:basic-user"
+        found = drift(
+            edited(role(name, rule("get", "secrets")), binding(name, name, group("system:authenticated")))
+        )
+        assert found.permissions == [("granted", "ServiceAccount/ops/app", "get", "secrets", None)]
+        assert found.objects == [(f"ClusterRole/{name}", "changed")]
+        assert [shlex.split(each)[:3] for each in found.remedies] == [
+            ["kubectl", "patch", f"clusterrole/{name}"]
+        ]
+
+
+def test_a_dump_without_a_whole_kind_is_not_passed_as_whole(drift):
+    found = drift(DECLARED[1:])
+    assert found.objects == [("ServiceAccount/ops/app", "removed")]
+    assert "live.json holds no ServiceAccount at all" in found.stderr
+    assert "live.json holds no Role or RoleBinding, so what those give" in found.stderr
+
+
+@pytest.mark.parametrize("name", ["it's $(echo x); `y`", "--all", "two\nlines\x1b[2J\u202e7"])
+def test_a_name_reaches_kubectl_as_it_is_and_the_terminal_as_text(drift, name):
+    (command,) = drift(edited(SECRETS, binding(name, "secrets", APP))).remedies
+    assert command.isprintable()
+    script = f"kubectl() {{ printf '%s|' \"$@\"; }}; {command}"
+    echoed = subprocess.run(["bash", "-c", script], capture_output=True, check=True).stdout
+    assert echoed.decode() == f"delete|clusterrolebinding/{name}|"
+
+
+def test_the_text_says_which_side_is_which_and_how_to_mend(drift, run):
+    drift(edited(role("app", rule("update", "endpoints"))))
+    result = run("drift", "declared.json", "--live", "live.json")
+    assert result.stdout == (
+        "live.json has drifted from declared.json (+ is only live, - is only declared):\n\n"
+        "ClusterRole/app\n  + update on endpoints\n  - get on endpoints\n\n"
+        "1 permission granted, 1 revoked.\n\n"
+        f"To mend it, review and run:\n  {RECONCILE}\n"
+    )
+    same = run("drift", "declared.json", "--live", "declared.json")
+    assert same.stdout == "No drift: declared.json matches the 3 objects of declared.json.\n"
+
+
+class TestAgainstACluster:
+    @pytest.fixture(autouse=True)
+    def policy(self, project, cluster):
+        source = """
+            from rbacgen import ClusterRole, Gate, Policy, Profile, allow, since
+
+            EXTRA = Gate("Extra", default=False)
+            policy = Policy(
+                ClusterRole("app", allow("get").on("", "pods").when(since("1.34") | EXTRA)),
+                releases=("1.32", "1.34"),
+                profiles=[Profile("newest", release="1.34")],
+            )
+        """
+        project.write({"policy/__init__.py": source})
+        cluster.objects = [role("app")]
+
+    def test_the_policy_is_resolved_for_the_clusters_release(self, run, cluster):
+        result = run("drift", "--kubeconfig", cluster.kubeconfig())
+        assert result.stdout == "No drift: cluster:mock matches the 1 object of policy.\n"
+        assert result.stderr == "note: policy is resolved for 1.33, the cluster's release\n"
+
+    @pytest.mark.parametrize("given", [["--release", "1.34"], ["policy@1.34"], ["policy@newest"]])
+    def test_a_given_release_stands(self, run, cluster, given):
+        result = run("drift", *given, "--kubeconfig", cluster.kubeconfig())
+        assert (result.exit_code, result.stderr) == (1, "")
+
+    def test_a_release_beyond_the_policy_gets_the_nearest(self, run, cluster):
+        cluster.documents["/version"] = {"gitVersion": "v1.36.0"}
+        result = run("drift", "--kubeconfig", cluster.kubeconfig())
+        assert "runs 1.36, which policy does not cover; policy is resolved for 1.34" in result.stderr
+
+    def test_the_remedy_names_the_setting_and_the_cluster(self, run, cluster):
+        kubeconfig = cluster.kubeconfig(name="my cluster")
+        gates = "--feature-gates=Extra=true,ClusterTrustBundle=true"
+        (command,) = run("drift", gates, "--kubeconfig", kubeconfig, "--format", "json").json["remedies"]
+        assert shlex.split(command)[:9] == [
+            *("rbacgen", "render", "policy", "--release=1.33", "--feature-gates=Extra=true", "|"),
+            *("kubectl", f"--kubeconfig={kubeconfig}", "--context=my cluster"),
+        ]
+
+    def test_a_forbidden_kind_gives_no_answer_at_all(self, run, cluster):
+        cluster.scripts["rolebindings"] = [(403, {})]
+        result = run("drift", "--kubeconfig", cluster.kubeconfig())
+        assert (result.exit_code, result.stdout) == (2, "")
+        assert result.stderr.startswith("error: cannot list rolebindings")
