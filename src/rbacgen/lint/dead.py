@@ -164,7 +164,8 @@ def _remark(role: Role, rule: Rule, flaw: Flaw, siblings: RuleIndex) -> Remark:
         flaw = flaw._replace(message=f"{fault}; the role grants what was meant anyway", severity="note")
     context = rule.resources + rule.urls if flaw.field != "resources" else rule.groups
     facts = tuple(f"{flaw.entry} with {each}" for each in context) or (flaw.entry,)
-    return Remark(role.key, rule.origin, flaw.message, facts, flaw.severity, role.origin.condition & own)
+    condition = role.origin.condition & own
+    return Remark(role.key, rule.origin, flaw.message, facts, flaw.severity, condition, word=flaw.entry)
 
 
 def _confined_cluster_roles(objects: Sequence[Object]) -> set[str]:

@@ -129,7 +129,8 @@ def unknown_subresource(crossing: Crossing) -> Iterator[Flaw]:
             real = sorted(word for word in speller.words if word.startswith(f"{parent}/"))
             guess = guess or next((w for w in real if w.startswith(name) or name.startswith(w)), None)
             message = f'{name} matches nothing: {parent} has no subresource "{subresource}"'
-            advice = f"there is {listed(real, 12)}" if real else ""
+            served = [word for word in real if not word.endswith("/finalizers")]
+            advice = f"there is {listed(served, 12)}" if served else "drop it"
             yield Flaw("resources", name, message + or_else(guess, advice), _if_dated(crossing, guess))
 
 
@@ -168,7 +169,7 @@ def _in_home(rule: Rule, homes: Sequence[Resource]) -> tuple[Rule, ...]:
 
 
 def _elsewhere(crossing: Crossing, name: str) -> tuple[str, Sequence[Resource]]:
-    """Where a resource lives, even if it is written as `deployment` or, as kubectl has it, `deployments.apps`."""
+    """Where a resource lives, even if it is written as `deployment` or `deployments.apps`."""
     words = crossing.words
     parent, slash, subresource = name.partition("/")
     undotted = parent.partition(".")[0] + slash + subresource

@@ -31,6 +31,8 @@ class Finding(NamedTuple):
     """What it is about, with no wording or line numbers, so that a baseline can recognise it."""
     related: tuple[str, ...] = ()
     """Other objects whose waivers answer it."""
+    word: str = ""
+    """The word at fault, which may stand some lines below the origin."""
 
     @property
     def file(self) -> str:
@@ -68,6 +70,7 @@ class Remark(NamedTuple):
     condition: Condition = ALWAYS
     related: tuple[str, ...] = ()
     chain: tuple[str, ...] = ()
+    word: str = ""
 
 
 class Check(NamedTuple):
@@ -88,6 +91,7 @@ class Check(NamedTuple):
             tuple(map(printable, remark.chain)),
             remark.facts,
             remark.related,
+            remark.word,
         )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbacgen.config import Config, load_config
+from rbacgen.disk import decode, read_bytes
 from rbacgen.lint.baseline import Baseline
 from rbacgen.lint.finding import Finding, Severity
 from rbacgen.model.origin import Waiver
@@ -39,9 +40,13 @@ class LintSettings:
     @classmethod
     def of(cls, config: Config, baseline: Baseline) -> LintSettings:
         file = str(config.file or "")
+        entries = config.lint.get("waive", ())
+        lines = (
+            _lines_of_waivers(config.file, len(entries)) if config.file and entries else [0] * len(entries)
+        )
         waivers = tuple(
-            ConfiguredWaiver(Waiver(entry["check"], entry["because"], file), entry.get("object", "*"))
-            for entry in config.lint.get("waive", ())
+            ConfiguredWaiver(Waiver(entry["check"], entry["because"], file, line), entry.get("object", "*"))
+            for entry, line in zip(entries, lines, strict=True)
         )
         return cls(
             waivers, config.lint.get("severity", {}), baseline, config.lint.get("fail-on", "warning"), file
@@ -58,3 +63,10 @@ class LintSettings:
 def baseline_path(config: Config) -> Path:
     name: str = config.lint.get("baseline", BASELINE_FILE)
     return config.root / name
+
+
+def _lines_of_waivers(file: Path, count: int) -> list[int]:
+    """tomllib keeps no positions. Waivers that are not written as `[[lint.waive]]` tables get no line."""
+    lines = decode(read_bytes(file)).split("\n")
+    found = [number for number, line in enumerate(lines, 1) if line.strip().endswith("lint.waive]]")]
+    return found if len(found) == count else [0] * count

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from rbacgen.model.matching import uncovered
 from rbacgen.model.objects import Binding, Key, Object, Role, Rule
+from rbacgen.sources.builtin import builtin_policy
 
 if TYPE_CHECKING:
     from rbacgen.sources import Source, View
@@ -52,10 +53,7 @@ class Stock:
 
 def _inherited(source: Source) -> Sequence[Object]:
     if source.policy is None:
-        from rbacgen.sources import load
-
-        builtin = load("builtin").policy
-        return builtin.objects if builtin else ()
+        return builtin_policy().objects
     root = source.policy
     while root.base is not None and root.base.bootstrap:
         root = root.base

@@ -30,6 +30,9 @@ class Waivers:
         for source in view.sources:
             for item in declared(source):
                 self._gather(item)
+            # What a base answered is for the base's own run to judge.
+            base = source.policy.base if source.policy else None
+            self.used.update(waiver for item in (base.objects if base else ()) for waiver in _attached(item))
         for each in settings.waivers:
             if "*" in each.object:
                 self._patterns.setdefault(each.waiver.check, []).append(each)
@@ -62,6 +65,11 @@ class Waivers:
 
 def names(waiver: ConfiguredWaiver, name: str) -> bool:
     return fnmatchcase(name, waiver.object.replace("[", "[[]").replace("?", "[?]"))
+
+
+def _attached(item: Object) -> Iterator[Waiver]:
+    for part in (item, *(item.rules if isinstance(item, Role) else ())):
+        yield from part.origin.waivers
 
 
 def _annotated(item: Object) -> Iterator[Waiver]:

@@ -1,0 +1,33 @@
+"""The lines of source that a finding points at."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from rbacgen.disk import decode, read_bytes
+from rbacgen.lint.finding import Finding
+
+_LINES_SEARCHED = 60
+_WORD = re.compile(r"[^\s\"',\[\]()]+")
+
+
+class Excerpts:
+    """Reads each file once. A source that is no file on disk, such as stdin, has nothing to show."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, list[str]] = {}
+
+    def __call__(self, finding: Finding) -> list[tuple[int, str]]:
+        """The line where the rule or object begins and, if it is another, the line of the word at fault."""
+        start = finding.line
+        lines = self._lines(finding.file)[start - 1 : start + _LINES_SEARCHED] if start else []
+        following = (n for n, line in enumerate(lines) if finding.word in _WORD.findall(line[:1000]))
+        offsets = {0, next(following, 0) if finding.word else 0} if lines else ()
+        return [(start + offset, lines[offset].expandtabs(4).rstrip()) for offset in sorted(offsets)]
+
+    def _lines(self, file: str) -> list[str]:
+        if file not in self._files:
+            path = Path(file)
+            self._files[file] = re.split(r"\r\n?|\n", decode(read_bytes(path))) if path.is_file() else []
+        return self._files[file]

@@ -1,0 +1,152 @@
+"""What the checks on a whole policy look at: who holds what in one setting, and what the source adds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from rbacgen.access.aggregation import Selection
+from rbacgen.access.authorizer import Identity
+from rbacgen.lint.finding import Family, Remark
+from rbacgen.lint.index import RuleIndex
+from rbacgen.lint.privileges import CLUSTER_ADMIN, Privilege, Reach, privileges
+from rbacgen.model.conditions import Condition
+from rbacgen.model.matching import Permission
+from rbacgen.model.objects import Binding, Key, Role, Rule
+
+if TYPE_CHECKING:
+    from rbacgen.lint.installer import Installer
+    from rbacgen.lint.stock import Stock
+    from rbacgen.lint.waivers import Waivers
+    from rbacgen.sources import View
+
+_FEW_ROLES = 8
+
+
+class Holder(NamedTuple):
+    """One subject of one binding."""
+
+    subject: Key
+    binding: Binding
+    condition: Condition
+    added: bool
+    """Whether it is the source that binds the subject, and not the bootstrap policy."""
+
+    @property
+    def scope(self) -> str:
+        return f"in {self.binding.namespace}" if self.binding.namespace else "cluster-wide"
+
+
+class Written(NamedTuple):
+    """A rule, in the role where it is written, which may feed the one that is bound."""
+
+    role: Role
+    rule: Rule
+    added: bool
+
+    @property
+    def condition(self) -> Condition:
+        return self.role.origin.condition & self.rule.origin.condition
+
+
+class Scene:
+    def __init__(self, view: View, stock: Stock, waivers: Waivers, installer: Installer | None) -> None:
+        self.view = view
+        self.stock = stock
+        self.waivers = waivers
+        self.installer = installer
+        self._written: dict[Key, Sequence[Written]] = {}
+        self._privileges: dict[tuple[Key, Reach], Sequence[tuple[Written, Privilege]]] = {}
+        self._role_indexes: dict[Key, RuleIndex] = {}
+        self._subject_indexes: dict[Key, dict[str, list[RuleIndex]]] = {}
+
+    @cached_property
+    def holders(self) -> dict[Key, list[Holder]]:
+        """By the role that they are bound to, which may not exist."""
+        own, stock = self.view.own, self.stock
+        by_role: dict[Key, list[Holder]] = {}
+        for binding in self.view.rbac.bindings:
+            is_own = binding.key in own
+            for subject in binding.subjects:
+                key = subject.key(binding.namespace)
+                added = is_own and not stock.has_subject(binding, key)
+                condition = binding.origin.condition & subject.origin.condition
+                by_role.setdefault(binding.role, []).append(Holder(key, binding, condition, added))
+        return by_role
+
+    def added_holders(self) -> Iterator[Holder]:
+        return (holder for holders in self.holders.values() for holder in holders if holder.added)
+
+    def written(self, key: Key) -> Sequence[Written]:
+        """The rules that a role grants, with aggregation resolved."""
+        if key not in self._written:
+            role = self.view.rbac.role(key)
+            if role is None or role.selectors is None:
+                self._written[key] = self._own_rules(role) if role else ()
+            else:
+                fed = {each.rule: each for feeder in self._feeders(role) for each in self._own_rules(feeder)}
+                rules = self.view.authorizer.rules_of(key)
+                self._written[key] = [
+                    fed.get(rule) or Written(role, rule, key in self.view.own) for rule in rules
+                ]
+        return self._written[key]
+
+    def privileges(self, role: Key, reach: Reach) -> Sequence[tuple[Written, Privilege]]:
+        if (role, reach) not in self._privileges:
+            release = self.view.release
+            found = [(each, p) for each in self.written(role) for p in privileges(each.rule, reach, release)]
+            admin = [pair for pair in found if pair[1].check.name == CLUSTER_ADMIN]
+            self._privileges[role, reach] = admin or found
+        return self._privileges[role, reach]
+
+    def index(self, role: Key) -> RuleIndex:
+        if role not in self._role_indexes:
+            self._role_indexes[role] = RuleIndex(self.view.authorizer.rules_of(role))
+        return self._role_indexes[role]
+
+    def holds(self, subject: Key, namespace: str, permission: Permission) -> bool:
+        """Whether the subject has the permission in the namespace, through any role or implicit group."""
+        return any(
+            index.covers(permission)
+            for key in Identity.of(subject).keys
+            for scope in {"", namespace}
+            for index in self._indexes(key).get(scope, ())
+        )
+
+    def _indexes(self, subject: Key) -> dict[str, list[RuleIndex]]:
+        if subject not in self._subject_indexes:
+            by_scope: dict[str, list[RuleIndex]] = {}
+            for binding in self.view.authorizer.bindings_of(subject):
+                if binding.role in self.view.rbac:
+                    by_scope.setdefault(binding.namespace, []).append(self.index(binding.role))
+            for scope, indexes in by_scope.items():
+                if len(indexes) > _FEW_ROLES:
+                    by_scope[scope] = [
+                        RuleIndex(rule for index in dict.fromkeys(indexes) for rule in index.rules)
+                    ]
+            self._subject_indexes[subject] = by_scope
+        return self._subject_indexes[subject]
+
+    def _own_rules(self, role: Role) -> list[Written]:
+        is_own = role.key in self.view.own
+        if is_own and self.stock.has(role.key):
+            return [Written(role, rule, not self.stock.has_rule(role, rule)) for rule in role.rules]
+        return [Written(role, rule, is_own) for rule in role.rules]
+
+    def _feeders(self, role: Role) -> list[Role]:
+        """The plain roles whose rules end up in an aggregated one, with the built-in ones last."""
+        reached, pending = {role.key: role}, [role]
+        while pending:
+            fresh = {each.key: each for each in self._selection.of(pending.pop()) if each.key not in reached}
+            reached |= fresh
+            pending += fresh.values()
+        plain = [each for each in reached.values() if each.selectors is None]
+        return sorted(plain, key=lambda each: each.key not in self.view.own or self.stock.has(each.key))
+
+    @cached_property
+    def _selection(self) -> Selection:
+        return Selection(self.view.rbac.roles)
+
+
+SCENE_CHECKS: Family[Scene, Remark] = Family()

@@ -1,0 +1,81 @@
+"""The settings in which a Python policy is linted as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rbacgen.errors import RbacgenError
+from rbacgen.lint.gating import conditional_parts, inherited_lines
+from rbacgen.model.conditions import ALWAYS, Condition
+from rbacgen.model.settings import Setting, changed, flipped, format_feature_gates
+from rbacgen.model.solver import find_setting
+
+if TYPE_CHECKING:
+    from rbacgen.declare.policy import Policy
+    from rbacgen.sources import View
+
+_GATES_SHOWN = 6
+
+
+def variants(view: View) -> Iterator[tuple[View, str]]:
+    """The view as chosen, then in each other setting that gives other objects, with how to get there."""
+    yield view, ""
+    for source in view.sources:
+        if source.policy and source.setting:
+            for setting, flags in _other_settings(source.policy, source.setting):
+                yield view.under(source, setting), flags
+
+
+def other_releases(view: View) -> Iterator[View]:
+    for source in view.sources:
+        for release in source.policy.releases if source.policy else ():
+            if source.policy and release != source.release:
+                yield view.under(source, source.policy.setting(release))
+
+
+def _other_settings(policy: Policy, chosen: Setting) -> Iterator[tuple[Setting, str]]:
+    inherited = inherited_lines(policy)
+    is_own: dict[Condition, bool] = {}
+    for item in policy.objects:
+        for origin, own, _ in ((item.origin, ALWAYS, ""), *conditional_parts(item)):
+            if (condition := item.origin.condition & own) is not ALWAYS:
+                is_own[condition] = is_own.get(condition) or origin[:2] not in inherited
+    seen = set()
+    unmet = {condition: None for condition, own in is_own.items() if own}
+
+    def is_new(setting: Setting) -> bool:
+        holding = frozenset(filter(setting.holds, is_own))
+        for condition in holding:
+            unmet.pop(condition, None)
+        new = (setting.release, holding) not in seen
+        seen.add((setting.release, holding))
+        return new
+
+    is_new(chosen)
+    for gate in policy.gates:
+        if (values := flipped(policy.gates, chosen, gate)) and is_new(setting := changed(chosen, values)):
+            yield setting, f"--feature-gates {format_feature_gates(values)}"
+    for name in policy.profile_names:
+        if is_new(setting := _profile(policy, name, chosen)):
+            yield setting, f"the profile {name}{_difference(chosen, setting)}"
+    # What neither a flip nor a profile switches on gets a setting of its own.
+    for condition in list(unmet):
+        for releases in ((chosen.release,), policy.releases):
+            witness = find_setting(condition, policy.gates, releases) if condition in unmet else None
+            if witness and is_new(setting := policy.setting(witness.release, witness.gates)):
+                yield setting, str(witness).removesuffix(" with the default gates")
+
+
+def _profile(policy: Policy, name: str, chosen: Setting) -> Setting:
+    """In the chosen release, unless the profile has its own or sets a gate that this release lacks."""
+    pinned = name in policy.profiles and policy.profiles[name].release is not None
+    try:
+        return policy.setting(None if pinned else chosen.release, profile=name)
+    except RbacgenError:
+        return policy.setting(profile=name)
+
+
+def _difference(chosen: Setting, other: Setting) -> str:
+    values = {name: name in other.enabled for name in chosen.enabled ^ other.enabled}
+    return f": {format_feature_gates(values)}" if 0 < len(values) <= _GATES_SHOWN else ""
