@@ -1,0 +1,55 @@
+"""`rbacgen import`."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+
+import click
+
+from rbacgen.cli.options import example, source_options
+from rbacgen.cli.output import note
+from rbacgen.errors import RbacgenError
+from rbacgen.importer import import_policy, write_package
+from rbacgen.sources import Options, load_all
+from rbacgen.text import counted, printable
+
+
+@click.command("import", epilog=example("rbacgen import base.yaml --with Snapshots=snapshots.yaml -o policy"))
+@click.argument("source")
+@click.option(
+    "-o",
+    "--output",
+    "folder",
+    required=True,
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The package's folder. No file in it is overwritten.",
+)
+@click.option(
+    "--with",
+    "renderings",
+    multiple=True,
+    metavar="GATE=SOURCE",
+    help="The same manifests with one option on: what differs goes under GATE. May be repeated.",
+)
+@source_options
+def command(source: str, folder: Path, renderings: tuple[str, ...], options: Options) -> None:
+    """Write a Python policy that gives the same objects as SOURCE."""
+    gated = [_gate_and_source(each) for each in renderings]
+    base, *others = load_all([source, *(spec for _, spec in gated)], options, together=True)
+    imported = import_policy(base, [(gate, other) for (gate, _), other in zip(gated, others, strict=True)])
+    write_package(folder, imported.files)
+    for text in imported.notes:
+        note(f"note: {printable(text)}")
+    sizes = f"{counted(imported.objects, 'object')} in {counted(len(imported.files), 'module')}"
+    note(printable(f"Wrote {sizes} to {folder}. Next: rbacgen render {shlex.quote(f'py:{folder}')}"))
+
+
+def _gate_and_source(text: str) -> tuple[str, str]:
+    gate, _, spec = text.partition("=")
+    if not (gate and spec):
+        raise RbacgenError(
+            f"--with {text} needs a gate and a source", "Write it as --with Snapshots=snapshots.yaml."
+        )
+    return gate, spec

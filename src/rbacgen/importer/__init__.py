@@ -1,0 +1,78 @@
+"""From any source to the policy package that a person would have written for it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rbacgen.disk import write_files
+from rbacgen.errors import RbacgenError
+from rbacgen.importer.declarable import as_declared
+from rbacgen.importer.gating import gated_objects
+from rbacgen.importer.package import package_files
+from rbacgen.importer.proof import prove
+from rbacgen.model.gates import Gate
+from rbacgen.sources import Source
+
+__all__ = ["Imported", "import_policy", "write_package"]
+
+
+class Imported(NamedTuple):
+    files: dict[str, str]
+    """The text of each module, by file name."""
+    objects: int
+    """How many objects the policy declares, in any setting."""
+    notes: tuple[str, ...]
+    """What the author should know: all that was left out, or decided for them."""
+
+
+def import_policy(source: Source, renderings: Sequence[tuple[str, Source]] = ()) -> Imported:
+    """A package that gives `source` by default, and each rendering when the gate of that name is on.
+
+    The code is loaded and compared with every source before it is returned.
+    """
+    notes: list[str] = []
+    gates = _gates(name for name, _ in renderings)
+    base = as_declared(source.rbac, notes.append)
+    others = {
+        gate: as_declared(other.rbac, notes.append)
+        for gate, (_, other) in zip(gates, renderings, strict=True)
+    }
+    objects = gated_objects(base, others, notes.append)
+    if not objects:
+        raise RbacgenError(f"{source.name} holds no roles, bindings or accounts", "Import one that has some.")
+    notes += [f"{gate} changes nothing" for gate, rbac in others.items() if rbac == base]
+    if source.policy and (source.policy.gates or source.policy.releases):
+        notes.append(f"{source.name} is imported in one setting: its own conditions are not carried over")
+    # Only a bootstrap policy belongs to one release; a project's manifests serve many.
+    release = source.release if source.holds_bootstrap else None
+    files = package_files(objects, gates, source.holds_bootstrap, release)
+    prove(files, base, others)
+    return Imported(files, len({item.key for item in objects}), tuple(dict.fromkeys(notes)))
+
+
+def write_package(folder: Path, files: Mapping[str, str]) -> None:
+    """Write the modules into `folder`, or none of them if any would replace, or hide, what is there."""
+    # Python takes a package `roles/` before the module `roles.py`.
+    namesakes = [Path(f"{folder}.py"), *(folder / Path(name).stem / "__init__.py" for name in files)]
+    for path in (*(folder / name for name in files), *namesakes):
+        if os.path.lexists(path):
+            raise RbacgenError(
+                f"{path} already exists, and import overwrites nothing",
+                "Give -o another folder, or move this away.",
+            )
+    write_files(folder, files)
+
+
+def _gates(names: Iterable[str]) -> list[Gate]:
+    gates: dict[str, Gate] = {}
+    for name in names:
+        if name.casefold() in gates:
+            raise RbacgenError(f"the gate {name} is given twice", "Give each rendering a gate of its own.")
+        try:
+            gates[name.casefold()] = Gate(name, default=False)
+        except RbacgenError as error:
+            raise RbacgenError.of(problem._replace(place=None) for problem in error.problems) from None
+    return list(gates.values())
