@@ -45,9 +45,8 @@ _WHOLE_CHART_FLAGS = ("use_release_namespace", "chart_name", "chart_version")
 @click.option(
     "-o",
     "--output",
-    "folder",
     metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False),
     help="Write files into this folder.",
 )
 @format_option("yaml", "json", "helm", "kustomize")
@@ -78,13 +77,17 @@ _WHOLE_CHART_FLAGS = ("use_release_namespace", "chart_name", "chart_version")
     help="With --template-only: where your values hold the gates. [default: featureGates]",
 )
 @source_options
-def command(spec: str, folder: Path | None, output_format: str, options: Options, **given: Any) -> None:
+def command(spec: str, output: str | None, output_format: str, options: Options, **given: Any) -> None:
     """Write a source as YAML, JSON, a Helm chart or a kustomize folder."""
+    from rbacgen.lint import dead_rules
     from rbacgen.sources import View, load
 
     flags = _Flags(**given)
-    _check_usage(flags, output_format, folder)
+    _check_usage(flags, output_format, output)
+    folder = None if output is None else Path(output)
     view = View([load(spec, options)], options)
+    for finding in dead_rules(view):
+        note(str(finding._replace(severity="warning")))
     rbac = _confined(_relocated(view, flags), view, flags)
     if output_format == "helm":
         _write_chart(view, flags, folder)
@@ -94,14 +97,16 @@ def command(spec: str, folder: Path | None, output_format: str, options: Options
         _write_folder(rbac, output_format, folder)
 
 
-def _check_usage(flags: _Flags, output_format: str, folder: Path | None) -> None:
+def _check_usage(flags: _Flags, output_format: str, output: str | None) -> None:
     def refuse(names: tuple[str, ...], reason: str) -> None:
         for name in names:
             if getattr(flags, name) not in (None, False, (), ""):
                 raise click.UsageError(f"--{name.replace('_', '-')} {reason}")
 
-    if flags.namespace == "":
-        raise click.UsageError("--namespace is empty. Name one, or leave the flag out.")
+    # As when a shell variable is unset.
+    for flag, value in (("--output", output), ("--namespace", flags.namespace)):
+        if value == "":
+            raise click.UsageError(f"{flag} is empty. Give it a value, or leave it out.")
     if not flags.namespaced:
         refuse(("cluster_scoped",), "needs --namespaced.")
     if output_format != "helm":
@@ -117,7 +122,7 @@ def _check_usage(flags: _Flags, output_format: str, folder: Path | None) -> None
         )
         return
     refuse(("values_path",), "needs --template-only.")
-    if folder is None and output_format in ("helm", "kustomize"):
+    if output is None and output_format in ("helm", "kustomize"):
         raise click.UsageError(f"--format {output_format} writes a folder. Add -o DIR.")
 
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
+import re
 from pathlib import Path
 
 from rbacgen.disk import WholeFile
-from rbacgen.errors import RbacgenError
+from rbacgen.errors import Problem, RbacgenError
+from rbacgen.model.manifest import to_manifest
 from rbacgen.model.objects import Rbac
 from rbacgen.render.folder import write_manifests
 from rbacgen.render.generated import refuse_foreign, sealed
@@ -14,6 +17,8 @@ from rbacgen.render.yaml_text import to_yaml
 
 KUSTOMIZATION = "kustomization.yaml"
 _OTHER_NAMES = ("kustomization.yml", "Kustomization")
+# kustomize reads its own JSON back as YAML, where U+0085 is a line break and the others are forbidden.
+_MANGLED = re.compile("[\x7f-\x9f\ufffe\uffff]")
 _REMEDY = "Render into a folder of its own, and list that under `resources` in your kustomization."
 
 
@@ -23,6 +28,7 @@ def write_kustomize(folder: Path, rbac: Rbac) -> None:
         if (folder / name).exists():
             message = "kustomize allows a folder only one kustomization"
             raise RbacgenError(message, _REMEDY, WholeFile(str(folder / name)))
+    _refuse_mangled_text(rbac)
     kustomization = {
         "apiVersion": "kustomize.config.k8s.io/v1beta1",
         "kind": "Kustomization",
@@ -31,3 +37,18 @@ def write_kustomize(folder: Path, rbac: Rbac) -> None:
     extra = {KUSTOMIZATION: sealed(to_yaml(kustomization))}
     refuse_foreign(folder, extra, _REMEDY)
     write_manifests(folder, rbac, extra)
+
+
+def _refuse_mangled_text(rbac: Rbac) -> None:
+    problems = [
+        Problem(
+            f"kustomize cannot carry the character U+{ord(found[0]):04X}",
+            "Remove it, or choose another format.",
+            item.origin,
+            str(item.key),
+        )
+        for item in rbac
+        if (found := _MANGLED.search(json.dumps(to_manifest(item), ensure_ascii=False)))
+    ]
+    if problems:
+        raise RbacgenError.of(problems)

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from rbacgen.catalogue import Catalogue
 from rbacgen.errors import RbacgenError
-from rbacgen.model.grouping import targets
-from rbacgen.model.matching import uncovered
+from rbacgen.model.matching import permissions, uncovered
 from rbacgen.model.objects import RBAC_GROUP, Binding, Key, Object, Rbac, Role, Rule
 from rbacgen.model.validation import namespace_fault
 from rbacgen.render.scopes import Scopes
 
+_MOST_LISTED = 20
 _REMAINDER = ":cluster"
 """Ends the name of a ClusterRole that holds the cluster-wide part of a role that must stay whole."""
 
@@ -44,7 +44,7 @@ def namespaced(
     scopes = Scopes(catalogue, cluster_scoped)
     conversion = _Conversion(rbac, tuple(dict.fromkeys(namespaces)), scopes, rules)
     result = conversion.result()
-    return Namespaced(result, (*conversion.notes, *scopes.notes()))
+    return Namespaced(result, (*dict.fromkeys(conversion.notes), *scopes.notes()))
 
 
 class _Conversion:
@@ -139,7 +139,9 @@ class _Conversion:
         yield role
 
     def _note_kept(self, role: Key, rules: Sequence[Rule]) -> None:
-        listed = "; ".join(dict.fromkeys(map(targets, rules)))
+        kept = list(dict.fromkeys(p._replace(name=None).target for rule in rules for p in permissions(rule)))
+        more = len(kept) - _MOST_LISTED
+        listed = ", ".join(kept[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
         self.notes.append(f"{role} stays cluster-wide for what has no namespace: {listed}")
 
     def _merge(self, added: Sequence[Object]) -> None:

@@ -43,22 +43,18 @@ class Scopes:
                 continue
             pairs = [(group, resource) for group in rule.groups for resource in rule.resources]
             local = [pair for pair in pairs if self._may_be_namespaced(pair)]
-            wide = [each for pair in pairs for each in self._without_namespace(pair)]
+            wide = [each for pair in pairs for each in self._without_namespace(pair, rule.verbs)]
             inside += _regrouped(rule, local)
             outside += _regrouped(rule, wide)
         return tuple(inside), tuple(outside)
 
     def notes(self) -> Iterator[str]:
         if self._assumed:
-            yield (
-                f"taken to be namespaced, as they are not known: {', '.join(map(_spelt, sorted(self._assumed)))}. "
-                "Name any that is not with --cluster-scoped"
-            )
+            listed = ", ".join(map(_spelt, sorted(self._assumed)))
+            yield f"not known, and so taken to be namespaced (--cluster-scoped says otherwise): {listed}"
         if self._wildcards:
-            yield (
-                f"outside namespaces, {', '.join(map(_spelt, sorted(self._wildcards)))} now reach only "
-                "the known resources, and those named with --cluster-scoped"
-            )
+            listed = ", ".join(map(_spelt, sorted(self._wildcards)))
+            yield f"outside namespaces, a wildcard keeps only known and --cluster-scoped resources: {listed}"
 
     def _may_be_namespaced(self, pair: _Pair) -> bool:
         if _is_wildcard(pair):
@@ -66,15 +62,20 @@ class Scopes:
             return True
         scope = self._namespaced(pair)
         if scope is None and not self._catalogue.removed_in(*pair):
-            self._assumed.add(pair)
+            self._assumed.add((pair[0], pair[1].partition("/")[0]))
         return scope is not False
 
-    def _without_namespace(self, pair: _Pair) -> list[_Pair]:
+    def _without_namespace(self, pair: _Pair, verbs: tuple[str, ...]) -> list[_Pair]:
         """A wildcard is spelt out: left as it is, it would reach into every namespace."""
         if not _is_wildcard(pair):
             return [pair] if self._namespaced(pair) is False else []
         rule = Rule(("*",), (pair[0],), (pair[1],))
-        return [each for each in self._cluster_scoped if covers(rule, Permission("*", *each))]
+        matched = (each for each in self._cluster_scoped if covers(rule, Permission("*", *each)))
+        return [
+            each
+            for each in matched
+            if "*" in verbs or not (known := self._catalogue.get(*each)) or any(map(known.accepts, verbs))
+        ]
 
     def _namespaced(self, pair: _Pair) -> bool | None:
         group, parent = pair[0], pair[1].partition("/")[0]

@@ -6,7 +6,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from rbacgen.model.conditions import ALWAYS, NEVER, And, Condition, Not, Or, Since
+from rbacgen.model.conditions import ALWAYS, And, Condition, Not, Or, Since
 from rbacgen.model.gates import Gate
 from rbacgen.render.relocate import Placement
 from rbacgen.render.yaml_text import scalar
@@ -101,4 +101,4 @@ class Expressions:
                 arguments = list(dict.fromkeys(map(self._argument, terms)))
                 function = "and" if isinstance(condition, And) else "or"
                 return f"{function} {' '.join(arguments)}" if len(arguments) > 1 else self.of(terms[0])
-        return {ALWAYS: "true", NEVER: "false"}[condition]
+        return "true" if condition is ALWAYS else "false"

@@ -40,7 +40,7 @@ class AggregationLabels:
         )
 
     def refusals(self) -> Iterator[Refusal]:
-        """A selector that only excludes, such as `DoesNotExist`, would let in a role whose label is renamed."""
+        """A selector that only excludes, as `DoesNotExist` does, may let in a role that is relabelled."""
         sample = "\0"
         for role in self._roles:
             for selector in role.selectors or ():

@@ -46,7 +46,7 @@ class ResourceNames:
                 self._bound_in[item.role].add(item.namespace)
 
     def rules(self, role: Role) -> Iterator[Rule]:
-        """The role's rules. One that gives a name to several resources is split if it changes for only some."""
+        """The role's rules. One is split if a name changes for only some of its resources."""
         for rule in role.rules:
             changed = self._when_changed(role, rule)
             if changed is NEVER:

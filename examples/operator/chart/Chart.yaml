@@ -1,0 +1,6 @@
+# Written by `rbacgen render`. Change the source, not this file. Checksum: ac647bb23547
+apiVersion: v2
+name: backup-operator
+description: Service accounts, roles and bindings
+type: application
+version: 0.1.0
