@@ -1,6 +1,7 @@
 """Each mistake fails on the line that makes it, and says what to do."""
 
 import textwrap
+from functools import reduce
 
 import pytest
 
@@ -12,6 +13,8 @@ PRELUDE = {
     **{name: getattr(rbacgen, name) for name in rbacgen.__all__},
     **vars(groups),
     "__name__": "policy",
+    "reduce": reduce,
+    "LONG": "x" * 200_000,
     "A": rbacgen.Gate("Audit", default=False),
     "PODS": rbacgen.allow("get").on(groups.CORE, "pods"),
 }
@@ -66,6 +69,8 @@ CONDITIONS = [
     ('"Audit" | A', "not a condition", "Combine"),
     ("since(1.30)", "not a string", "Quote it"),
     ('until("latest")', "not a Kubernetes release", "1.34"),
+    ("PODS.when(reduce(lambda inner, _: ~(inner & A), range(200), A))", "levels deep", "Flatten"),
+    ('Gate("B", default=True, description=["a"])', "takes a string", "quotes"),
     ('Gate("B")', "either a default or a history", "default=False"),
     ('Gate("B", False)', "other than stages", "default=False"),
     ('Gate("B", alpha("1.30"), default=True)', "either a default or a history", "default=False"),
@@ -116,6 +121,7 @@ POLICIES = [
     ),
     ('Policy(expect=[User("u").can("get")])', "no .on", ".on(CORE"),
     ('Policy(expect=[User("u").can("get").on(CORE, "pods").within(OWN)])', "no namespace", "Name the"),
+    ('Policy(ClusterRole("a", annotations={"a": LONG}), annotations={"b": LONG})', "bytes", "limit"),
     ('Profile("default")', "cannot name a profile", "taken"),
     ('Profile("1.33")', "cannot name a profile", "release"),
     ('Profile("edge", gates="Audit")', "has no value", "Audit=true"),

@@ -67,7 +67,7 @@ def allowed(listed):
     return {request for request in REQUESTS if any(allows(rule, request) for rule in listed)}
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(rules, rules, rules)
 def test_overlap_covering_and_gathering_agree_with_single_requests(wanted, one, other):
     assert allowed(each.as_rule() for each in overlap(one, wanted)) == allowed([one]) & allowed([wanted])

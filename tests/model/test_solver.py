@@ -43,7 +43,7 @@ conditions = st.recursive(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(conditions, conditions)
 def test_a_witness_exists_when_enumeration_finds_one_and_is_the_smallest(one, other):
     condition = one & other

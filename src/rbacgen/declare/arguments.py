@@ -12,6 +12,9 @@ from rbacgen.model.objects import Pairs, pairs
 from rbacgen.model.origin import Origin, Waiver, caller
 from rbacgen.model.validation import Fault
 
+# Conditions are walked recursively, and Python's stack is finite.
+MAX_CONDITION_DEPTH = 150
+
 T_co = TypeVar("T_co", covariant=True)
 
 
@@ -48,11 +51,19 @@ def refuse(fault: Fault | None) -> None:
 
 
 def checked_condition(value: object) -> Condition:
-    if isinstance(value, Condition):
-        return value
+    if not isinstance(value, Condition):
+        raise mistake(
+            f"{value!r} is not a condition",
+            "Pass a Gate object (not its name), since(...), until(...), or several joined by &, | and ~.",
+        )
+    level = value.operands
+    for _ in range(MAX_CONDITION_DEPTH):
+        if not level:
+            return value
+        level = tuple({id(part): part for each in level for part in each.operands}.values())
     raise mistake(
-        f"{value!r} is not a condition",
-        "Pass a Gate object (not its name), since(...), until(...), or several joined by &, | and ~.",
+        f"the condition is nested more than {MAX_CONDITION_DEPTH} levels deep",
+        "Flatten it: a run of & alone, or of | alone, is one level however long it is.",
     )
 
 

@@ -10,7 +10,7 @@ from rbacgen.declare import consistency
 from rbacgen.declare.arguments import When, checked_pairs, flatten, mistake
 from rbacgen.declare.changes import Change, with_replacements_pinned
 from rbacgen.declare.controller import Controller
-from rbacgen.declare.declaration import Declaration, Immutable
+from rbacgen.declare.declaration import Declaration, Immutable, validated
 from rbacgen.declare.expectations import Expectation
 from rbacgen.declare.profiles import ALL_GATES, DEFAULT, GateValues, Profile, gate_values
 from rbacgen.declare.span import Span
@@ -222,7 +222,7 @@ def _with_metadata(objects: list[Object], labels: Pairs, annotations: Pairs) -> 
     if not (labels or annotations):
         return objects
     consistency.refuse_bad_metadata(labels, annotations)
-    return [
+    merged = [
         replace(
             item,
             labels=pairs(dict(labels + item.labels)) if item.labels else labels,
@@ -230,6 +230,9 @@ def _with_metadata(objects: list[Object], labels: Pairs, annotations: Pairs) -> 
         )
         for item in objects
     ]
+    # Annotations that fit the server's limit apart may not fit it together.
+    validated(item for item in merged if annotations and item.annotations is not annotations)
+    return merged
 
 
 def _checked_releases(releases: object, base: Policy | None) -> tuple[Release, ...]:

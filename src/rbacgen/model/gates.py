@@ -53,6 +53,8 @@ class Gate(Condition):
             raise RbacgenError("requires= takes a list of gates", "Write requires=[OTHER_GATE].", origin)
         if not isinstance(formerly, list | tuple):
             raise RbacgenError("formerly= takes a list of names", f"Write formerly=[{formerly!r}].", origin)
+        if not isinstance(description, str):
+            raise RbacgenError("description= takes a string", "Put it in quotes.", origin)
         for each in (name, *formerly):
             if not isinstance(each, str) or not _NAME.fullmatch(each) or each in STAGE_SWITCHES:
                 raise RbacgenError(
