@@ -6,8 +6,6 @@ import http.client
 import json
 import os
 import secrets
-import socket
-import ssl
 import subprocess
 import tempfile
 import time
@@ -21,13 +19,12 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from rbacgen.model.release import Release
 from scripts.binaries import NEWEST, binary
+from scripts.loopback import LOOPBACK, Client, free_ports
 
-LOOPBACK = "127.0.0.1"
 ADMIN = "admin"
 RBAC_VERSION = "rbac.authorization.k8s.io/v1"
 _RBAC_KINDS = ("ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")
 _START_SECONDS = 120
-_REQUEST_SECONDS = 60
 
 
 class ControlPlaneError(RuntimeError):
@@ -58,7 +55,6 @@ class ControlPlane:
         self._tokens = {user: secrets.token_hex(16) for user in (ADMIN, *users)}
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._cleanup = ExitStack()
-        self._connection: http.client.HTTPSConnection | None = None
         self._port = 0
 
     def __enter__(self) -> Self:
@@ -67,11 +63,12 @@ class ControlPlane:
         try:
             temporary = tempfile.TemporaryDirectory(prefix="rbacgen-control-plane-")
             self.directory = Path(self._cleanup.enter_context(temporary))
-            self._port, client_port, peer_port = _free_ports(3)
+            self._port, client_port, peer_port = free_ports(3)
             etcd_url = f"http://{LOOPBACK}:{client_port}"
             self._start_etcd(etcd_url, f"http://{LOOPBACK}:{peer_port}")
             self._start_apiserver(etcd_url)
-            self._cleanup.callback(self._disconnect)
+            self._client = Client(self._port, self.certificate)
+            self._cleanup.callback(self._client.close)
             self._wait_until_ready()
             self._write_kubeconfigs()
         except BaseException:
@@ -125,14 +122,8 @@ class ControlPlane:
         payload = b"" if body is None else json.dumps(body).encode()
         usual_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers += [("Content-Type", content_type or usual_type), ("Content-Length", str(len(payload)))]
-        try:
-            response = self._send(method, path, headers, payload)
-            text = response.read().decode()
-        except BaseException:
-            self._disconnect()
-            raise
-        is_json = response.headers.get_content_type() == "application/json"
-        return response.status, json.loads(text) if is_json and text else text
+        status, answer_type, text = self._client.request(method, path, headers, payload)
+        return status, json.loads(text) if answer_type == "application/json" and text else text
 
     def get(self, path: str) -> Any:
         """The answer to a GET that must succeed."""
@@ -294,47 +285,6 @@ class ControlPlane:
             }
             self.kubeconfig_for(user).touch(mode=0o600)
             self.kubeconfig_for(user).write_text(json.dumps(config, indent=2), encoding="utf-8")
-
-    def _send(
-        self, method: str, path: str, headers: list[tuple[str, str]], payload: bytes
-    ) -> http.client.HTTPResponse:
-        if self._connection is not None:
-            # The server closes a connection that has been idle for a while.
-            with suppress(ConnectionError, ssl.SSLEOFError):
-                return _exchange(self._connection, method, path, headers, payload)
-            self._disconnect()
-        context = ssl.create_default_context(cafile=self.certificate)
-        # Python 3.13 demands key identifiers that the certificates of older servers lack.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        self._connection = http.client.HTTPSConnection(
-            LOOPBACK, self._port, context=context, timeout=_REQUEST_SECONDS
-        )
-        return _exchange(self._connection, method, path, headers, payload)
-
-    def _disconnect(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
-
-
-def _exchange(
-    connection: http.client.HTTPConnection,
-    method: str,
-    path: str,
-    headers: list[tuple[str, str]],
-    payload: bytes,
-) -> http.client.HTTPResponse:
-    connection.putrequest(method, path)
-    for name, value in headers:
-        connection.putheader(name, value.encode())
-    connection.endheaders(payload)
-    return connection.getresponse()
-
-
-def _free_ports(count: int) -> list[int]:
-    with ExitStack() as held:
-        sockets = [held.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in sockets]
 
 
 def _private_key() -> bytes:
