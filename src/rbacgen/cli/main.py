@@ -80,8 +80,8 @@ class _Commands(click.Group):
 
 def _discard_stdout() -> None:
     """Python flushes stdout as it exits, and would report the same failure again."""
-    if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if sys.__stdout__ is not None and sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.__stdout__.fileno())
 
 
 @click.group(

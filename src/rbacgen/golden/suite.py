@@ -26,7 +26,7 @@ _COMPLAINTS = {
     "changed": "is out of date",
     "missing": "is missing",
     "left-over": "is left over: the policy no longer calls for it",
-    "foreign": "looks like a fixture, but rbacgen did not write it, and will not remove it. Move or delete it",
+    "foreign": "looks like a fixture, but is not rbacgen's to remove. Move or delete it",
 }
 _UPDATES = {"changed": "updated", "missing": "created", "left-over": "removed"}
 STILL_FAILS_IN_CI = (

@@ -29,6 +29,8 @@ _SPACE = re.compile(r"\s*")
 # Where JSON is not also YAML: escaped surrogates, and characters that YAML wants escaped.
 _JSON_ONLY = re.compile(r"\\\\|(?:\\u[dD][89a-fA-F]\w\w)+|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _MERGE = object()
+_MAPPING_END: type = events.MappingEndEvent
+_SEQUENCE_END: type = events.SequenceEndEvent
 
 
 class LimitError(RbacgenError):
@@ -63,6 +65,9 @@ def documents(text: str, file: str) -> Iterator[Document]:
             yield from _Builder(part, file, line).documents()
         except yaml.MarkedYAMLError as error:
             at = line + (error.problem_mark.line if error.problem_mark else 0)
+            if "nesting depth" in (error.problem or ""):
+                # Recent builds of libyaml look ahead, and meet their own limit before we meet ours.
+                raise _too_deep(WholeFile(file, at)) from None
             remedy = _syntax_remedy(part.split("\n")[at - line : at - line + 1])
             context = f" {error.context}" if error.context else ""
             message = f"this is not valid YAML or JSON: {error.problem}{context}"
@@ -73,6 +78,11 @@ def documents(text: str, file: str) -> Iterator[Document]:
             raise RbacgenError(
                 message, "Remove the character, or save as UTF-8.", WholeFile(file, at)
             ) from None
+
+
+def _too_deep(place: WholeFile) -> LimitError:
+    message = f"the nesting is deeper than the limit of {MAX_DEPTH} levels"
+    return LimitError(message, "No manifest is that deep: check the file.", place)
 
 
 def _syntax_remedy(lines: list[str]) -> str:
@@ -145,13 +155,17 @@ class _Builder:
             self._reach(depth + 1, event)
         if kind is events.MappingStartEvent:
             return self._mapping(event, depth + 1)
+        return self._sequence(depth + 1)
+
+    def _sequence(self, depth: int) -> list[object]:
         items = []
+        event: Any
         following, known = self._next, self._unquoted
-        while (kind := type(event := following())) is not events.SequenceEndEvent:
+        while (kind := type(event := following())) is not _SEQUENCE_END:
             if kind is events.ScalarEvent and event.implicit[0] and not event.anchor and event.value in known:
                 items.append(known[event.value])
             else:
-                items.append(self._node(event, depth + 1))
+                items.append(self._node(event, depth))
         return items
 
     def _mapping(self, start: Any, depth: int) -> Lined:
@@ -160,7 +174,8 @@ class _Builder:
         mapping.line = start.start_mark.line + first_line
         lines = mapping.lines = {}
         merged: set[str] | tuple[()] = ()
-        while (kind := type(event := following())) is not events.MappingEndEvent:
+        event: Any
+        while (kind := type(event := following())) is not _MAPPING_END:
             plain = kind is events.ScalarEvent and event.implicit[0] and not event.anchor
             key: Any = known.get(event.value) if plain else None
             if type(key) is not str or key == "<<":
@@ -238,8 +253,7 @@ class _Builder:
 
     def _reach(self, depth: int, event: Any) -> None:
         if depth > MAX_DEPTH:
-            message = f"the nesting is deeper than the limit of {MAX_DEPTH} levels"
-            raise LimitError(message, "No manifest is that deep: check the file.", self._place(event))
+            raise _too_deep(self._place(event))
         self._deepest = max(self._deepest, depth)
 
     def _place(self, event: Any) -> WholeFile:

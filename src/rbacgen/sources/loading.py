@@ -8,7 +8,6 @@ from pathlib import Path
 from rbacgen.config import load_config
 from rbacgen.disk import WholeFile, explained
 from rbacgen.errors import RbacgenError
-from rbacgen.model.release import Release
 from rbacgen.read.python import entry_file
 from rbacgen.sources.builtin import builtin_policy, builtin_release
 from rbacgen.sources.policies import PolicyAt, open_policy, policy_source, refuse_unknown_gates
@@ -36,7 +35,7 @@ def load_all(
     opened = {spec.text: open_policy(spec, options) for spec in parsed if spec.is_python}
     policies = list(opened.values())
     if options.feature_gates and layered and not options.no_builtin:
-        releases = [each.release for each in policies] + [options.release and Release.parse(options.release)]
+        releases = [*(each.release for each in policies), options.chosen_release]
         policies.append(PolicyAt(builtin_policy(), builtin_release(next(filter(None, releases), None))))
     refuse_unknown_gates(policies, options)
     sources = [

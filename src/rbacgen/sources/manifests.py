@@ -10,7 +10,6 @@ from pathlib import Path
 from rbacgen.disk import WholeFile, read_stream
 from rbacgen.errors import Problem, RbacgenError
 from rbacgen.model.objects import Rbac
-from rbacgen.model.release import Release
 from rbacgen.model.validation import namespace_fault
 from rbacgen.read.files import files_at
 from rbacgen.read.manifests import File, Reading, read_data, read_files
@@ -54,7 +53,7 @@ def _source(spec: Spec, reading: Reading, options: Options) -> Source:
     return Source(
         spec.text,
         rbac,
-        release=Release.parse(options.release) if options.release else None,
+        release=options.chosen_release,
         holds_bootstrap=is_bootstrap(rbac),
         problems=tuple(reading.problems),
         resources=tuple(reading.resources),

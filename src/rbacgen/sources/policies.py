@@ -40,7 +40,7 @@ class PolicyAt(NamedTuple):
 
 
 def open_policy(spec: Spec, options: Options) -> PolicyAt:
-    release = spec.release or (Release.parse(options.release) if options.release else None)
+    release = spec.release or options.chosen_release
     if spec.kind == "builtin":
         policy, release = builtin_policy(), release and builtin_release(release, options.note)
     else:

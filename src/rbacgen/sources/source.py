@@ -37,6 +37,10 @@ class Options:
     note: Callable[[str], None] = _ignore
     """Receives each warning and note."""
 
+    @property
+    def chosen_release(self) -> Release | None:
+        return Release.parse(self.release) if self.release else None
+
 
 @dataclass(frozen=True, eq=False)
 class Source:

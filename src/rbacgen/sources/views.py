@@ -34,8 +34,7 @@ class View:
         self.sources = tuple(sources)
         self.options = options or Options()
         releases = [source.release for source in sorted(self.sources, key=lambda source: not source.live)]
-        given = Release.parse(self.options.release) if self.options.release else None
-        self.release: Release | None = next(filter(None, releases), given)
+        self.release: Release | None = next(filter(None, releases), self.options.chosen_release)
 
     @cached_property
     def own(self) -> Rbac:

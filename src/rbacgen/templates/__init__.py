@@ -12,6 +12,6 @@ if TYPE_CHECKING:
 def environment(**options: Any) -> Environment:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-    usual = {"trim_blocks": True, "lstrip_blocks": True, "keep_trailing_newline": True}
+    usual: dict[str, Any] = {"trim_blocks": True, "lstrip_blocks": True, "keep_trailing_newline": True}
     loader = FileSystemLoader(Path(__file__).parent)
     return Environment(loader=loader, undefined=StrictUndefined, **(usual | options))

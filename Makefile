@@ -1,0 +1,58 @@
+# make policy [RELEASE=1.33] [FEATURE_GATES=DRADeviceTaints=true]
+export RELEASE FEATURE_GATES
+
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: policy test fixtures check lint conformance bench constraints clean
+
+policy: .venv/runtime
+	$(BIN)/rbacgen render -o manifests --release "$$RELEASE" --feature-gates "$$FEATURE_GATES"
+
+test: .venv/test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+fixtures: .venv/runtime
+	$(BIN)/rbacgen check --update
+
+check: .venv/runtime
+	$(BIN)/rbacgen check
+	$(BIN)/rbacgen lint
+
+lint: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+conformance: .venv/dev
+	$(BIN)/pytest -m conformance tests/conformance
+
+bench: .venv/dev
+	$(BIN)/python -m scripts.bench $(BENCH_FLAGS)
+
+# Pins the newest version of every dependency.
+constraints:
+	rm -rf build/constraints
+	$(PYTHON) -m venv build/constraints
+	build/constraints/bin/pip install --quiet '.[dev]'
+	build/constraints/bin/pip freeze --exclude rbacgen > constraints.txt
+
+clean:
+	rm -rf .venv .tools build dist manifests
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/runtime: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+.venv/test: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[dev-test]'
+	touch .venv/runtime $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[dev]'
+	touch .venv/runtime .venv/test $@

@@ -1,0 +1,188 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rbacgen.access import diff_text
+from rbacgen.access.authorizer import Authorizer, Identity
+from rbacgen.access.diff import by_role, by_subject
+from rbacgen.model.matching import allows
+from rbacgen.model.objects import Rbac
+from rbacgen.schemas import validator
+from tests.support.manifests import as_file, binding, granted, role
+from tests.support.strategies import NAMESPACES, REQUESTS, SUBJECTS, random_rbac
+
+
+@pytest.fixture
+def diff(run, project):
+    def diff(old, new, *flags):
+        project.write({"old.json": as_file(old), "new.json": as_file(new)})
+        return run("diff", "old.json", "new.json", *flags)
+
+    return diff
+
+
+def changes(result):
+    return [
+        (p["change"], p["holder"], p["verb"], p["url"] or p["resource"]) for p in result.json["permissions"]
+    ]
+
+
+@pytest.mark.parametrize("by", ["role", "subject"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (["get core:pods", "list core:pods"], ["list,get core:pods"]),
+        (["* *:*"], ["get core:pods/log one", "* *:*"]),
+        (["get /a*"], ["get /a**", "get /ab"]),
+    ],
+)
+def test_reordered_split_or_covered_rules_are_no_difference(diff, old, new, by):
+    result = diff(granted(*old), granted(*new), "--by", by)
+    assert (result.exit_code, result.stdout) == (0, "The permissions are identical.\n")
+
+
+def test_only_what_the_other_side_did_not_cover_counts(diff):
+    result = diff(granted("get core:pods one"), granted("get core:pods"), "--format", "json")
+    validator("diff").validate(result.json)
+    assert result.json["permissions"] == [
+        {
+            "verb": "get",
+            "group": "",
+            "resource": "pods",
+            "name": None,
+            "url": None,
+            "scope": "role",
+            "namespace": None,
+        }
+        | {"change": "granted", "holder": "ClusterRole/r", "flags": [], "file": "new.json", "line": 1}
+    ]
+
+
+def test_a_changed_role_ref_is_breaking(diff):
+    roles = [role("a", "get core:pods"), role("b", "get core:pods")]
+    result = diff([*roles, binding("x", "a", "ann")], [*roles, binding("x", "b", "ann")], "--format", "json")
+    assert (result.exit_code, result.json["permissions"]) == (1, [])
+    assert [each["object"] for each in result.json["breaking"]] == ["ClusterRoleBinding/x"]
+
+
+def test_by_subject_ignores_the_names_of_roles_and_bindings(diff):
+    old, new = (
+        granted("create core,events.k8s.io:events", name="mgr"),
+        granted("create core:events", name="rel-mgr"),
+    )
+    assert changes(diff(old, new, "--by", "subject", "--format", "json")) == [
+        ("revoked", "User/ann", "create", "events")
+    ]
+
+
+def test_by_subject_sees_the_built_in_roles_and_warns_of_unknown_ones(diff):
+    viewer, editor = ([binding("b", name, "ann", namespace="web")] for name in ("view", "edit"))
+    assert "on secrets in web  [privileged:" in diff(viewer, editor, "--by", "subject").stdout.replace(
+        ", serviceaccounts", ""
+    )
+    result = diff(viewer, [*viewer, binding("c", "made-elsewhere", "ann")], "--by", "subject")
+    assert "only one side binds User/ann to ClusterRole/made-elsewhere" in result.stderr
+
+
+def test_a_new_subject_is_never_called_identical(diff):
+    old = granted("get core:pods")
+    result = diff(old, [old[0], binding("r", "r", "bob", "ann")])
+    assert result.exit_code == 1
+    assert "subject added: User/bob gets ClusterRole/r" in result.stdout
+    assert "identical" not in result.stdout
+
+
+def test_a_new_aggregation_label_is_never_called_identical(diff):
+    label = {"rbac.authorization.k8s.io/aggregate-to-view": "true"}
+    result = diff([role("r", "get core:pods")], [role("r", "get core:pods", labels=label)])
+    assert 'labels.rbac.authorization.k8s.io/aggregate-to-view added: "true"' in result.stdout
+    assert "identical" not in result.stdout
+
+
+def test_a_change_to_a_feeder_reaches_the_aggregated_role(diff):
+    top = role("top", selects={"a": "1"})
+    result = diff([top, role("f", labels={"a": "1"})], [top, role("f", "get core:pods", labels={"a": "1"})])
+    assert (
+        result.stdout
+        == "ClusterRole/f\nClusterRole/top\n  + get on pods\n\n2 permissions granted, 0 revoked.\n"
+    )
+
+
+def test_markdown_keeps_every_name_inside_its_fence(diff):
+    name = "```\n# <script>{{ é }}"
+    lines = diff([role("r")], [role("r"), role(name)], "--format", "markdown").stdout.splitlines()
+    assert lines[-4:] == ["````diff", "@@ ClusterRole/```\\n# <script>{{ é }} @@", "+ added", "````"]
+
+
+def test_markdown_says_what_did_not_fit(diff, monkeypatch):
+    monkeypatch.setattr(diff_text, "MAX_MARKDOWN_CHARACTERS", 25)
+    assert (
+        "**1 more line did not fit.**"
+        in diff([role("r")], granted("get core:pods")[:1], "--format", "markdown").stdout
+    )
+
+
+def pair(rng):
+    old, other = random_rbac(rng), random_rbac(rng)
+    return old, Rbac([*old, *rng.sample(other.objects, 2)])
+
+
+def described(permissions, change, holders, request):
+    return any(
+        allows(each.scoped.permission.as_rule(), request)
+        for each in permissions
+        if each.change == change and each.holder in holders
+        if each.holder.kind.endswith("Role") or each.scoped.namespace in (None, request.namespace)
+    )
+
+
+@settings(max_examples=25)
+@given(st.randoms(use_true_random=True))
+def test_by_role_agrees_with_asking_every_question(rng):
+    old, new = pair(rng)
+    found = by_role(old, new).permissions
+    for change, lacking, having in (
+        ("granted", Authorizer(old), Authorizer(new)),
+        ("revoked", Authorizer(new), Authorizer(old)),
+    ):
+        for key in (each.key for each in having.rbac.roles):
+            gained = [
+                request
+                for request in REQUESTS
+                if any(allows(rule, request) for rule in having.rules_of(key))
+                and not any(allows(rule, request) for rule in lacking.rules_of(key))
+            ]
+            assert all(described(found, change, [key], request) for request in gained)
+            for each in (each for each in found if (each.change, each.holder) == (change, key)):
+                assert any(described([each], change, [key], request) for request in gained)
+
+
+@settings(max_examples=12)
+@given(st.randoms(use_true_random=True))
+def test_by_subject_agrees_with_asking_every_question(rng):
+    old, new = pair(rng)
+    found = [each for each in by_subject(old, new).permissions if each.change == "granted"]
+    requests = [
+        r._replace(namespace=n) for r in REQUESTS for n in ("", *NAMESPACES) if r.url is None or not n
+    ]
+    before, after = Authorizer(old), Authorizer(new)
+    for key in {subject.key() for subject in SUBJECTS}:
+        who = Identity.of(key)
+        gained = [
+            request for request in requests if after.decide(who, request) and not before.decide(who, request)
+        ]
+        assert all(described(found, "granted", who.keys, request) for request in gained)
+        for each in (each for each in found if each.holder == key):
+            assert any(described([each], "granted", [key], request) for request in gained)
+
+
+@settings(max_examples=20)
+@given(st.randoms(use_true_random=True))
+def test_reversing_every_list_changes_nothing(rng):
+    old = random_rbac(rng)
+    roles = [replace(r, rules=r.rules[::-1], selectors=r.selectors and r.selectors[::-1]) for r in old.roles]
+    new = Rbac([*roles, *(replace(each, subjects=each.subjects[::-1]) for each in old.bindings)])
+    assert not by_role(old, new)
+    assert not by_subject(old, new)

@@ -1,0 +1,82 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rbacgen.cli.main import cli
+from rbacgen.schemas import validator
+
+RBACGEN = [sys.executable, "-m", "rbacgen"]
+
+
+@pytest.mark.parametrize("command", cli.list_commands(None))
+def test_every_command_has_an_example(run, command):
+    assert f"rbacgen {command}" in run(command, "--help").stdout.partition("Example")[2]
+
+
+def test_a_mistyped_command_gets_a_suggestion(run):
+    result = run("whocan")
+    assert (result.exit_code, "Did you mean who-can?" in result.stderr) == (2, True)
+
+
+def test_the_shell_completes_commands_and_flags(monkeypatch, run):
+    monkeypatch.setenv("_RBACGEN_COMPLETE", "bash_complete")
+    for words, position, expected in (("rbacgen wh", "1", "who-can"), ("rbacgen diff --b", "2", "--by")):
+        monkeypatch.setenv("COMP_WORDS", words)
+        monkeypatch.setenv("COMP_CWORD", position)
+        assert run().stdout == f"plain,{expected}\n"
+
+
+def test_a_closed_pipe_ends_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([*RBACGEN, "render", "builtin"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_ctrl_c_ends_quietly(project):
+    project.write({"policy/__init__.py": f"import signal\nsignal.raise_signal({signal.SIGINT.value})\n"})
+    script = "import signal, runpy; signal.signal(2, signal.default_int_handler); runpy.run_module('rbacgen')"
+    result = subprocess.run([sys.executable, "-c", script, "render"], capture_output=True)
+    assert (result.returncode, result.stdout, result.stderr) == (130, b"", b"")
+
+
+def test_init_makes_a_project_that_passes_its_own_checks(run, project, monkeypatch):
+    assert run("init", "new").exit_code == 0
+    monkeypatch.chdir("new")
+    assert [run(command).exit_code for command in ("render", "check", "lint")] == [0, 0, 0]
+    assert run("render").stderr == ""
+
+
+def test_init_overwrites_nothing(run, project):
+    project.write({"Makefile": "mine"})
+    assert "Makefile exists" in run("init").stderr
+    policy = Path("policy/__init__.py")
+    policy.write_text(policy.read_text().replace('"deployments"', '"replicasets"'))
+    before = {file: file.read_bytes() for file in project.path.rglob("*") if file.is_file()}
+    assert run("init").stdout == ""
+    assert {file: file.read_bytes() for file in before} == before
+    assert Path("Makefile").read_text() == "mine"
+
+
+def test_gates_shows_stage_default_and_effect(run, project):
+    project.write(
+        {
+            "policy/__init__.py": """
+                from rbacgen import *
+                G = Gate("G", alpha("1.31"), ga("1.32", locked=True))
+                role = ClusterRole("r", allow("get").on("", "pods").when(G))
+                policy = Policy(role, releases=("1.30", "1.32"))
+            """
+        }
+    )
+    assert run("gates").stdout == "G: ga, locked on\n"
+    assert run("gates", "policy@1.30").stdout == "G: not in this release, and counts as off\n"
+    assert run("gates", "policy@1.31").stdout == (
+        "G: alpha, default off\n  Turning it on:\n    ClusterRole/r gains get on pods\n"
+    )
+    validator("gates").validate(run("gates", "--format", "json").json)

@@ -1,0 +1,190 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rbacgen.schemas import validator
+
+POLICY = """
+from rbacgen import *
+from rbacgen.groups import *
+EXTRA = Gate("Extra", default=False)
+backup = Controller("backup", allow("get", "list").on("", "pods"), allow("get").on("", "nodes").when(EXTRA))
+policy = Policy(backup, expect=[backup.cannot("get").on(CORE, "secrets")], profiles=[])
+"""
+TEST = "from rbacgen.testing import policy_tests\ntest_policy = policy_tests()\n"
+ROLES = "fixtures/default/controller-roles.yaml"
+
+
+@pytest.fixture
+def repo(pytester, run, monkeypatch):
+    for name in ("CI", "UPDATE_FIXTURES", "UPDATE_BOOTSTRAP_POLICY_FIXTURE_DATA", "PYTEST_XDIST_WORKER"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p rbacgen --assert=plain")
+    pytester.makepyfile(**{"policy/__init__": POLICY, "tests/test_rbac": TEST})
+    assert run("check", "--update").exit_code == 0
+    return pytester
+
+
+def edit(old, new, file="policy/__init__.py"):
+    text = Path(file).read_text()
+    assert old in text
+    Path(file).write_text(text.replace(old, new))
+
+
+def stored():
+    return {str(file): file.read_bytes() for file in Path("fixtures").rglob("*") if file.is_file()}
+
+
+def test_each_file_and_each_expectation_is_one_test(repo):
+    repo.runpytest().assert_outcomes(passed=len(stored()) + 1)
+
+
+@pytest.mark.parametrize("variable", ["UPDATE_FIXTURES", "UPDATE_BOOTSTRAP_POLICY_FIXTURE_DATA"])
+def test_a_change_fails_in_permissions_and_an_update_mends_it(repo, monkeypatch, variable):
+    edit('"get", "list"', '"get"')
+    result = repo.runpytest()
+    result.assert_outcomes(failed=2, passed=6)
+    result.stdout.fnmatch_lines(
+        ["*ClusterRole/backup loses list on pods", "*-    - list", "*UPDATE_FIXTURES=true pytest"]
+    )
+    monkeypatch.setenv(variable, "true")
+    result = repo.runpytest()
+    result.assert_outcomes(passed=8)
+    result.stdout.fnmatch_lines(["*rbacgen changed 2 fixtures*", f"updated {ROLES}"])
+    assert "- list" not in Path(ROLES).read_text()
+
+
+@pytest.mark.parametrize("value", ["false", "0", "", "ture"])
+def test_any_other_value_leaves_a_stale_fixture_failing(repo, monkeypatch, value):
+    edit('"list"', '"watch"')
+    before = stored()
+    monkeypatch.setenv("UPDATE_FIXTURES", value)
+    assert repo.runpytest().ret != 0
+    assert stored() == before
+
+
+def test_in_ci_an_update_that_changed_something_fails(repo, monkeypatch):
+    edit('"list"', '"watch"')
+    monkeypatch.setenv("UPDATE_FIXTURES", "true")
+    monkeypatch.setenv("CI", "true")
+    repo.runpytest().assert_outcomes(failed=2, passed=6)
+    repo.runpytest().assert_outcomes(passed=8)
+
+
+def test_an_update_of_one_test_touches_no_other_file(repo, monkeypatch):
+    edit(".when(EXTRA)", "")
+    before = stored()
+    monkeypatch.setenv("UPDATE_FIXTURES", "true")
+    repo.runpytest("-k", "default/controller-roles").assert_outcomes(passed=1)
+    assert [name for name in before if stored().get(name) != before[name]] == [ROLES]
+
+
+def test_an_update_under_four_workers_writes_the_same_bytes(repo, monkeypatch):
+    serial = stored()
+    shutil.rmtree("fixtures/all-gates")
+    Path("fixtures/default").rename("fixtures/gone")
+    monkeypatch.setenv("UPDATE_FIXTURES", "true")
+    result = repo.runpytest("-p", "xdist", "-n", "4")
+    result.stdout.fnmatch_lines(["*rbacgen changed 9 fixtures*"])
+    assert (result.ret, stored()) == (0, serial)
+
+
+def test_a_policy_that_fails_to_load_changes_no_file(repo, monkeypatch):
+    edit("EXTRA))", "EXRTA))")
+    before = stored()
+    monkeypatch.setenv("UPDATE_FIXTURES", "true")
+    result = repo.runpytest()
+    result.stdout.fnmatch_lines(["policy/__init__.py:4: NameError*"])
+    assert (result.ret != 0, stored()) == (True, before)
+
+
+def test_a_refuted_expectation_fails_even_in_an_update(repo, monkeypatch):
+    edit('"nodes"', '"secrets"')
+    monkeypatch.setenv("UPDATE_FIXTURES", "true")
+    result = repo.runpytest()
+    result.assert_outcomes(failed=1, passed=7)
+    result.stdout.fnmatch_lines(["It fails with --feature-gates Extra=true:"])
+
+
+def test_without_the_plugin_the_test_fails(repo, monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS")
+    repo.runpytest().assert_outcomes(failed=1)
+
+
+def test_the_plugin_imports_nothing_else():
+    script = "import sys, rbacgen.pytest_plugin; print([m for m in sys.modules if 'rbacgen.' in m])"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "['rbacgen.pytest_plugin']\n"
+
+
+def test_a_default_that_turns_on_changes_the_default_fixture_only(repo, run):
+    edit("default=False", "default=True")
+    report = run("check", "--format", "json").json
+    validator("check").validate(report)
+    assert [each["file"] for each in report["fixtures"] if each["status"] != "ok"] == [
+        ROLES,
+        "fixtures/gates/Extra.txt",
+    ]
+
+
+def test_an_ungated_new_role_is_named_with_its_permissions(repo, run):
+    edit("Policy(backup", 'Policy(backup, ClusterRole("oops", allow("delete").on(CORE, "nodes"))')
+    result = run("check")
+    assert result.exit_code == 1
+    assert (
+        "default/cluster-roles.yaml is missing.\n"
+        "  ClusterRole/oops is added\n  ClusterRole/oops gains delete on nodes" in result.stdout
+    )
+
+
+def test_a_change_of_text_alone_says_so(repo, run):
+    edit("    - get\n    - list\n", "    - list\n    - get\n", ROLES)
+    assert "the text differs, the permissions do not" in run("check").stdout
+
+
+def test_fixtures_checked_out_with_crlf_pass(repo, run):
+    for name, data in stored().items():
+        Path(name).write_bytes(data.replace(b"\n", b"\r\n"))
+    assert run("check").exit_code == 0
+
+
+def test_a_fixture_with_a_merge_conflict_can_be_updated(repo, run):
+    before = stored()
+    edit("  rules:\n", "<<<<<<< HEAD\n  rules:\n", ROLES)
+    assert "the stored file cannot be read" in run("check").stdout
+    assert (run("check", "--update").exit_code, stored()) == (0, before)
+
+
+def test_only_files_that_we_own_are_removed(repo, run):
+    edit("profiles=[]", 'profiles=[Profile("edge")]')
+    run("check", "--update")
+    theirs = ["README.md", "gates/NOTES.txt", "gates/Mine.txt", "edge/notes.yaml", "data/cluster-roles.yaml"]
+    Path("fixtures/data").mkdir()
+    for name in theirs:
+        Path("fixtures", name).write_text("mine")
+    edit('Profile("edge")', "")
+    edit('"Extra"', '"Renamed"')
+    assert "fixtures/gates/Extra.txt is left over" in run("check").stdout
+    result = run("check", "--update")
+    assert "fixtures/gates/Mine.txt looks like a fixture" in result.stdout
+    kept = [
+        name for name in stored() if not any(part in name for part in ("default", "all-gates", "Renamed"))
+    ]
+    assert sorted(kept) == sorted(f"fixtures/{name}" for name in theirs)
+
+
+def test_a_release_fixture_tells_what_changes_on_the_way_to_the_next(repo, run):
+    edit(".when(EXTRA)", '.when(EXTRA & since("1.31"))')
+    edit("profiles=[]", 'releases=("1.30", "1.31")')
+    run("check", "--update")
+    assert [file.name for file in Path("fixtures/releases").iterdir()] == ["1.30.txt"]
+    assert Path("fixtures/releases/1.30.txt").read_text().splitlines()[2:] == [
+        "By default:",
+        "  nothing changes",
+        "",
+        "With all gates on:",
+        "  ClusterRole/backup gains get on nodes",
+    ]

@@ -1,0 +1,206 @@
+import json
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rbacgen import RbacgenError
+from rbacgen.access.questions import interpret
+from rbacgen.model.objects import Key
+from rbacgen.model.settings import parse_feature_gates
+from rbacgen.render.yaml_text import yaml_documents
+from rbacgen.sources import Options, load, view
+from rbacgen.sources.specs import parse_spec
+from tests.support.manifests import as_file, binding, granted, role
+
+GATED = """
+    from rbacgen import *
+    from rbacgen.groups import *
+    A = Gate("Alpha", default=False)
+    role = ClusterRole("r", allow("get", when(A, "list"), when(since("1.31"), "watch")).on(CORE, "pods"))
+    policy = Policy(role, releases=("1.30", "1.32"), profiles=[Profile("old", release="1.30")])
+"""
+TAINTS = Key("ClusterRole", "", "system:controller:device-taint-eviction-controller")
+
+
+def names(spec, **options):
+    return [item.name for item in load(spec, Options(**options)).rbac]
+
+
+@pytest.mark.parametrize(
+    ("spec", "flags", "verbs"),
+    [
+        ("policy", "", ("get", "watch")),
+        ("policy@1.30", "", ("get",)),
+        ("policy@old,Alpha=true", "", ("get", "list")),
+        ("py:policy@all-gates", "", ("get", "list", "watch")),
+        ("policy@Alpha=false", "Alpha=true", ("get", "watch")),
+        ("policy@1.30", "Alpha=true", ("get", "list")),
+    ],
+)
+def test_a_suffix_chooses_the_setting_and_beats_the_flags(project, spec, flags, verbs):
+    project.write({"policy/__init__.py": GATED})
+    assert load(spec, Options(feature_gates=flags)).rbac.roles[0].rules[0].verbs == verbs
+
+
+def test_a_gate_is_unknown_only_if_no_policy_of_the_command_has_it(run, project):
+    project.write({"policy/__init__.py": GATED})
+    assert (
+        run("diff", "builtin", "policy", "--feature-gates", "Alpha=true,DRADeviceTaints=true").exit_code == 1
+    )
+    assert "Did you mean Alpha?" in run("render", "--feature-gates", "Alhpa=true").stderr
+    assert run("render", "--feature-gates", "DRADeviceTaints=true").exit_code == 2
+
+
+def test_the_gates_reach_the_bootstrap_policy_beneath_a_source(project):
+    project.write({"r.json": as_file([role("r")])})
+    assert TAINTS not in view("r.json").rbac
+    assert TAINTS in view("r.json", Options(feature_gates="DRADeviceTaints=true")).rbac
+    assert len(view("r.json", Options(no_builtin=True)).rbac) == 1
+
+
+def test_a_source_that_holds_the_bootstrap_policy_is_never_layered(project):
+    removed = Key("ClusterRole", "", "system:discovery")
+    project.write({"dump.yaml": yaml_documents(item for item in load("builtin").rbac if item.key != removed)})
+    assert removed not in view("dump.yaml").rbac
+
+
+def test_a_sources_own_objects_win_over_the_bootstrap_policy(project):
+    project.write({"r.json": as_file([role("cluster-admin", "get core:pods")])})
+    for specs in (["r.json"], ["r.json", "builtin"]):
+        assert len(view(specs).authorizer.rules_of(Key("ClusterRole", "", "cluster-admin"))) == 1
+
+
+def test_two_sources_that_disagree_are_an_error(run, project):
+    project.write({"a.json": as_file(granted("get core:pods")), "b.json": as_file(granted("get core:nodes"))})
+    result = run("who-can", "get", "pods", "-f", "a.json", "-f", "b.json")
+    assert result.exit_code == 2
+    assert (
+        "b.json:1: ClusterRole/r: it is defined twice, differently; the other is at a.json:1" in result.stderr
+    )
+
+
+def test_the_nearest_bundled_release_stands_in_with_a_note(run):
+    result = run("diff", "builtin@1.34", "builtin@1.40")
+    assert result.exit_code == 0
+    assert "that of 1.34 stands in for 1.40" in result.stderr
+
+
+def test_a_tree_is_read_past_other_files_and_link_loops(project):
+    project.write(
+        {
+            "m/a.YML": as_file([role("a")]),
+            "m/deep/b.json": as_file([role("b")]),
+            "m/kustomization.yaml": "kind: Kustomization\nresources: [a.yml]\n",
+            "m/values.yaml": "rbac: {create: true, kind: Role}\n",
+            "m/mkdocs.yml": "a: [unclosed\n",
+            "m/notes.txt": as_file([role("c")]),
+        }
+    )
+    (project.path / "m/deep/loop").symlink_to("..")
+    assert names("m") == ["a", "b"]
+
+
+def test_a_broken_rbac_file_in_a_tree_is_never_skipped(run, project):
+    project.write({"m/a.json": as_file([role("a")]), "m/b.yaml": "kind: ClusterRole\nrules: [\n"})
+    assert run("diff", "m", "m", "--skip-invalid").exit_code == 2
+
+
+def test_refused_objects_are_reported_together_or_skipped_with_a_warning(run, project):
+    project.write({"m.json": as_file([role("a/b"), role("ok"), binding("b", "ok", "ServiceAccount/bot")])})
+    refused, skipped = run("render", "m.json"), run("render", "m.json", "--skip-invalid")
+    assert (refused.exit_code, refused.stderr.count("error: m.json:")) == (2, 2)
+    assert (skipped.exit_code, skipped.stderr.count("warning: skipped: m.json:")) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    "command", [("lint", "-"), ("diff", "-", "builtin"), ("who-can", "get", "pods", "-f", "-")]
+)
+@pytest.mark.parametrize("text", ["", "kind: Pod\n"])
+def test_a_source_with_no_rbac_is_an_error(run, command, text):
+    result = run(*command, input=text)
+    assert result.exit_code == 2
+    assert "holds no roles" in result.stderr
+
+
+def test_a_path_never_runs_python(run, project):
+    project.write({"p/__init__.py": "open('ran', 'w')\n"})
+    for path in ("p", "p/__init__.py"):
+        assert f"py:{path}" in run("render", path).stderr
+    assert not (project.path / "ran").exists()
+
+
+@pytest.mark.parametrize("word", ["policy", "builtin", "cluster"])
+def test_a_word_that_is_also_a_folder_of_manifests_stops_the_command(run, project, word):
+    project.write({f"{word}/r.json": as_file([role("r")])})
+    assert f"Write ./{word}" in run("render", word).stderr
+    assert names(f"./{word}") == ["r"]
+
+
+@pytest.mark.parametrize(
+    ("file", "head"), [("rbacgen.toml", "\ufeff"), ("pyproject.toml", "[tool.rbacgen]\n")]
+)
+def test_the_configuration_names_the_policy(run, project, file, head):
+    project.write({"rbac/__init__.py": GATED, file: f'{head}policy = "rbac"\n'})
+    assert names("policy") == ["r"]
+    project.write({file: f'{head}# typo\npolcy = "rbac"\n'})
+    line = 2 + head.count("\n")
+    assert f"{file}:{line}: unknown setting polcy\n  Did you mean policy?" in run("render").stderr
+
+
+@pytest.fixture
+def history(project):
+    project.write({"app/rbac/a b.json": as_file([role("old")]), "common/c.json": as_file([role("linked")])})
+    (project.path / "app/rbac/common").symlink_to("../../common")
+    (project.path / "app/rbac/loop").symlink_to(".")
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for command in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "one"]):
+        subprocess.run(["git", *command], check=True)
+    project.write({"app/rbac/a b.json": as_file([role("new")])})
+    return project
+
+
+def test_git_reads_a_revision_from_the_top_or_from_the_working_folder(history, monkeypatch):
+    assert names("git:HEAD:app/rbac") == names("git:HEAD:.") == ["linked", "old"]
+    monkeypatch.chdir("app")
+    assert names("git:HEAD:rbac/") == names("git:HEAD:app/rbac") == ["linked", "old"]
+    assert str(load("git:HEAD:rbac/a b.json").rbac.roles[0].origin) == "git:HEAD:app/rbac/a b.json:1"
+
+
+def test_git_names_what_it_lacks_and_takes_no_option_from_a_source(history, run):
+    assert "nowhere does not exist in HEAD" in run("render", "git:HEAD:nowhere").stderr
+    assert "no revision --output=x" in run("render", "git:--output=x:app").stderr
+
+
+WORDS = [
+    "policy",
+    "py:",
+    "git:",
+    "cluster",
+    "@",
+    ",",
+    "=",
+    ":",
+    "1.30",
+    "true",
+    "A",
+    " ",
+    "/",
+    ".",
+    "*",
+    "v1",
+    "\0",
+    "²",
+]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from(WORDS) | st.text(max_size=2), max_size=6).map("".join))
+def test_our_small_parsers_give_a_value_or_our_own_error(text):
+    for parse in (parse_spec, parse_feature_gates, lambda text: interpret("get", text)):
+        try:
+            outcome = parse(text)
+        except RbacgenError as error:
+            outcome = error.problems[0].remedy or None
+        assert outcome is not None, json.dumps(text)
