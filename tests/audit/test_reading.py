@@ -1,5 +1,8 @@
 import gzip
 import json
+import pty
+import subprocess
+import sys
 
 import pytest
 
@@ -54,6 +57,24 @@ def test_a_log_is_read_as_it_was_saved(tmp_path, newline, encoding, compress):
     assert read(*text_pieces(str(tmp_path / "log"))) == (NAMES, [])
 
 
+def test_a_status_code_may_have_become_text():
+    ((entry, _, _),) = Reader([lines(event("get", "/", code="403"))], "audit.log")
+    assert entry.response_status.code == 403
+
+
+def test_progress_is_shown_on_a_terminal_alone(project, run):
+    project.write({"audit.log": LAYOUTS["lines"]})
+    arguments = ["audit", "audit.log", "-f", "builtin"]
+    screen, terminal = pty.openpty()
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as stderr:
+        command = [sys.executable, "-m", "rbacgen", *arguments]
+        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=stderr, env={"TERM": "xterm"}, check=True)
+        stderr.write(b"end")
+        stderr.flush()
+        assert b"Reading" in shown.read(4096)
+    assert run(*arguments).stderr == ""
+
+
 def test_gzip_is_read_from_stdin(run):
     log = gzip.compress(lines(event("list", "pods")).encode())
     result = run("audit", "-", "-f", "builtin", "--user", "*", "--format", "json", input=log)
@@ -68,10 +89,10 @@ def test_a_list_on_one_line_may_be_longer_than_the_limit(layout, monkeypatch):
     assert read(*LAYOUTS[layout]) == (NAMES, [])
 
 
-@pytest.mark.parametrize("start", ["", '{"verb":"'])
+@pytest.mark.parametrize("start", [lines(EVENTS[0]), "text\n", 'text\n{"verb":"'])
 def test_an_endless_line_is_refused_at_the_limit(start):
     def endless():
-        yield lines(EVENTS[0]) + start
+        yield start
         while True:
             yield "x" * 2**20
 

@@ -79,6 +79,7 @@ def test_a_role_of_the_base_is_extended(project, run):
     project.write({"policy/__init__.py": overlay.format("")})
     (line,) = suggested(run("audit", "-", "--format", "json", input=log))
     assert line == 'extend("system:controller:job-controller", allow("list", "watch").on("", "secrets")),'
+    assert suggested(run("audit", "-", "-f", "builtin", "--format", "json", input=log)) == [line]
     project.write({"policy/__init__.py": overlay.format(line)})
     assert run("audit", "-", input=log).exit_code == 0
 

@@ -65,7 +65,9 @@ def test_a_permission_taken_from_the_controller_manager_is_found_and_mended(clus
     project.write({"policy/__init__.py": OVERLAY.format(mending="")})
     apply_policy(cluster, run)
     cluster.start_controller_manager(
-        "--use-service-account-credentials", "--controllers=deployment,endpointslice,serviceaccount-token"
+        "--v=2",
+        "--use-service-account-credentials",
+        "--controllers=deployment,endpointslice,serviceaccount-token",
     )
     cluster.kubectl("create", "namespace", "shop")
     cluster.kubectl("-n", "shop", "create", "deployment", "web", "--image=web")

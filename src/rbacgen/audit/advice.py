@@ -11,9 +11,11 @@ from rbacgen.audit.findings import Missing, Need, Suggestion
 from rbacgen.declare.policy import Policy
 from rbacgen.model.matching import Request
 from rbacgen.model.objects import Rbac, Role, Rule, user_key
+from rbacgen.model.origin import Origin
 from rbacgen.model.solver import Witness
 from rbacgen.model.validation import namespace_fault
 from rbacgen.sources import View
+from rbacgen.sources.builtin import builtin_policy
 
 
 def advised(missing: Missing, view: View) -> Missing:
@@ -54,7 +56,8 @@ def _suggestion(view: View, user: str, rule: Rule, namespace: str) -> Suggestion
     subject = user_key(user)
     policies = [source.policy for source in view.sources if source.policy]
     for policy in policies:
-        inherited = policy.base.controllers if policy.base else ()
+        base = _base(policy)
+        inherited = base.controllers if base else ()
         for controller in policy.controllers[len(inherited) :]:
             origin = controller.subject.origin
             in_force = any(item.key in view.own for item in controller.objects)
@@ -67,10 +70,10 @@ def _suggestion(view: View, user: str, rule: Rule, namespace: str) -> Suggestion
         if policy_of_role is None:
             return Suggestion(snippets.yaml_rule(rule), f"the rules of {role.key}", role.origin)
         if _inherits(policy_of_role, role):
-            return Suggestion(snippets.extension(role.key, rule), "the Policy", policy_of_role.origin)
+            return Suggestion(snippets.extension(role.key, rule), *_top_of(policy_of_role))
         return Suggestion(snippets.allow(rule), str(role.key), role.origin)
     if policies:
-        return Suggestion(snippets.bound_role(subject, rule, namespace), "the Policy", policies[0].origin)
+        return Suggestion(snippets.bound_role(subject, rule, namespace), *_top_of(policies[0]))
     kind = f"Role in {namespace}" if namespace else "ClusterRole"
     return Suggestion(snippets.yaml_rule(rule), f"a new {kind}, bound to this user", None)
 
@@ -86,6 +89,18 @@ def _role_for(view: View, user: str, namespace: str) -> Role | None:
     return view.own.role(min(found)[2]) if found else None
 
 
+def _base(policy: Policy) -> Policy | None:
+    """What the user can extend but not edit: the policy's base, or all of `builtin`."""
+    return policy if policy is builtin_policy() else policy.base
+
+
+def _top_of(policy: Policy) -> tuple[str, Origin | None]:
+    if policy is builtin_policy():
+        return "a Policy with base=bootstrap.policy", None
+    return "the Policy", policy.origin
+
+
 def _inherits(policy: Policy, role: Role) -> bool:
-    inherited = policy.base.objects if policy.base else ()
+    base = _base(policy)
+    inherited = base.objects if base else ()
     return any(item.key == role.key and item.origin[:2] == role.origin[:2] for item in inherited)

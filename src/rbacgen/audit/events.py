@@ -55,7 +55,8 @@ class Event(msgspec.Struct, rename="camel", gc=False):
             raise ValueError("the event names neither an object nor a URI")
 
 
-decode_event = msgspec.json.Decoder(Event).decode
+# Not strict, since a collector may have turned the status code into text.
+decode_event = msgspec.json.Decoder(Event, strict=False).decode
 
 
 def request_of(event: Event) -> Request:

@@ -51,10 +51,10 @@ class Ledger:
         self._puzzles: dict[Puzzle, _Tally] = {}
 
     def lacks(self, need: Need, record: Record) -> None:
-        request = need.request
-        key = (need.identity.user, request.url, *request[:4])
+        verb, group, resource, subresource, name, namespace, url = need.request
+        key = (need.identity.user, verb, group, resource, subresource, url)
         places = self._needs.get(key) or _Places(need)
-        place = places.place(request.namespace, request.name)
+        place = places.place(namespace, name)
         if tally := places.tallies.get(place):
             tally.count += 1
         elif self._has_room():

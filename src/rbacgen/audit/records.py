@@ -32,7 +32,7 @@ _LIST_END = re.compile(rf"\](?:(?:\s*,{_LIST_FIELD}){{0,3}}\s*\}})?")
 _OBJECT_START = re.compile(r'\{\s*"')
 _EVENT_START = re.compile(
     r'\{ ?"(?:(?:kind": ?"Event(?:List)?", ?")?apiVersion": ?"audit\.k8s\.io/'
-    r'|level": ?"(?:Metadata|Request)|auditID")'
+    r'|level": ?"(?:Metadata|Request)|auditID"|annotations": ?\{"authorization\.k8s\.io/)'
 )
 _UNREADABLE = (ValueError, RecursionError, msgspec.DecodeError)
 _decode_value = json.JSONDecoder().raw_decode
@@ -165,10 +165,11 @@ class Reader:
         text, at = self._text, self._at
         end = _line_end(text, at)
         event = _EVENT_START.search(text, at + 1, end)
+        looked_to = end
         if event is None and text[at:end].rstrip().endswith(ESCALATION_HEAD):
-            while end < len(text) and ESCALATION_RULE.search(text, end, _line_end(text, end + 1)):
-                end = _line_end(text, end + 1)
-        if event is None and _line_end(text, end + 1) == len(text) and self._fetch_more():
+            while ESCALATION_RULE.search(text, end, looked_to := _line_end(text, end + 1)):
+                end = looked_to
+        if event is None and looked_to == len(text) and self._fetch_more():
             return []
         end = event.start() if event else end
         source = text[at:end]

@@ -101,7 +101,10 @@ class Replay:
     def _refused(self, event: Event, identity: Identity, request: Request, record: Record) -> None:
         decision = (event.annotations or _NO_ANNOTATIONS).decision
         if decision == "forbid":
-            self._settle([Need(identity, request)], record)
+            if self.judge.allows(identity, request):
+                self.summary.refused_but_allowed += 1
+            else:
+                self.ledger.lacks(Need(identity, request), record)
             return
         # With no decision, impersonation was refused, and the request itself was never put to anyone.
         if decision is not None:

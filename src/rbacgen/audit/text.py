@@ -11,7 +11,7 @@ from rbacgen.errors import where
 from rbacgen.model.grouping import gather, in_words
 from rbacgen.text import counted, printable
 
-_OTHER_USERS_SHOWN = 3
+_OTHER_USERS_SHOWN = 5
 _WIDTH = 110
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 
@@ -91,13 +91,13 @@ def _summary(findings: Findings) -> Iterator[str]:
         covered = f" The log covers {_duration(findings.seconds)}, from {summary.first} to {summary.last}."
     yield f"Checked {summary.checked:,} of {counted(summary.requests, 'request')}.{covered}"
     if summary.other_users:
-        names = [user for user, _ in findings.other_users]
-        more = " and others" if len(names) > _OTHER_USERS_SHOWN else ""
         yield (
             f"Not checked: {counted(summary.other_users, 'request')} by other users, "
             f"{summary.other_users_refused:,} refused. --user chooses whom to check."
         )
-        yield f"  {', '.join(names[:_OTHER_USERS_SHOWN])}{more}"
+        yield from (f"  {user}  ({count:,})" for user, count in findings.other_users[:_OTHER_USERS_SHOWN])
+        if len(findings.other_users) > _OTHER_USERS_SHOWN:
+            yield "  and more, which --format json lists"
     facts = (
         (summary.unauthenticated, "Not checked: {} that failed to authenticate."),
         (summary.other_authorizers, "Another authorizer allowed {} that RBAC would not."),
