@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from policy import policy as bootstrap
-from rbacgen import Controller, Gate, Policy, RbacgenError, allow
+from rbacgen import Controller, Gate, Policy, RbacgenError, allow, extend, remove, revoke
 from rbacgen.disk import write_files
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.settings import all_on
@@ -203,6 +203,19 @@ def test_manifests_make_a_chart_too(helm, run, reference):
         assert helm.objects() == by_key(run("render", *source, "--format=json").json["items"])
         prefixed = run("render", *source, "--format=json", "--name-prefix=blue-").json["items"]
         assert helm.objects(namePrefix="blue-") == by_key(prefixed)
+
+
+def test_an_overlay_keeps_its_conditions(helm):
+    strict = Gate("Strict", default=False)
+    overlay = Policy(
+        revoke("system:aggregate-to-edit", allow("impersonate").on("", "serviceaccounts")).when(strict),
+        extend("system:monitoring", allow("get").on_urls("/debug")).when(~strict),
+        remove("system:heapster").when(strict),
+        base=bootstrap,
+    )
+    helm.load(overlay)
+    for gates in ({"Strict": False}, {"Strict": True}):
+        assert helm.objects(release="1.31", featureGates=gates) == rendered(overlay.resolve("1.31", gates))
 
 
 def test_conditions_that_share_parts_stay_small(helm):

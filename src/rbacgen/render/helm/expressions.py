@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rbacgen.model.conditions import ALWAYS, And, Condition, Not, Or, Since
 from rbacgen.model.gates import Gate
@@ -46,6 +47,7 @@ def literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
+@lru_cache(maxsize=4096)
 def template_scalar(text: str) -> str:
     """Template source that prints the text as one YAML scalar."""
     # Helm also trims each document, with a wider idea of white space than YAML's.
