@@ -1,0 +1,55 @@
+"""`rbacgen report`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import click
+
+from rbacgen.cli.options import SOURCE, example, source_options
+from rbacgen.cli.output import emit, note
+from rbacgen.disk import explained, write_files
+from rbacgen.errors import RbacgenError
+from rbacgen.report import html_report
+from rbacgen.sources import Options, view
+from rbacgen.text import counted, printable
+
+_EXAMPLES = """
+    rbacgen report -o rbac.html
+    helm template ./chart | rbacgen report - -o rbac.html
+"""
+_SOURCE_SUFFIXES = (".yaml", ".yml", ".json", ".py", ".toml")
+
+
+@click.command("report", epilog=example(_EXAMPLES))
+@click.argument("source", type=SOURCE, default="policy")
+@click.option(
+    "-o",
+    "--output",
+    "file",
+    required=True,
+    metavar="FILE.html",
+    type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
+    help="The file to write, or - for stdout.",
+)
+@source_options
+def command(source: str, file: Path, options: Options) -> None:
+    """Write one HTML page on who can do what, which works offline."""
+    if file.suffix.lower() in _SOURCE_SUFFIXES:
+        raise RbacgenError(
+            f"the report is HTML, and {file} is named like a source",
+            f"Write -o {file.with_suffix('.html')}. The source goes before -o.",
+        )
+    with explained("write", file, "Check its name and the folder's permissions."):
+        if file.exists() and not file.is_file():
+            raise RbacgenError(f"{file} is not a regular file", "Name a file, or write -o - for stdout.")
+    seen = view(source, options)
+    page = html_report(seen)
+    if str(file) == "-":
+        emit(page)
+        return
+    target = Path(os.path.realpath(file))
+    write_files(target.parent, {target.name: page})
+    sizes = (counted(len(seen.own.roles), "role"), counted(len(seen.own.bindings), "binding"))
+    note(printable(f"Wrote {file}: {' and '.join(sizes)}."))

@@ -1,0 +1,81 @@
+"""All that a report says, as plain data."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rbacgen.lint.engine import Outcome
+from rbacgen.lint.finding import SEVERITIES, Finding
+from rbacgen.model.objects import Role
+from rbacgen.model.settings import format_feature_gates
+from rbacgen.report.grids import VERB_COLUMNS
+from rbacgen.report.inventory import Inventory
+from rbacgen.report.places import Places
+from rbacgen.report.records import FindingRecord, packed
+from rbacgen.report.scenarios import scenario_tables
+from rbacgen.sources import Source, View
+from rbacgen.text import counted
+
+
+def contents(view: View, linted: Outcome) -> dict[str, Any]:
+    places = Places(map(_files, view.sources))
+    tables = {
+        **Inventory(view, places).tables(),
+        **scenario_tables(view, places),
+        "findings": list(_finding_records(linted.findings, places)),
+    }
+    title = ", ".join(places.source(source.name) for source in view.sources)
+    return {
+        "about": {
+            "title": title,
+            "facts": list(_facts(view)),
+            "verbs": VERB_COLUMNS,
+            "waived": linted.waived,
+            "baselined": linted.baselined,
+        },
+        "tables": {name: packed(records) for name, records in tables.items()},
+    }
+
+
+def _files(source: Source) -> Iterator[str]:
+    yield from (problem.place.file for problem in source.problems if problem.place)
+    if source.policy:
+        yield from (each.origin.file for each in (source.policy, *source.policy.gates))
+    for item in source.policy.objects if source.policy else source.rbac:
+        yield item.origin.file
+        if isinstance(item, Role):
+            yield from (rule.origin.file for rule in item.rules)
+
+
+def _facts(view: View) -> Iterator[str]:
+    yield f"Kubernetes {view.release or view.catalogue.release}"
+    for source in view.sources:
+        if source.policy and source.policy.gates and (setting := source.setting):
+            values = {gate: gate.name in setting.enabled for gate in source.policy.gates}
+            chosen = {gate.name: on for gate, on in values.items() if on != gate.default(setting.release)}
+            yield f"gates: {format_feature_gates(chosen)}" if chosen else "default gates"
+        if source.problems:
+            yield f"{counted(len(source.problems), 'fault')} skipped"
+    if len(view.base):
+        yield "on top of the built-in roles"
+
+
+def _finding_records(findings: Iterable[Finding], places: Places) -> Iterator[FindingRecord]:
+    seen: Counter[str] = Counter()
+    for finding in sorted(
+        findings, key=lambda each: (SEVERITIES.index(each.severity), each.check, each.object)
+    ):
+        # A link to a finding outlives changes to the other findings.
+        key = f"{finding.check}/{finding.object}".rstrip("/")
+        seen[key] += 1
+        yield FindingRecord(
+            key if seen[key] == 1 else f"{key}/{seen[key]}",
+            finding.check,
+            finding.severity,
+            places.within(finding.headline),
+            tuple(map(places.within, finding.chain)),
+            finding.object,
+            places.of(finding.origin)._replace(condition=""),
+        )

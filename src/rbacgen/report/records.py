@@ -1,0 +1,169 @@
+"""What the page is told. Records refer to each other by their positions in the tables."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from rbacgen.model.objects import Pairs
+
+Words = tuple[str, ...]
+Positions = tuple[int, ...]
+_T = TypeVar("_T", bound=Hashable)
+
+
+class Provenance(NamedTuple):
+    """An origin, in words. The page finds these fields on the record that holds it."""
+
+    file: str = ""
+    line: int = 0
+    condition: str = ""
+    reason: str = ""
+
+
+class Heading(NamedTuple):
+    """What subjects, roles and bindings have in common. The page finds these fields on them, too."""
+
+    kind: str
+    namespace: str
+    name: str
+    builtin: bool
+    """Whether it comes only from the bootstrap policy beneath the source."""
+    labels: Pairs = ()
+    annotations: Pairs = ()
+
+
+class RuleRecord(NamedTuple):
+    verbs: Words
+    targets: Words
+    names: Words
+    guards: Pairs
+    """Single entries, each with its own condition."""
+    provenance: Provenance
+
+
+class RowRecord(NamedTuple):
+    """One line of a matrix."""
+
+    resource: int
+    names: Words
+    verbs: Words
+    """Those of the rules that name exactly this resource, with these names, in this scope."""
+    implied: Words
+    """Those that only a wider rule adds."""
+    rules: Positions
+    """Counted along the rules that the matrix was made from, so that equal matrices are stored once."""
+
+
+class GridRecord(NamedTuple):
+    rows: Positions
+
+
+class ResourceRecord(NamedTuple):
+    name: str
+    kind: str
+    aliases: Words
+    reach: str
+    """`url`, `cluster` for a cluster-scoped resource, or else empty."""
+    wider: Positions
+    """The wildcards that take it in."""
+
+
+class RoleRecord(NamedTuple):
+    heading: Heading
+    provenance: Provenance
+    rules: Positions
+    """With aggregation resolved."""
+    grid: int
+    aggregated: bool
+    gathers: Positions
+    feeds: Positions
+
+
+class BindingRecord(NamedTuple):
+    heading: Heading
+    provenance: Provenance
+    role: int | None
+    absent_role: Words
+    """The kind and name of a role that does not exist."""
+    subjects: Positions
+    conditions: Words
+
+
+class SubjectRecord(NamedTuple):
+    heading: Heading
+    provenance: Provenance
+    scopes: tuple[tuple[str, Positions, int], ...]
+    """A namespace (empty for the cluster, which comes first), the bindings there, and their matrix."""
+    groups: Positions
+    remark: str
+
+
+class FindingRecord(NamedTuple):
+    key: str
+    check: str
+    severity: str
+    message: str
+    chain: Words
+    object: str
+    provenance: Provenance
+
+
+class ScenarioRecord(NamedTuple):
+    """A gate or a release that the reader can pick."""
+
+    kind: str
+    name: str
+    state: str
+    history: Words = ()
+    obstacle: str = ""
+    """Why there is nothing to compare."""
+    provenance: Provenance = Provenance()
+
+
+class ComparisonRecord(NamedTuple):
+    scenario: int
+    title: str
+    flags: str
+
+
+class ChangeRecord(NamedTuple):
+    """Permissions that a holder gains or loses or, with no verbs, what happens to an object."""
+
+    comparison: int
+    by: str
+    holder: str
+    change: str
+    detail: str
+    verbs: Words = ()
+    targets: Words = ()
+    names: Words = ()
+    flags: Words = ()
+    provenance: Provenance = Provenance()
+
+
+class Positioned(dict[_T, int]):
+    """Distinct values in order of arrival. Looking one up adds it if need be, and gives its position."""
+
+    def __missing__(self, value: _T) -> int:
+        self[value] = position = len(self)
+        return position
+
+
+def packed(records: Sequence[Any]) -> dict[str, object]:
+    """A table by columns. A column whose values repeat lists each once, with a pick for every row."""
+    return {"length": len(records), "columns": _columns(records)}
+
+
+def _columns(records: Sequence[Any]) -> dict[str, object]:
+    columns: dict[str, object] = {}
+    fields = records[0]._fields if records else ()
+    for field, values in zip(fields, zip(*records, strict=True), strict=True):
+        if isinstance(values[0], Heading | Provenance):
+            columns |= _columns(values)
+            continue
+        distinct = Positioned[Hashable]()
+        picks = [distinct[value] for value in values]
+        saves_room = len(distinct) < 0.8 * len(values) and type(values[0]) is not int
+        columns[field] = {"values": list(distinct), "picks": picks} if saves_room else {"values": values}
+    return columns

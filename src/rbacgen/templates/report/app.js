@@ -1,0 +1,154 @@
+// The address decides what is shown: #TAB/KEY?q=QUERY.
+
+const [searchBox, index, itemList, content] = ["search", "index", "items", "content"].map(byId);
+const shown = {};
+
+function route() {
+  const unescaped = (text = "") => {
+    try {
+      return decodeURIComponent(text);
+    } catch {
+      return text;
+    }
+  };
+  const [, tab, key, query] = location.hash.match(/^#?([^/?]*)\/?([^?]*)(?:\?q=(.*))?/);
+  return TABS.has(tab) ? { tab, key: unescaped(key), query: unescaped(query) } : { tab: "overview", key: "", query: "" };
+}
+
+function drawTabs(current, query, found) {
+  const focused = [...byId("tabs").children].indexOf(document.activeElement);
+  const links = [...TABS].map(([tab, { title, items }]) => {
+    const count = tab !== "overview" && tag(number((query ? found.get(tab) : own(items)).length));
+    return h("a", { href: address(tab, "", query), "aria-current": tab === current && "page" }, title, count);
+  });
+  byId("tabs").replaceChildren(...links);
+  links[focused]?.focus();
+  byId("tabs").scrollLeft = byId("tabs").querySelector("[aria-current]").offsetLeft - innerWidth / 3;
+}
+
+function drawIndex(items, query, chosen) {
+  const draw = (item, position) => {
+    const [name, caption, badge] = TABS.get(item.tab).label(item);
+    const before = items[position - 1];
+    const link = h("a", { href: address(item.tab, item.key, query), tabindex: -1 }, words(name), h("bdi.muted", null, caption), badge);
+    shown.links.set(item, link);
+    const title = shown.tab === "overview" ? item.tab !== before?.tab && TABS.get(item.tab).title : item.builtin && !before?.builtin && "Built into Kubernetes";
+    return [title && h("h3", null, title), link];
+  };
+  shown.links = new Map();
+  itemList.replaceChildren(...paged(items, draw, Math.max(PAGE_SIZE, items.indexOf(chosen) + 20)));
+  const builtin = items.length - own(items).length;
+  byId("tally").textContent = query
+    ? counted(items.length, "result")
+    : `${number(items.length - builtin)} in this report${builtin ? `, and ${number(builtin)} built in` : ""}`;
+  index.scrollTop = 0;
+  shown.links.get(chosen)?.scrollIntoView({ block: "center" });
+}
+
+function pageFor(item, { tab, key, query }) {
+  if (item) return [h("a.back", { href: address(tab, "", query) }, `← ${TABS.get(tab).title}`), TABS.get(item.tab).page(item)];
+  if (key) return empty(["This report has no ", code(key), "."]);
+  if (query) return empty(["Nothing here matches ", code(query), ". The tabs count the matches elsewhere."]);
+  return tab === "overview" ? overviewPage() : empty(tab === "findings" ? NO_FINDINGS : "There are none.");
+}
+
+function show() {
+  const { tab, key, query } = route();
+  const listChanges = tab !== shown.tab || query !== shown.query;
+  const focusWas = [index, content].find((pane) => pane.contains(document.activeElement));
+  if (query !== shown.query) shown.found = new Map([...TABS.keys()].map((each) => [each, matches(each, query)]));
+  Object.assign(shown, { tab, query });
+  const items = tab === "overview" && query ? [...shown.found.values()].flat() : shown.found.get(tab);
+  const item = key ? TABS.get(tab).items.find((each) => each.key.toWellFormed() === key) : items[0];
+
+  if (searchBox.value !== query) searchBox.value = query;
+  index.hidden = tab === "overview" && !query;
+  document.body.dataset.pane = key || index.hidden ? "content" : "index";
+  if (listChanges) drawTabs(tab, query, shown.found);
+  if (listChanges || (item && !shown.links.has(item))) drawIndex(items, query, item);
+  itemList.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  shown.links.get(item)?.setAttribute("aria-current", "true");
+  shown.links.get(item)?.scrollIntoView({ block: "nearest" });
+  // The list is one stop for the Tab key; the arrow keys move inside it.
+  const stop = shown.links.get(item) ?? shown.links.get(items[0]);
+  for (const link of shown.links.values()) link.tabIndex = link === stop ? 0 : -1;
+
+  content.replaceChildren(h("article", null, pageFor(item, { tab, key, query })));
+  content.scrollTop = 0;
+  document.title = `${item ? `${item.name ?? item.check} · ` : ""}${about.title} · RBAC report`;
+  // The focus stays in its pane, unless that is now hidden.
+  const focusPane = NARROW.matches || index.hidden ? byId(document.body.dataset.pane) : focusWas;
+  if (focusWas) (focusPane === index ? stop : content)?.focus({ preventScroll: true });
+}
+
+/** Go somewhere without adding to the browser's history. */
+function replaceAddress(hash) {
+  history.replaceState(null, "", hash);
+  show();
+}
+
+function search(query) {
+  replaceAddress(address(route().tab, "", query));
+}
+
+function focusList() {
+  itemList.querySelector('a[tabindex="0"]')?.focus();
+}
+
+function moveInList(event) {
+  const links = [...itemList.querySelectorAll("a, button:not([hidden])")];
+  const at = links.indexOf(document.activeElement);
+  const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: links.length - 1 }[event.key];
+  if (to === undefined) return;
+  event.preventDefault();
+  (to < 0 ? searchBox : links[to])?.focus();
+}
+
+function pressInSearch(event) {
+  if (event.isComposing || (event.key !== "ArrowDown" && event.key !== "Enter")) return;
+  event.preventDefault();
+  focusList();
+  if (event.key === "Enter") itemList.querySelector('a[tabindex="0"]')?.click();
+}
+
+function pressAnywhere(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  const { tab, query } = route();
+  if (event.key === "/" && event.target !== searchBox) {
+    event.preventDefault();
+    searchBox.focus();
+    searchBox.select();
+  } else if (event.key === "Escape" && content.contains(event.target)) {
+    if (NARROW.matches) location.hash = address(tab, "", query);
+    else focusList();
+  } else if (event.key === "Escape" && query) {
+    searchBox.focus();
+    search("");
+  }
+}
+
+function setUpTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const root = document.documentElement;
+  const other = () => ((root.dataset.theme ?? (system.matches ? "dark" : "light")) === "dark" ? "light" : "dark");
+  const label = () => {
+    byId("theme").textContent = other() === "dark" ? "Dark" : "Light";
+    byId("theme").setAttribute("aria-label", `Switch to the ${other()} theme`);
+  };
+  byId("theme").addEventListener("click", () => {
+    root.dataset.theme = other();
+    label();
+  });
+  system.addEventListener("change", label);
+  label();
+}
+
+addEventListener("hashchange", show);
+addEventListener("keydown", pressAnywhere);
+NARROW.addEventListener("change", show);
+searchBox.addEventListener("input", () => search(searchBox.value));
+searchBox.addEventListener("keydown", pressInSearch);
+itemList.addEventListener("keydown", moveInList);
+byId("skip").addEventListener("click", () => (content.checkVisibility() ? content.focus() : focusList()));
+setUpTheme();
+show();

@@ -1,0 +1,58 @@
+// The report's tables, as rbacgen.report.records describes them, and look-ups into them.
+
+function unpacked({ length, columns }) {
+  const rows = Array.from({ length }, () => ({}));
+  for (const [field, { values, picks }] of Object.entries(columns)) {
+    for (let row = 0; row < length; row++) rows[row][field] = values[picks ? picks[row] : row];
+  }
+  return rows;
+}
+
+const { about, tables } = JSON.parse(byId("data").textContent);
+const db = Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, unpacked(table)]));
+const pick = (table, positions) => positions.map((position) => table[position]);
+
+/** A function from a key to the things filed under it. `entries` yields [key, thing], and runs on first use. */
+function lookUp(entries) {
+  let filed;
+  return (key) => {
+    if (!filed) {
+      filed = new Map();
+      for (const [each, thing] of entries()) filed.get(each)?.push(thing) ?? filed.set(each, [thing]);
+    }
+    return filed.get(key) ?? [];
+  };
+}
+
+const objects = new Map();
+for (const tab of ["subjects", "roles", "bindings"]) {
+  for (const item of db[tab]) {
+    item.tab = tab;
+    item.key = [item.kind, ...(item.namespace ? [item.namespace] : []), item.name].join("/");
+    objects.set(item.key, item);
+  }
+}
+for (const resource of db.resources) Object.assign(resource, { tab: "resources", key: resource.name });
+for (const each of db.scenarios) Object.assign(each, { tab: "changes", key: `${each.kind}/${each.name}` });
+for (const finding of db.findings) finding.tab = "findings";
+
+const findingsOn = lookUp(() => db.findings.map((finding) => [finding.object, finding]));
+const bindingsTo = lookUp(() => db.bindings.map((binding) => [db.roles[binding.role], binding]));
+const comparisonsOf = lookUp(() => db.comparisons.map((each) => [db.scenarios[each.scenario], each]));
+const changesIn = lookUp(() => db.changes.map((change) => [db.comparisons[change.comparison], change]));
+const changesTo = lookUp(() => db.changes.map((change) => [change.holder, change]));
+const rowsOf = (grid) => pick(db.rows, db.grids[grid].rows);
+const rowsOn = lookUp(function* () {
+  for (const role of db.roles) for (const row of rowsOf(role.grid)) yield [db.resources[row.resource], { role, row }];
+});
+
+function address(tab, key = "", query = "") {
+  const escaped = (text) => encodeURIComponent(text.toWellFormed()).replace(/%2F/g, "/").replace(/%3A/g, ":");
+  return `#${tab}${key && "/"}${escaped(key)}${query && "?q="}${escaped(query)}`;
+}
+
+const linkTo = (item, ...label) => h("a", { href: address(item.tab, item.key) }, label.length ? label : words(item.name));
+
+/** A link to `Kind/name`, or plain text for an object that only another setting has. */
+const linkToKey = (key) => (objects.has(key) ? linkTo(objects.get(key), words(key)) : words(key));
+const kindOf = (item) => (item.namespace ? `${item.kind} in ${item.namespace}` : item.kind);

@@ -1,0 +1,83 @@
+// Resources by verbs. Every mark was decided when the report was written.
+
+const READING_VERBS = ["get", "list", "watch"];
+
+function mark(verb, implied) {
+  const tone = READING_VERBS.includes(verb) ? "read" : "write";
+  const label = implied ? "allowed by a wider rule" : "allowed";
+  return h(`span.mark.${tone}.${implied ? "implied" : ""}`, { role: "img", "aria-label": label, title: `${verb}: ${label}` });
+}
+
+function verbCells({ verbs, implied }) {
+  const cell = (verb) => (verbs.includes(verb) ? mark(verb, false) : implied.includes(verb) && mark(verb, true));
+  const others = (listed, style) =>
+    listed
+      .filter((verb) => !about.verbs.includes(verb))
+      .map((verb) => tag(words(verb === "*" ? "* any verb" : verb || '""'), `${verb === "*" ? "error" : "warning"}.${style}`));
+  return [
+    about.verbs.map((verb) => h("td", null, cell(verb))),
+    h("td.other", null, others(verbs, ""), others(implied, "implied")),
+  ];
+}
+
+/** A row, with a button that unfolds the rules behind it. */
+function matrixRow(heading, row, because) {
+  let unfolded;
+  const toggle = () => {
+    if (unfolded) unfolded.hidden = !unfolded.hidden;
+    else line.after((unfolded = h("tr.because", null, h("td", { colspan: line.children.length }, because()))));
+    button.setAttribute("aria-expanded", !unfolded.hidden);
+  };
+  const button = h("button.why", { type: "button", "aria-expanded": "false", click: toggle }, "Why");
+  const limit = row.names.length > 0 && h("span.limit", null, "only", nameLimit(row.names));
+  const line = h("tr", null, h("th", { scope: "row" }, heading, limit), verbCells(row), h("td", null, button));
+  return line;
+}
+
+function matrix(corner, items, draw) {
+  const column = (title, style = "") => h(`th.${style}`, { scope: "col" }, title);
+  const verb = (name, style) => column(h("span.verb", null, name), style);
+  const titles = [column(corner), about.verbs.map((name) => verb(name)), verb("other", "other"), column(h("span.unseen", null, "Rules"))];
+  const body = h("tbody");
+  const table = h("table.matrix", null, h("thead", null, h("tr", null, titles)), body);
+  return [h("div.scroll", null, table), pageInto(body, items, draw)];
+}
+
+/** The matrix of one role, or of one scope of a subject. `explain` draws the rule at a position of the grid. */
+function resourceMatrix(grid, namespace, explain) {
+  const rows = rowsOf(grid);
+  if (!rows.length) return h("p.empty", null, "No permissions.");
+  return matrix("Resource", rows, (row) => {
+    const resource = db.resources[row.resource];
+    const outside = namespace && resource.reach === "cluster" && [" ", tag("cluster-scoped")];
+    return matrixRow([linkTo(resource, code(resource.name)), outside], row, () => paged(row.rules, explain));
+  });
+}
+
+function legend() {
+  const item = (style, text) => h("span", null, h(`span.mark.${style}`), text);
+  return h("p.legend", null, item("read", "reads"), item("write", "writes"), item("read.implied", "allowed by a wider rule"));
+}
+
+/** One matrix for each scope in which a subject holds something. */
+function scopeMatrices(subject) {
+  const [widest] = subject.scopes;
+  const clusterWide = widest[0] === "" ? widest[1] : [];
+  const draw = ([namespace, bindings, grid]) => {
+    const explain = (position) => {
+      const grants = pick(db.bindings, namespace ? [...bindings, ...clusterWide] : bindings);
+      for (const binding of grants) {
+        const role = db.roles[binding.role];
+        const rules = role?.rules ?? [];
+        if (position < rules.length) {
+          const via = h("span", null, "in ", linkToKey(role.key), " through ", linkToKey(binding.key));
+          return ruleEntry(db.rules[rules[position]], via);
+        }
+        position -= rules.length;
+      }
+    };
+    const title = namespace ? ["In namespace ", words(namespace)] : "Cluster-wide";
+    return card(h("h3", null, title), resourceMatrix(grid, namespace, explain));
+  };
+  return paged(subject.scopes, draw, 8, 8);
+}

@@ -1,0 +1,48 @@
+// Rules and findings in words, each with its reason, condition and origin.
+
+const SEVERITIES = ["error", "warning", "note"];
+const NOT_SHOWN = [about.waived && `${number(about.waived)} waived`, about.baselined && `${number(about.baselined)} in the baseline`].filter(Boolean).join(", ");
+const NO_FINDINGS = `Lint has nothing to report${NOT_SHOWN && ` (${NOT_SHOWN})`}.`;
+
+function facts({ reason, condition, file, line }, ...more) {
+  return h(
+    "div.facts",
+    null,
+    reason && h("bdi.reason", null, reason),
+    condition && tag(words(`when ${condition}`), "condition"),
+    more,
+    file && code(line ? `${file}:${line}` : file),
+  );
+}
+
+function ruleText({ verbs, targets }) {
+  return [h("code.verbs", null, verbs.map((verb) => verb || '""').join(", ")), muted(" on "), code(targets.join(", "))];
+}
+
+const nameLimit = (names) => names.length > 0 && [muted(" named "), joined(names.map((name) => code(`"${name}"`)))];
+
+function ruleEntry(rule, via) {
+  const guards = rule.guards.map(([entry, condition]) => tag(words(`${entry} when ${condition}`), "condition"));
+  return h("div.entry", null, ruleText(rule), nameLimit(rule.names), facts(rule, guards, via));
+}
+
+function findingEntry(finding, here) {
+  const object = finding.object && finding.object !== here?.key && linkToKey(finding.object);
+  return h(
+    "div.entry.split",
+    null,
+    tag(finding.severity, finding.severity),
+    h("div", null, words(finding.message), facts(finding, linkTo(finding, finding.check), object)),
+  );
+}
+
+function findingsSection(item) {
+  const found = findingsOn(item.key);
+  return found.length > 0 && section("Findings", card(paged(found, (each) => findingEntry(each, item), 3)));
+}
+
+/** The number of findings on an object, in the colour of the worst, which comes first. */
+function findingsTag(item) {
+  const found = findingsOn(item.key);
+  return found.length > 0 && tag([number(found.length), h("span.unseen", null, " found by lint")], found[0].severity);
+}

@@ -1,0 +1,56 @@
+// The tabs: what each lists, how an item is labelled and shown, and what a search looks through.
+
+const own = (items) => items.filter((item) => !item.builtin);
+const ruleWords = (rule) => [rule.verbs, rule.targets, rule.names, rule.reason, rule.condition, rule.guards];
+const objectTab = (title, items, page, text) => ({ title, items, page, text, label: (item) => [item.name, kindOf(item), findingsTag(item)] });
+
+const TABS = new Map([
+  ["overview", { title: "Overview", items: [] }],
+  ["subjects", objectTab("Subjects", db.subjects, subjectPage, (subject) => [subject.kind === "ServiceAccount" ? `system:serviceaccount:${subject.namespace}:${subject.name}` : ""])],
+  ["roles", objectTab("Roles", db.roles, rolePage, (role) => pick(db.rules, role.rules).map(ruleWords))],
+  ["bindings", objectTab("Bindings", db.bindings, bindingPage, (binding) => [db.roles[binding.role]?.name ?? binding.absent_role, pick(db.subjects, binding.subjects).map((subject) => subject.name)])],
+  ["resources", {
+    title: "Resources",
+    items: db.resources,
+    page: resourcePage,
+    text: (resource) => resource.aliases,
+    label: (resource) => [resource.name, resource.kind],
+  }],
+  ["findings", {
+    title: "Findings",
+    items: db.findings,
+    page: findingPage,
+    text: (finding) => [finding.severity, finding.message, finding.object],
+    label: (finding) => [finding.check, finding.object || finding.message, tag(finding.severity, finding.severity)],
+  }],
+  ["changes", {
+    title: "Gates and releases",
+    items: db.scenarios,
+    page: scenarioPage,
+    text: () => [],
+    label: (scenario) => [scenario.name, `${scenario.kind === "gate" ? "Gate" : "Release"} · ${scenario.state}`, scenarioTag(scenario)],
+  }],
+]);
+if (!db.scenarios.length) TABS.delete("changes");
+
+function searchable(item) {
+  item.searchable ??= [item.key, item.reason, item.condition, item.file, TABS.get(item.tab).text(item)].flat(Infinity).join("\n").toLowerCase();
+  return item.searchable;
+}
+
+/** The items of a tab that hold every word, best first. `is:WORD` asks for an exact kind, severity or check. */
+function matches(tab, query) {
+  const terms = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const holds = (item, term) =>
+    term.startsWith("is:")
+      ? [item.kind, item.severity, item.check].some((word) => word?.toLowerCase() === term.slice(3))
+      : searchable(item).includes(term);
+  const ranks = Array.from({ length: 6 }, () => []);
+  for (const item of TABS.get(tab).items) {
+    if (!terms.every((term) => holds(item, term))) continue;
+    const name = (item.name ?? "").toLowerCase();
+    const closeness = name === terms.join(" ") ? 0 : terms.every((term) => name.includes(term)) ? 1 : 2;
+    ranks[closeness + (item.builtin ? 3 : 0)].push(item);
+  }
+  return ranks.flat();
+}

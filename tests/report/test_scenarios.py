@@ -1,0 +1,147 @@
+import random
+from itertools import combinations
+
+import pytest
+
+from rbacgen import (
+    ClusterRole,
+    ClusterRoleBinding,
+    ClusterRoleRef,
+    Gate,
+    Policy,
+    RoleBinding,
+    User,
+    UserGroup,
+    allow,
+    when,
+)
+from rbacgen.access.diff import by_role, by_subject
+from rbacgen.model.settings import Setting
+from rbacgen.report.excerpts import Excerpts
+from rbacgen.sources import Source, View
+
+POLICY = """
+    from rbacgen import *
+
+    SNAPSHOTS = Gate("Snapshots", default=False, description="Back volumes up")
+    RETENTION = Gate("Retention", default=False)
+    PRUNING = Gate("Pruning", default=False, requires=[SNAPSHOTS])
+    METRICS = Gate("Metrics", beta("1.32"), ga("1.34", locked=True))
+
+    policy = Policy(
+        Controller(
+            "backup",
+            allow("get", when(since("1.33"), "watch")).on("", "pods"),
+            allow("get").on("", "secrets").within("ops").when(SNAPSHOTS).because("it needs the bucket's key"),
+            allow("delete").on("", "pods").when(SNAPSHOTS & RETENTION),
+            allow("delete").on("batch", "jobs").when(PRUNING),
+            allow("get").on_urls("/metrics").when(METRICS),
+            namespace="ops",
+        ),
+        releases=("1.32", "1.34"),
+    )
+"""
+
+
+@pytest.fixture
+def backup(project):
+    project.write({"policy/__init__.py": POLICY})
+
+
+def scenario(data, name):
+    return next(each for each in data.scenarios if each.name == name)
+
+
+def subject_changes(data, name):
+    """By the title of each of the scenario's comparisons."""
+    return {
+        comparison.title: [
+            f"{change.change} {','.join(change.verbs)} {','.join(change.targets)} {change.detail}"
+            for change in data.changes
+            if change.comparison == position and change.by == "subject"
+        ]
+        for position, comparison in enumerate(data.comparisons)
+        if data.scenarios[comparison.scenario].name == name
+    }
+
+
+def test_a_gate_shows_what_it_grants_with_the_reason_and_the_risk(backup, report):
+    data = report()
+    assert subject_changes(data, "Snapshots")["Turning Snapshots on"] == ["granted get secrets in ops"]
+    change = next(each for each in data.changes if each.by == "subject" and each.targets == ["secrets"])
+    assert (change.file, change.line, change.reason) == (
+        "policy/__init__.py",
+        12,
+        "it needs the bucket's key",
+    )
+    assert change.flags == ["read-secrets"]
+    assert scenario(data, "Snapshots").reason == "Back volumes up"
+
+
+def test_a_gate_that_needs_another_to_matter_is_not_passed_off_as_harmless(backup, report):
+    assert subject_changes(report(), "Retention") == {
+        "Turning Retention on": [],
+        "Turning Retention on, with the other gates on": ["granted delete pods cluster-wide"],
+    }
+
+
+def test_a_gate_brings_the_gates_that_it_requires(backup, report):
+    assert "--feature-gates Pruning=true,Snapshots=true" in [each.flags for each in report().comparisons]
+
+
+def test_a_locked_gate_says_why_it_shows_nothing(backup, report):
+    data = report()
+    assert scenario(data, "Metrics").state == "locked on"
+    assert "it is locked" in scenario(data, "Metrics").obstacle
+    assert subject_changes(data, "Metrics") == {}
+
+
+def test_a_release_keeps_the_chosen_gates_and_leaves_the_builtin_roles_out(backup, report):
+    data = report("policy@Snapshots=true")
+    assert subject_changes(data, "1.32")["From 1.34 to 1.32"] == [
+        "revoked watch pods cluster-wide",
+        "revoked get /metrics cluster-wide",
+    ]
+    assert all("backup" in change.holder for change in data.changes)
+    assert "gates: Snapshots=true" in data.about["facts"]
+
+
+GATES = [Gate(name, default=False) for name in "ABC"]
+
+
+def random_policy(chance):
+    def sometimes(declaration):
+        return declaration.when(chance.choice([*GATES, ~GATES[0]])) if chance.random() < 0.25 else declaration
+
+    def rule():
+        return sometimes(allow(chance.choice(["get", "*"])).on("", chance.choice(["pods", "secrets", "*"])))
+
+    roles = [
+        sometimes(
+            ClusterRole(f"r{n}", rule(), rule(), labels=chance.choice([{}, {"x": "y"}]), aggregate_to=feeds)
+        )
+        for n, feeds in enumerate(chance.choices([(), (), ["view"]], k=5))
+    ]
+    roles.append(sometimes(ClusterRole("gatherer", aggregates=[{"x": "y"}])))
+    subjects = [User("ann"), User("bob"), User("cy"), UserGroup("system:authenticated")]
+    bindings = []
+    for n in range(7):
+        role = chance.choice([*roles, ClusterRoleRef("edit")])
+        named = chance.choice(subjects), when(chance.choice(GATES), chance.choice(subjects[:3]))
+        named = named[: chance.randint(1, 2)]
+        wide = ClusterRoleBinding(f"b{n}", role, *named)
+        bindings.append(sometimes(chance.choice([wide, RoleBinding(f"b{n}", role, *named, namespace="ops")])))
+    return Policy(*roles, *bindings, gates=GATES)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_excerpts_differ_exactly_as_the_whole_does(seed):
+    policy = random_policy(random.Random(seed))
+    source = Source("policy", policy.resolve(), policy, policy.setting())
+    view = View([source])
+    excerpts = Excerpts(view, policy)
+    settings = [Setting(None, frozenset(names)) for names in ("", "A", "B", "AC")]
+    for pair in combinations(settings, 2):
+        whole = [source.under(setting).rbac.on_top_of(view.base) for setting in pair]
+        for difference in (by_role, by_subject):
+            assert difference(*excerpts.compared(*pair)) == difference(*whole)
