@@ -158,18 +158,22 @@ def cluster(start_cluster):
 
 @pytest.fixture
 def certificate(tmp_path):
-    """Makes a file with a key and its self-signed certificate for loopback."""
+    """Makes a file with a key and its certificate for loopback, signed by itself or by an earlier one."""
+    made = {}
 
-    def make(name):
+    def make(name, issuer=None):
         key = ec.generate_private_key(ec.SECP256R1())
         subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
+        made[name] = subject, key
+        signer, signing_key = made[issuer or name]
         now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
         signed = (
-            x509.CertificateBuilder(subject, subject, key.public_key(), 1, now - day, now + day)
+            x509.CertificateBuilder(signer, subject, key.public_key(), 1, now - day, now + day)
+            .add_extension(x509.BasicConstraints(ca=True, path_length=None), True)
             .add_extension(
                 x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(LOOPBACK))]), False
             )
-            .sign(key, hashes.SHA256())
+            .sign(signing_key, hashes.SHA256())
         )
         pem = serialization.Encoding.PEM
         private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())

@@ -108,7 +108,6 @@ def drift(run, project):
         binding("theirs", "app", user("ann")),
         binding("theirs", "secrets", APP | {"namespace": "dev"}, group("system:serviceaccounts:dev")),
         binding("no-more-than-declared", "app", APP, namespace="dev"),
-        binding("dangling", "absent", APP),
     ],
 )
 def test_what_is_no_drift(drift, change):
@@ -230,6 +229,15 @@ class TestOtherBindings:
             {"op": "remove", "path": "/subjects/1"},
         ]
 
+    def test_a_built_in_role_is_known_though_the_dump_lacks_it(self, drift):
+        found = drift(edited(binding("extra", "cluster-admin", APP)))
+        assert ("granted", "ServiceAccount/ops/app", "*", "*", None) in found.permissions
+
+    def test_an_absent_role_gets_a_warning(self, drift):
+        found = drift(edited(binding("extra", "unknown", APP)))
+        assert not found
+        assert "binds ServiceAccount/ops/app to ClusterRole/unknown, which is absent" in found.stderr
+
     def test_a_declared_role_bound_more_widely(self, drift):
         declared = [DECLARED[1], binding("app", "app", APP, namespace="ops")]
         found = drift([*declared, binding("everywhere", "app", APP)], declared)
@@ -286,50 +294,3 @@ def test_the_text_says_which_side_is_which_and_how_to_mend(drift, run):
     )
     same = run("drift", "declared.json", "--live", "declared.json")
     assert same.stdout == "No drift: declared.json matches the 3 objects of declared.json.\n"
-
-
-class TestAgainstACluster:
-    @pytest.fixture(autouse=True)
-    def policy(self, project, cluster):
-        source = """
-            from rbacgen import ClusterRole, Gate, Policy, Profile, allow, since
-
-            EXTRA = Gate("Extra", default=False)
-            policy = Policy(
-                ClusterRole("app", allow("get").on("", "pods").when(since("1.34") | EXTRA)),
-                releases=("1.32", "1.34"),
-                profiles=[Profile("newest", release="1.34")],
-            )
-        """
-        project.write({"policy/__init__.py": source})
-        cluster.objects = [role("app")]
-
-    def test_the_policy_is_resolved_for_the_clusters_release(self, run, cluster):
-        result = run("drift", "--kubeconfig", cluster.kubeconfig())
-        assert result.stdout == "No drift: cluster:mock matches the 1 object of policy.\n"
-        assert result.stderr == "note: policy is resolved for 1.33, the cluster's release\n"
-
-    @pytest.mark.parametrize("given", [["--release", "1.34"], ["policy@1.34"], ["policy@newest"]])
-    def test_a_given_release_stands(self, run, cluster, given):
-        result = run("drift", *given, "--kubeconfig", cluster.kubeconfig())
-        assert (result.exit_code, result.stderr) == (1, "")
-
-    def test_a_release_beyond_the_policy_gets_the_nearest(self, run, cluster):
-        cluster.documents["/version"] = {"gitVersion": "v1.36.0"}
-        result = run("drift", "--kubeconfig", cluster.kubeconfig())
-        assert "runs 1.36, which policy does not cover; policy is resolved for 1.34" in result.stderr
-
-    def test_the_remedy_names_the_setting_and_the_cluster(self, run, cluster):
-        kubeconfig = cluster.kubeconfig(name="my cluster")
-        gates = "--feature-gates=Extra=true,ClusterTrustBundle=true"
-        (command,) = run("drift", gates, "--kubeconfig", kubeconfig, "--format", "json").json["remedies"]
-        assert shlex.split(command)[:9] == [
-            *("rbacgen", "render", "policy", "--release=1.33", "--feature-gates=Extra=true", "|"),
-            *("kubectl", f"--kubeconfig={kubeconfig}", "--context=my cluster"),
-        ]
-
-    def test_a_forbidden_kind_gives_no_answer_at_all(self, run, cluster):
-        cluster.scripts["rolebindings"] = [(403, {})]
-        result = run("drift", "--kubeconfig", cluster.kubeconfig())
-        assert (result.exit_code, result.stdout) == (2, "")
-        assert result.stderr.startswith("error: cannot list rolebindings")

@@ -202,6 +202,13 @@ def test_tls_is_verified_unless_the_kubeconfig_says_otherwise(start_cluster, cer
         assert fetch(None, cluster.kubeconfig(**fields)).name == "cluster:mock"
 
 
+def test_an_intermediate_without_key_identifiers_can_be_the_authority(start_cluster, certificate):
+    certificate("root")
+    trust = {"certificate-authority": certificate("middle", "root").name}
+    cluster = start_cluster(certificate("own", "middle"))
+    assert fetch(None, cluster.kubeconfig(**trust)).name == "cluster:mock"
+
+
 def test_a_client_certificate_comes_from_a_file_the_kubeconfig_or_a_plugin(
     start_cluster, certificate, tmp_path
 ):

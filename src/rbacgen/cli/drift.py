@@ -45,8 +45,8 @@ def command(spec: str, live_spec: str, output_format: str, options: Options) -> 
 
     sides = load_sides(spec, live_spec, options)
     drift = compare(sides.declared.rbac, sides.live.rbac, sides.base)
-    for role in drift.strays:
-        note(printable(f"warning: {role} is aggregated, yet has rules that no role it selects supplies"))
+    for doubt in drift.doubts:
+        note(printable(f"warning: {doubt}"))
     difference = _flagged(drift.difference, sides)
     commands = remedies(drift, sides.render, sides.kubectl)
     if output_format == "json":
@@ -62,7 +62,9 @@ def command(spec: str, live_spec: str, output_format: str, options: Options) -> 
 
 
 def _flagged(difference: Difference, sides: Sides) -> Difference:
-    from rbacgen.lint.privileges import privilege_flags
+    if not difference.permissions:
+        return difference
+    from rbacgen.lint import privilege_flags
 
     release = sides.live.release or sides.declared.release
     permissions = [

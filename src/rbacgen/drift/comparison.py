@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from rbacgen.access.aggregation import Selection, effective_rules
-from rbacgen.access.authorizer import Authorizer
+from rbacgen.access.authorizer import Authorizer, Identity
 from rbacgen.access.diff import Difference, ObjectChange
 from rbacgen.access.fields import summary
 from rbacgen.drift.objects import Pair, difference_of, is_frozen, paired
-from rbacgen.drift.other_bindings import OtherBinding, other_bindings
+from rbacgen.drift.other_bindings import OtherBinding, accounts_of, other_bindings
 from rbacgen.model.matching import uncovered
-from rbacgen.model.objects import AUTOUPDATE, Key, Rbac
+from rbacgen.model.objects import AUTOUPDATE, Rbac
 
 _FROZEN = f'marked {AUTOUPDATE}: "false", so reconciliation skips it'
 
@@ -26,8 +26,8 @@ class Drift:
     pairs: tuple[Pair, ...]
     """The declared objects that have drifted."""
     others: tuple[OtherBinding, ...]
-    strays: tuple[Key, ...]
-    """Aggregated roles with rules that no role they select supplies. A dump may only lack that role."""
+    doubts: tuple[str, ...]
+    """What may be drift, or only a role that a dump leaves out."""
     live: Rbac
 
     def __bool__(self) -> bool:
@@ -36,11 +36,12 @@ class Drift:
 
 def compare(declared: Rbac, live: Rbac, base: Rbac | None = None) -> Drift:
     """`base` is the bootstrap policy beneath `declared`: what it gives the policy's accounts is no drift."""
-    mended = Authorizer(declared.on_top_of(live))
-    mended_rules = {role.key: mended.rules_of(role.key) for role in declared.roles}
-    pairs = list(paired(declared, live, mended_rules, effective_rules(live)))
+    base, mended = base or Rbac(), declared.on_top_of(live)
+    pairs = list(paired(declared, live, effective_rules(mended), effective_rules(live)))
     own = difference_of(pairs)
-    others = other_bindings(declared, mended, base or Rbac())
+    # A dump of a few objects may bind `cluster-admin` without holding it.
+    whole = Authorizer(mended.on_top_of(Rbac(base.roles)))
+    others = other_bindings(declared, whole, base)
 
     objects = [*own.objects, *_marks(pairs), *(each for other in others for each in _described(other))]
     gains = {(each.holder, each.scoped): each for other in others for each in other.gains}
@@ -49,7 +50,8 @@ def compare(declared: Rbac, live: Rbac, base: Rbac | None = None) -> Drift:
     drifted = {each.object for each in objects} | {each.object for each in own.breaking}
     drifted |= {each.holder for each in own.permissions}
     drifted_pairs = tuple(pair for pair in pairs if pair.declared.key in drifted)
-    return Drift(difference, drifted_pairs, tuple(others), tuple(_strays(declared, live)), live)
+    doubts = (*_stray_rules(declared, live), *_dangling(declared, whole))
+    return Drift(difference, drifted_pairs, tuple(others), doubts, live)
 
 
 def _marks(pairs: list[Pair]) -> Iterator[ObjectChange]:
@@ -69,10 +71,18 @@ def _described(other: OtherBinding) -> Iterator[ObjectChange]:
         yield ObjectChange(binding.key, "added", f"{summary(binding)}, which gives {who} more than declared")
 
 
-def _strays(declared: Rbac, live: Rbac) -> Iterator[Key]:
+def _stray_rules(declared: Rbac, live: Rbac) -> Iterator[str]:
     selection = Selection(live.roles)
     for wanted in declared.roles:
         if wanted.selectors and (stored := live.role(wanted.key)) and stored.selectors:
             supplied = [rule for role in (wanted, *selection.of(stored)) for rule in role.rules]
             if uncovered(stored.rules, supplied):
-                yield stored.key
+                yield f"{stored.key} is aggregated, yet has rules that no role it selects supplies"
+
+
+def _dangling(declared: Rbac, whole: Authorizer) -> Iterator[str]:
+    subjects = {subject for account in accounts_of(declared) for subject in Identity.of(account).keys}
+    for subject in sorted(subjects):
+        for binding in whole.bindings_of(subject):
+            if binding.key not in declared and binding.role not in whole.rbac:
+                yield f"{binding.key} is not declared, and binds {subject} to {binding.role}, which is absent"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -35,7 +36,9 @@ def load_sides(spec: str = "policy", live_spec: str = "cluster", options: Option
     """Unless a release is given, a policy is resolved for the cluster's."""
     options = options or Options()
     parsed, parsed_live = parse_spec(spec), parse_spec(live_spec)
-    kubectl = ["kubectl", *([f"--kubeconfig={options.kubeconfig}"] if options.kubeconfig else [])]
+    kubectl = _kubectl(
+        options.kubeconfig, os.environ.get("KUBECONFIG") if parsed_live.kind == "cluster" else None
+    )
     if parsed_live.kind == "cluster":
         from rbacgen.read.cluster.kubeconfig import select
 
@@ -56,8 +59,15 @@ def load_sides(spec: str = "policy", live_spec: str = "cluster", options: Option
     return Sides(declared, live, _base(declared, live, options), render, tuple(kubectl))
 
 
+def _kubectl(flag: str | None, variable: str | None) -> list[str]:
+    """The variable may have been set for this one run. The flag takes only a single file."""
+    if not flag and variable and os.pathsep in variable:
+        return ["env", f"KUBECONFIG={variable}", "kubectl"]
+    return ["kubectl", f"--kubeconfig={flag or variable}"] if flag or variable else ["kubectl"]
+
+
 def _releases_to_choose_from(spec: Spec, options: Options) -> tuple[Release, ...]:
-    """None, if the source does not depend on the release or has been given one."""
+    """Empty if the source does not depend on the release or has been given one."""
     if not spec.is_python or spec.release or options.release:
         return ()
     policy = open_policy(spec, replace(options, note=Options().note)).policy

@@ -151,10 +151,9 @@ class Api:
         if isinstance(cause, ssl.SSLCertVerificationError):
             reason = f"its TLS certificate cannot be verified ({cause.verify_message})"
             remedy = "Check the kubeconfig's `certificate-authority` and `tls-server-name`."
-        elif isinstance(cause, ssl.SSLError):
-            reason = (
-                f"TLS failed ({(cause.reason or 'unreadable certificate or key').lower().replace('_', ' ')})"
-            )
+        elif isinstance(cause, ssl.SSLError | exceptions.SSLError):
+            detail = getattr(cause, "reason", None) or "a certificate or key is unreadable or encrypted"
+            reason = f"TLS failed ({detail.lower().replace('_', ' ')})"
             remedy = "Check the kubeconfig's `server` and certificates; the user's may have expired."
         elif isinstance(cause, TimeoutError):
             reason = "the connection timed out"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import ipaddress
 import re
+import ssl
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -58,6 +59,8 @@ def log_in(context: Context) -> Login:
         for value in authorization:
             headers["Authorization"] = value
         pool = RESTClientObject(configuration).pool_manager
+        if configuration.verify_ssl and configuration.ssl_ca_cert:
+            pool.connection_pool_kw["ssl_context"] = _verifying_as_kubectl_does()
     except ImportError:
         raise RbacgenError("a SOCKS proxy needs the package PySocks", "Run: pip install PySocks") from None
     except OSError as error:
@@ -170,6 +173,13 @@ def _configuration(cluster: Fields, user: Fields) -> Configuration:
     # Embedded keys go to temporary files that only the user can read, and are removed at exit.
     _loader.load_kube_config_from_dict(config, "chosen", configuration, persist_config=False)
     return configuration
+
+
+def _verifying_as_kubectl_does() -> ssl.SSLContext:
+    """A cluster's authority may be an intermediate, or lack the key identifiers that Python 3.13 wants."""
+    context = urllib3.util.create_urllib3_context()
+    context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context
 
 
 def _choose_proxy(configuration: Configuration, proxy_url: str | None, host: str) -> None:

@@ -1,0 +1,63 @@
+import os
+import shlex
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def policy(project, cluster):
+    source = """
+        from rbacgen import ClusterRole, Gate, Policy, Profile, allow, since
+
+        EXTRA = Gate("Extra", default=False)
+        policy = Policy(
+            ClusterRole("app", allow("get").on("", "pods").when(since("1.34") | EXTRA)),
+            releases=("1.32", "1.34"),
+            profiles=[Profile("newest", release="1.34")],
+        )
+    """
+    project.write({"policy/__init__.py": source})
+    cluster.objects = [{"kind": "ClusterRole", "metadata": {"name": "app"}}]
+
+
+def test_the_policy_is_resolved_for_the_clusters_release(run, cluster):
+    result = run("drift", "--kubeconfig", cluster.kubeconfig())
+    assert result.stdout == "No drift: cluster:mock matches the 1 object of policy.\n"
+    assert result.stderr == "note: policy is resolved for 1.33, the cluster's release\n"
+
+
+@pytest.mark.parametrize("given", [["--release", "1.34"], ["policy@1.34"], ["policy@newest"]])
+def test_a_given_release_stands(run, cluster, given):
+    result = run("drift", *given, "--kubeconfig", cluster.kubeconfig())
+    assert (result.exit_code, result.stderr) == (1, "")
+
+
+def test_a_release_beyond_the_policy_gets_the_nearest(run, cluster):
+    cluster.documents["/version"] = {"gitVersion": "v1.36.0"}
+    result = run("drift", "--kubeconfig", cluster.kubeconfig())
+    assert "runs 1.36, which policy does not cover; policy is resolved for 1.34" in result.stderr
+
+
+def test_the_remedy_names_the_setting_and_the_cluster(run, cluster):
+    kubeconfig = cluster.kubeconfig(name="my cluster")
+    gates = "--feature-gates=Extra=true,ClusterTrustBundle=true"
+    (command,) = run("drift", gates, "--kubeconfig", kubeconfig, "--format", "json").json["remedies"]
+    assert shlex.split(command)[:9] == [
+        *("rbacgen", "render", "policy", "--release=1.33", "--feature-gates=Extra=true", "|"),
+        *("kubectl", f"--kubeconfig={kubeconfig}", "--context=my cluster"),
+    ]
+
+
+def test_a_forbidden_kind_gives_no_answer_at_all(run, cluster):
+    cluster.scripts["rolebindings"] = [(403, {})]
+    result = run("drift", "--kubeconfig", cluster.kubeconfig())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.startswith("error: cannot list rolebindings")
+
+
+def test_the_remedy_carries_a_kubeconfig_from_the_environment(run, cluster, monkeypatch):
+    one = cluster.kubeconfig()
+    two = os.pathsep.join([one, cluster.kubeconfig(name="other")])
+    for value, words in ((one, f"kubectl --kubeconfig={one}"), (two, f"env KUBECONFIG={two} kubectl")):
+        monkeypatch.setenv("KUBECONFIG", value)
+        assert f"| {words} --context=mock auth reconcile" in run("drift", "policy@1.34").stdout
