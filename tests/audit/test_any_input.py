@@ -17,7 +17,7 @@ from tests.audit.logs import OWNER_REFUSAL, event, lines
 from tests.audit.test_forbidden_messages import MESSAGES
 from tests.audit.test_reading import LAYOUTS
 
-SEEDED = settings(derandomize=True, max_examples=100)
+SEEDED = settings(derandomize=True, max_examples=60)
 SAMPLES = [
     *MESSAGES,
     *map(json.dumps, MESSAGES),

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import pty
 import subprocess
 import sys
@@ -66,7 +67,7 @@ def test_progress_is_shown_on_a_terminal_alone(project, run):
     project.write({"audit.log": LAYOUTS["lines"]})
     arguments = ["audit", "audit.log", "-f", "builtin"]
     screen, terminal = pty.openpty()
-    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as stderr:
+    with os.fdopen(screen, "rb", buffering=0) as shown, os.fdopen(terminal, "wb") as stderr:
         command = [sys.executable, "-m", "rbacgen", *arguments]
         subprocess.run(command, stdout=subprocess.DEVNULL, stderr=stderr, env={"TERM": "xterm"}, check=True)
         stderr.write(b"end")
