@@ -128,6 +128,13 @@ def test_a_gate_that_changes_nothing_is_still_declared(imported):
     assert "Idle changes nothing" in package.notes
 
 
+def test_gates_whose_names_collide_as_constants(imported, ruff):
+    names = ["class", "Read", "Core", "I", "a-b", "a_b", "AB", "G9", "G10", "G010", "X" * 200]
+    package = imported(ClusterRole("app"), **{name: [ClusterRole(name)] for name in names})
+    assert {name: [role.name for role in package.objects(name)] for name in names} == {n: [n] for n in names}
+    assert ruff(package.path) == ""
+
+
 def test_the_base_may_be_empty(imported):
     package = imported(Rbac_create=[Controller("app", PODS)])
     assert (len(package.objects()), len(package.objects("Rbac_create"))) == (0, 3)

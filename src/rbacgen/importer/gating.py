@@ -84,7 +84,7 @@ def _filled(form: Object, versions: Versions[Object]) -> Object:
             for gate, role in versions.items()
             if isinstance(role, Role) and role.selectors is None
         }
-        return replace(form, rules=tuple(_gated_rule(slot, rules) for slot in _aligned(rules, _likeness)))
+        return replace(form, rules=tuple(_gated_rule(slot, rules) for slot in _aligned(rules)))
     if isinstance(form, Binding):
         # A subject of the binding to one role must not gain, through two gates together, the other role.
         subjects = {
@@ -94,7 +94,7 @@ def _filled(form: Object, versions: Versions[Object]) -> Object:
         }
         gated = [
             replace(slot.first, origin=NOWHERE.narrowed(_presence(slot.versions, subjects)))
-            for slot in _aligned(subjects, lambda _, __: 0)
+            for slot in _aligned(subjects)
         ]
         return replace(form, subjects=tuple(gated))
     return form
@@ -110,9 +110,7 @@ class _Slot(Generic[Entry]):
     """Gates whose rendering has, in a slot of its own, a rule that takes this one's place."""
 
 
-def _aligned(
-    lists: Versions[Sequence[Entry]], likeness: Callable[[Entry, Entry], float]
-) -> list[_Slot[Entry]]:
+def _aligned(lists: Versions[Sequence[Entry]]) -> list[_Slot[Entry]]:
     """The lists laid side by side. What is new goes after the entry that it follows in its own list."""
     slots: list[_Slot[Entry]] = []
     for gate, entries in lists.items():
@@ -121,19 +119,20 @@ def _aligned(
             for version in dict.fromkeys(slot.versions.values()):
                 equal[version].append(slot)
         homes = [_claim(equal[entry], gate, entry) for entry in entries]
-        vacant = [slot for slot in slots if None in slot.versions and gate not in slot.versions]
+        vacant: dict[str, list[_Slot[Entry]]] = defaultdict(list)
+        for slot in slots:
+            if None in slot.versions and gate not in slot.versions:
+                for target in _targets(slot.first):
+                    vacant[target].append(slot)
         added: dict[_Slot[Entry] | None, list[_Slot[Entry]]] = defaultdict(list)
         previous = None
         for entry, home in zip(entries, homes, strict=True):
-            if home is None and vacant:
-                nearest = max(vacant, key=lambda slot: likeness(slot.first, entry))
-                if likeness(nearest.first, entry):
-                    vacant.remove(nearest)
-                    previous = nearest
-                    if _varies_in_one_way(nearest.first, [*nearest.versions.values(), entry]):
-                        home = _claim([nearest], gate, entry)
-                    else:
-                        nearest.superseded_by.append(gate)
+            if home is None and (nearest := _take_nearest(vacant, entry)):
+                previous = nearest
+                if _varies_in_one_way(nearest.first, [*nearest.versions.values(), entry]):
+                    home = _claim([nearest], gate, entry)
+                else:
+                    nearest.superseded_by.append(gate)
             if home is None:
                 added[previous].append(_Slot(entry, {gate: entry}))
             previous = home or previous
@@ -150,9 +149,24 @@ def _claim(candidates: list[_Slot[Entry]], gate: Gate | None, entry: Entry) -> _
     return None
 
 
-def _likeness(old: Rule, new: Rule) -> float:
+def _targets(entry: Rule | Subject) -> tuple[str, ...]:
+    """A rule can be a changed form only of one that shares any of these. A subject has no changed forms."""
+    return entry.resources + entry.urls if isinstance(entry, Rule) else ()
+
+
+def _take_nearest(vacant: dict[str, list[_Slot[Entry]]], entry: Entry) -> _Slot[Entry] | None:
+    candidates = dict.fromkeys(slot for target in _targets(entry) for slot in vacant[target])
+    nearest = max(candidates, key=lambda slot: _likeness(slot.first, entry), default=None)
+    if nearest is None or not _likeness(nearest.first, entry):
+        return None
+    for target in _targets(nearest.first):
+        vacant[target].remove(nearest)
+    return nearest
+
+
+def _likeness(old: Entry, new: Entry) -> float:
     """Above zero if each list keeps some entry, so that conditions on entries can express the change."""
-    if old.groups != new.groups:
+    if not (isinstance(old, Rule) and isinstance(new, Rule) and old.groups == new.groups):
         return 0
     likeness = 1.0
     for name in _LISTS:

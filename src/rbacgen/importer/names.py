@@ -12,6 +12,7 @@ from rbacgen import groups, public
 
 # Short enough that `name = ClusterRoleBinding(` fits on a line, with any suffix.
 _LONGEST = 40
+_MANY = 6
 _WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+")
 _RESERVED = frozenset(
     [
@@ -43,17 +44,18 @@ def words(text: str) -> list[str]:
 
 
 def common_start(names: Sequence[list[str]]) -> list[str]:
-    """The first words that most of the names share, such as the project's: they tell nothing apart."""
+    """The first words that most of many names share, such as the project's: they tell nothing apart."""
     start: list[str] = []
-    while True:
+    while len(names) >= _MANY:
         following = [
             name[len(start)] for name in names if name[: len(start)] == start and name[len(start) + 1 :]
         ]
         # A word that more than half of them have is the median.
         word = sorted(following)[len(following) // 2] if following else ""
         if following.count(word) <= max(len(names) // 2, 1):
-            return start
+            break
         start.append(word)
+    return start
 
 
 class Scope:

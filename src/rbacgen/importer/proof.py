@@ -34,8 +34,9 @@ def prove(files: Mapping[str, str], base: Rbac, renderings: Mapping[Gate, Rbac])
 
 
 def _compare(wanted: Rbac, got: Rbac, setting: str) -> None:
-    for item in (*wanted, *got):
-        if _meaning(wanted.get(item.key)) != _meaning(got.get(item.key)):
+    for item in wanted.on_top_of(got):
+        first, second = wanted.get(item.key), got.get(item.key)
+        if first != second and _meaning(first) != _meaning(second):
             raise RbacgenError(f"the generated policy{setting} does not reproduce {item.key}", _REMEDY)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 
 from rbacgen import groups
@@ -141,11 +142,17 @@ class Speller:
             calls.append(Call(".within", *namespaces, compact=True))
         return Chain(*calls, *self._when(rule.origin.condition))
 
-    def _entries(self, rule: Rule, field: str, spell: Callable[[list[str]], list[Code]]) -> list[Code]:
+    def _entries(self, rule: Rule, field: str, spell: Callable[[tuple[str, ...]], list[Code]]) -> list[Code]:
+        if not rule.guards:
+            return spell(getattr(rule, field))
         by_condition: dict[Condition, list[str]] = defaultdict(list, {ALWAYS: []})
         for value, condition in entries(rule, field):
             by_condition[condition].append(value)
-        return [code for each, values in by_condition.items() for code in self._guarded(each, spell(values))]
+        return [
+            code
+            for each, values in by_condition.items()
+            for code in self._guarded(each, spell(tuple(values)))
+        ]
 
     def _guarded(self, condition: Condition, values: list[Code]) -> list[Code]:
         return values if condition is ALWAYS else [Call("when", self._condition(condition), *values)]
@@ -171,7 +178,8 @@ def _words(values: Iterable[str]) -> list[Code]:
     return [Call("Verbatim", string(value)) if "," in value else string(value) for value in values]
 
 
-def _verbs(verbs: list[str]) -> list[Code]:
+@lru_cache(maxsize=1024)
+def _verbs(verbs: tuple[str, ...]) -> list[Code]:
     sets = {name: each for name, each in (("READ", READ), ("WRITE", WRITE)) if set(verbs).issuperset(each)}
     rest = in_reading_order(set(verbs).difference(*sets.values()))
     reads = [verb for verb in rest if verb in READ]
