@@ -45,6 +45,11 @@ _SAME_FOR_EVERY_RELEASE = {
     "helm": "kubernetes-helm=3.19.0",
     "kustomize": "kustomize=5.8.1",
 }
+# Installed only on demand, for the benchmark.
+_PEERS = {
+    "jq": "jq=1.8.2",
+    "node": "nodejs=22.22.3",
+}
 _OWN_BINARIES = "set RBACGEN_BINARIES to a folder that holds RELEASE/NAME or NAME"
 
 
@@ -85,8 +90,8 @@ def _release_of(server: Path) -> str:
 
 
 def _package(name: str, release: str) -> str:
-    if name in _SAME_FOR_EVERY_RELEASE:
-        return _SAME_FOR_EVERY_RELEASE[name]
+    if package := (_SAME_FOR_EVERY_RELEASE | _PEERS).get(name):
+        return package
     if name != _CLIENT and name not in COMPONENTS:
         known = ", ".join([*COMPONENTS, _CLIENT, *_SAME_FOR_EVERY_RELEASE])
         raise RbacgenError(f"no build of {name} is pinned", f"Choose from {known}.")

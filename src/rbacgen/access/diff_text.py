@@ -13,8 +13,8 @@ from rbacgen.model.matching import Permission
 from rbacgen.model.objects import Key
 from rbacgen.text import counted, printable
 
-# GitHub refuses a comment of more than 65,536 characters.
-MAX_MARKDOWN_CHARACTERS = 60_000
+# GitHub refuses a comment of more than 65,536 characters, and one comment may hold two diffs.
+MAX_MARKDOWN_CHARACTERS = 30_000
 _COLOURS = {"+": "32", "-": "31", "~": "33", "!": "1;31", "": "1"}
 _OBJECT_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 

@@ -1,0 +1,1 @@
+"""Run rbacgen beside its peers: `make bench`."""
