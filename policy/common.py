@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from rbacgen import Controller, User, UserGroup, allow, since, when
+from rbacgen import Allow, Controller, User, UserGroup, allow, since, when
 from rbacgen.groups import AUTHENTICATION, AUTHORIZATION
 
 # The controller manager makes each account itself, when it starts that controller.
@@ -22,3 +22,12 @@ CONTROLLER_MANAGER = User("system:kube-controller-manager")
 MASTERS = UserGroup("system:masters")
 SCHEDULER = User("system:kube-scheduler")
 UNAUTHENTICATED = UserGroup("system:unauthenticated")
+
+AS_SERVED = "it matches nothing, but the API server's own role has it, and this policy mirrors that role"
+
+
+def privileged(rule: Allow, because: str, *checks: str) -> Allow:
+    """A rule whose reason for being there also answers these lint checks."""
+    for check in checks:
+        rule = rule.waive(check, because)
+    return rule.because(because)

@@ -3,7 +3,7 @@
 from rbacgen import READ, AccountRef, ClusterRole, Role, UserGroup, allow, record_events, since, when
 from rbacgen.groups import ANY_GROUP, COORDINATION, CORE
 
-from .common import CONTROLLER_MANAGER, REVIEW_ACCESS, REVIEW_TOKENS, SCHEDULER, controller
+from .common import CONTROLLER_MANAGER, REVIEW_ACCESS, REVIEW_TOKENS, SCHEDULER, controller, privileged
 from .gates import COMPONENT_FLAGZ, COMPONENT_STATUSZ
 
 controller_manager = ClusterRole(
@@ -13,12 +13,22 @@ controller_manager = ClusterRole(
     allow("get", "update").on(COORDINATION, "leases").named("kube-controller-manager"),
     allow("create").on(CORE, "secrets", "serviceaccounts"),
     allow("delete").on(CORE, "secrets"),
-    allow("get").on(CORE, "configmaps", "namespaces", "secrets", "serviceaccounts"),
+    allow("get")
+    .on(CORE, "configmaps", "namespaces", "secrets", "serviceaccounts")
+    .waive("read-secrets", "its token controller fills in service accounts' secrets"),
     allow("update").on(CORE, "secrets", "serviceaccounts"),
     REVIEW_TOKENS,
     REVIEW_ACCESS,
-    allow("list", "watch").on(ANY_GROUP, "*").because("it fills the caches that all its controllers share"),
-    allow("create").on(CORE, "serviceaccounts/token").because("each controller works under its own account"),
+    privileged(
+        allow("list", "watch").on(ANY_GROUP, "*"),
+        "it fills the caches that all its controllers share",
+        *("read-secrets", "wildcard"),
+    ),
+    privileged(
+        allow("create").on(CORE, "serviceaccounts/token"),
+        "each controller works under its own account",
+        *("create-token", "escalation-path"),
+    ),
 ).bound_to(CONTROLLER_MANAGER)
 
 

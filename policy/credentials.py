@@ -3,7 +3,7 @@
 from rbacgen import READ, ClusterRole, allow, record_events, since
 from rbacgen.groups import CERTIFICATES, CORE
 
-from .common import ACCOUNTS, REVIEW_ACCESS, controller
+from .common import ACCOUNTS, REVIEW_ACCESS, controller, privileged
 from .gates import CLUSTER_TRUST_BUNDLE, LEGACY_TOKEN_CLEAN_UP, POD_CERTIFICATE_REQUEST
 
 SIGNERS = ("kube-apiserver-client", "kube-apiserver-client-kubelet", "kubelet-serving", "legacy-unknown")
@@ -21,7 +21,7 @@ certificate = controller(
     allow("sign").on(CERTIFICATES, "signers").named(*(f"kubernetes.io/{signer}" for signer in SIGNERS)),
     REVIEW_ACCESS.because("it approves a request only if its sender may ask for such a certificate"),
     record_events(),
-)
+).waive("approve-certificates", "approving kubelets' requests is its job")
 
 approvers = [
     ClusterRole(
@@ -61,6 +61,7 @@ trust_bundle_discovery = (
     ClusterRole("system:cluster-trust-bundle-discovery", allow(*READ).on(CERTIFICATES, "clustertrustbundles"))
     .bound_to(ACCOUNTS)
     .when(CLUSTER_TRUST_BUNDLE)
+    .waive("broad-subject", "trust anchors are public, and any pod may need them")
 )
 
 service_account = controller(
@@ -69,17 +70,21 @@ service_account = controller(
     record_events(),
 )
 
-issuer_discovery = ClusterRole(
-    "system:service-account-issuer-discovery",
-    allow("get")
-    .on_urls(
-        "/.well-known/openid-configuration",
-        "/.well-known/openid-configuration/",
-        "/openid/v1/jwks",
-        "/openid/v1/jwks/",
+issuer_discovery = (
+    ClusterRole(
+        "system:service-account-issuer-discovery",
+        allow("get")
+        .on_urls(
+            "/.well-known/openid-configuration",
+            "/.well-known/openid-configuration/",
+            "/openid/v1/jwks",
+            "/openid/v1/jwks/",
+        )
+        .because("a URL with a final slash is another URL to RBAC"),
     )
-    .because("a URL with a final slash is another URL to RBAC"),
-).bound_to(ACCOUNTS)
+    .bound_to(ACCOUNTS)
+    .waive("broad-subject", "any pod may need the public keys that verify tokens")
+)
 
 legacy_token_cleaner = controller(
     "legacy-service-account-token-cleaner",
@@ -91,7 +96,11 @@ legacy_token_cleaner = controller(
 
 bootstrap_signer = controller(
     "bootstrap-signer",
-    allow(*READ).on(CORE, "secrets").within("kube-system").because("bootstrap tokens are secrets there"),
+    privileged(
+        allow(*READ).on(CORE, "secrets").within("kube-system"),
+        "bootstrap tokens are secrets there",
+        "read-secrets",
+    ),
     allow(*READ).on(CORE, "configmaps").within("kube-public"),
     allow("update").on(CORE, "configmaps").named("cluster-info").within("kube-public"),
     record_events().within("kube-public"),
@@ -99,7 +108,11 @@ bootstrap_signer = controller(
 
 token_cleaner = controller(
     "token-cleaner",
-    allow(*READ, "delete").on(CORE, "secrets").within("kube-system").because("bootstrap tokens expire"),
+    privileged(
+        allow(*READ, "delete").on(CORE, "secrets").within("kube-system"),
+        "bootstrap tokens expire",
+        "read-secrets",
+    ),
     record_events().within("kube-system"),
 )
 

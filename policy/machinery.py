@@ -11,7 +11,7 @@ from rbacgen.groups import (
     STORAGE_MIGRATION,
 )
 
-from .common import WATCH_WITH_LIST, controller
+from .common import WATCH_WITH_LIST, controller, privileged
 from .gates import (
     API_SERVER_IDENTITY,
     STORAGE_VERSION_API,
@@ -19,16 +19,27 @@ from .gates import (
     VALIDATING_ADMISSION_POLICY,
 )
 
+# What a wildcard over every resource reaches, once it has `get` and a verb that writes.
+ALL_RESOURCES = ("admission-control", "node-proxy", "pod-exec", "read-secrets", "wildcard")
+ANY_WORKLOAD = ("escalation-path", "system-workloads")
+
 aggregation = controller(
     "clusterrole-aggregation-controller",
-    allow(*READ, "escalate", "patch", "update")
-    .on(RBAC, "clusterroles")
-    .because("it copies rules that it does not hold itself, which takes escalate"),
+    privileged(
+        allow(*READ, "escalate", "patch", "update").on(RBAC, "clusterroles"),
+        "it copies rules that it does not hold itself, which takes escalate",
+        "escalate",
+    ),
 )
 
 garbage_collector = controller(
     "generic-garbage-collector",
-    allow(*READ, "delete", "patch", "update").on(ANY_GROUP, "*").because("any object can have an owner"),
+    privileged(
+        allow(*READ, "delete", "patch", "update").on(ANY_GROUP, "*"),
+        "any object can have an owner",
+        *ALL_RESOURCES,
+        *ANY_WORKLOAD,
+    ),
     record_events(),
 )
 
@@ -36,14 +47,20 @@ namespace = controller(
     "namespace-controller",
     allow(*READ, "delete").on(CORE, "namespaces"),
     allow("update").on(CORE, "namespaces/finalize", "namespaces/status"),
-    allow("delete", "deletecollection", "get", "list", WATCH_WITH_LIST)
-    .on(ANY_GROUP, "*")
-    .because("it empties a namespace that is being deleted"),
+    privileged(
+        allow("delete", "deletecollection", "get", "list", WATCH_WITH_LIST).on(ANY_GROUP, "*"),
+        "it empties a namespace that is being deleted",
+        *ALL_RESOURCES,
+    ),
 )
 
 resource_quota = controller(
     "resourcequota-controller",
-    allow("list", "watch").on(ANY_GROUP, "*").because("a quota can count objects of any resource"),
+    privileged(
+        allow("list", "watch").on(ANY_GROUP, "*"),
+        "a quota can count objects of any resource",
+        *("read-secrets", "wildcard"),
+    ),
     allow("update").on(CORE, "resourcequotas/status"),
     record_events(),
 )
@@ -57,9 +74,13 @@ storage_version_collector = controller(
 
 storage_version_migrator = controller(
     "storage-version-migrator-controller",
-    allow(when(since("1.31"), "create"), "list", "patch", WATCH_WITH_LIST)
-    .on(ANY_GROUP, "*")
-    .because("it rewrites objects of any resource; applying to one that has just gone counts as a create"),
+    privileged(
+        allow(when(since("1.31"), "create"), "list", "patch", WATCH_WITH_LIST).on(ANY_GROUP, "*"),
+        "it rewrites objects of any resource; applying to one that has just gone counts as a create",
+        *ALL_RESOURCES,
+        *ANY_WORKLOAD,
+        "create-token",
+    ),
     allow("update").on(STORAGE_MIGRATION, "storageversionmigrations/status"),
 ).when(STORAGE_VERSION_MIGRATOR)
 

@@ -12,7 +12,7 @@ from rbacgen.groups import (
     STORAGE,
 )
 
-from .common import REVIEW_TOKENS, WATCH_WITH_LIST, controller
+from .common import AS_SERVED, REVIEW_TOKENS, WATCH_WITH_LIST, controller
 from .gates import (
     CLUSTER_TRUST_BUNDLE,
     DRA,
@@ -31,7 +31,8 @@ node_controller = controller(
     allow("create", "get", "list", "update")
     .on(NETWORKING, "clustercidrs")
     .when(until("1.30"))
-    .because("the ClusterCIDR API was withdrawn in alpha, and its grant outlived it until 1.30"),
+    .because("the ClusterCIDR API was withdrawn in alpha, and its grant outlived it until 1.30")
+    .waive("not-served", AS_SERVED),
     record_events(),
 )
 
@@ -52,7 +53,9 @@ kubelet = (
         allow(*READ, "create").on(CORE, "nodes"),
         allow("patch", "update").on(CORE, "nodes/status"),
         allow("patch", "update").on(CORE, "nodes"),
-        allow("create", "patch", "update").on(CORE, "events"),
+        allow("create", "patch", "update")
+        .on(CORE, "events")
+        .waive("one-event-group", "the kubelet writes core events"),
         allow(*READ).on(CORE, "pods"),
         allow("create", "delete").on(CORE, "pods").because("each static pod has a mirror in the API"),
         allow("patch", "update").on(CORE, "pods/status"),

@@ -3,7 +3,7 @@
 from rbacgen import READ, ClusterRole, allow, as_owner, record_events, since, until, when
 from rbacgen.groups import CORE, STORAGE
 
-from .common import WATCH_WITH_LIST, controller
+from .common import WATCH_WITH_LIST, controller, privileged
 from .gates import SELINUX_CHANGE_POLICY, VOLUME_ATTRIBUTES_CLASS
 
 # The volume plugins built into Kubernetes kept their credentials and their servers' addresses in the API.
@@ -36,7 +36,9 @@ expand = controller(
     allow("patch", "update").on(CORE, "persistentvolumeclaims/status"),
     allow(*READ).on(CORE, "persistentvolumeclaims"),
     allow(*READ).on(STORAGE, "storageclasses").when(IN_TREE).because(FOR_IN_TREE_PLUGINS),
-    allow("get").on(CORE, "endpoints", "secrets").when(IN_TREE).because(FOR_IN_TREE_PLUGINS),
+    privileged(
+        allow("get").on(CORE, "endpoints", "secrets").when(IN_TREE), FOR_IN_TREE_PLUGINS, "read-secrets"
+    ),
     record_events(),
     allow("get").on(CORE, "services"),
 )
@@ -47,13 +49,17 @@ volume_binder = controller(
     allow("update").on(CORE, "persistentvolumes/status"),
     allow(*READ, "update").on(CORE, "persistentvolumeclaims"),
     allow("update").on(CORE, "persistentvolumeclaims/status"),
-    allow(*READ, "create", "delete").on(CORE, "pods").because("a pod scrubs each volume that is recycled"),
+    privileged(
+        allow(*READ, "create", "delete").on(CORE, "pods"),
+        "a pod scrubs each volume that is recycled",
+        *("escalation-path", "system-workloads"),
+    ),
     allow(*READ).on(STORAGE, "storageclasses"),
     when(
         IN_TREE,
         allow("create", "delete", "get", "update").on(CORE, "endpoints").because(FOR_IN_TREE_PLUGINS),
         allow("create", "delete").on(CORE, "services").because(FOR_IN_TREE_PLUGINS),
-        allow("get").on(CORE, "secrets").because(FOR_IN_TREE_PLUGINS),
+        privileged(allow("get").on(CORE, "secrets"), FOR_IN_TREE_PLUGINS, "read-secrets"),
     ),
     allow(when(IN_TREE, "get"), "list", WATCH_WITH_LIST).on(CORE, "nodes"),
     record_events(),

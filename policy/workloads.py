@@ -1,16 +1,22 @@
 """The controllers that run pods, and those that clean up after them."""
 
-from rbacgen import READ, allow, as_owner, record_events, since, when
+from rbacgen import READ, Allow, Controller, allow, as_owner, record_events, since, when
 from rbacgen.groups import ANY_GROUP, APPS, BATCH, CORE, EXTENSIONS, POLICY
 
-from .common import WATCH_WITH_LIST, controller
+from .common import AS_SERVED, WATCH_WITH_LIST, controller, privileged
 from .gates import POD_DISRUPTION_CONDITIONS, STATEFULSET_AUTO_DELETE_PVC
 
 MOVED_TO_APPS = "it moved from extensions to apps, and RBAC treats the two groups as unrelated"
 MANAGE = ("create", "delete", "get", "list", "patch", "update", "watch")
 RUN_PODS = allow("create", "delete", "list", "patch", "watch").on(CORE, "pods")
 
-cronjob = controller(
+
+def workload_controller(name: str, *rules: Allow) -> Controller:
+    why = "it runs workloads in every namespace, kube-system included"
+    return controller(name, *rules).waive("system-workloads", why).waive("escalation-path", why)
+
+
+cronjob = workload_controller(
     "cronjob-controller",
     allow(*READ, "update").on(BATCH, "cronjobs"),
     allow(*MANAGE).on(BATCH, "jobs"),
@@ -20,7 +26,7 @@ cronjob = controller(
     record_events(),
 )
 
-daemon_set = controller(
+daemon_set = workload_controller(
     "daemon-set-controller",
     allow(*READ).on(APPS | EXTENSIONS, "daemonsets").because(MOVED_TO_APPS),
     allow("update").on(APPS | EXTENSIONS, "daemonsets/status"),
@@ -30,9 +36,9 @@ daemon_set = controller(
     allow("create").on(CORE, "pods/binding"),
     allow(*MANAGE).on(APPS, "controllerrevisions").because("they hold the history that a rollback uses"),
     record_events(),
-)
+).waive("not-served", AS_SERVED)
 
-deployment = controller(
+deployment = workload_controller(
     "deployment-controller",
     allow(*READ, "update").on(APPS | EXTENSIONS, "deployments"),
     allow("update").on(APPS | EXTENSIONS, "deployments/status"),
@@ -40,7 +46,7 @@ deployment = controller(
     allow(*MANAGE).on(APPS | EXTENSIONS, "replicasets").because(MOVED_TO_APPS),
     allow(*READ, "update").on(CORE, "pods"),
     record_events(),
-)
+).waive("not-served", AS_SERVED)
 
 disruption = controller(
     "disruption-controller",
@@ -54,11 +60,15 @@ disruption = controller(
     .on(CORE, "pods/status")
     .when(POD_DISRUPTION_CONDITIONS)
     .because("it clears the mark from a pod whose disruption never came"),
-    allow("get").on(ANY_GROUP, "*/scale").because("a budget can cover the pods of any scalable resource"),
+    privileged(
+        allow("get").on(ANY_GROUP, "*/scale"),
+        "a budget can cover the pods of any scalable resource",
+        "wildcard",
+    ),
     record_events(),
-)
+).waive("not-served", AS_SERVED)
 
-job = controller(
+job = workload_controller(
     "job-controller",
     allow(*READ, "patch", "update")
     .on(BATCH, "jobs")
@@ -76,16 +86,16 @@ pod_garbage_collector = controller(
     allow("patch").on(CORE, "pods/status").when(POD_DISRUPTION_CONDITIONS),
 )
 
-replicaset = controller(
+replicaset = workload_controller(
     "replicaset-controller",
     allow(*READ, "update").on(APPS | EXTENSIONS, "replicasets").because(MOVED_TO_APPS),
     allow("update").on(APPS | EXTENSIONS, "replicasets/status"),
     as_owner(APPS | EXTENSIONS, "replicasets"),
     RUN_PODS,
     record_events(),
-)
+).waive("not-served", AS_SERVED)
 
-replication = controller(
+replication = workload_controller(
     "replication-controller",
     allow(*READ, "update").on(CORE, "replicationcontrollers"),
     allow("update").on(CORE, "replicationcontrollers/status"),
@@ -94,7 +104,7 @@ replication = controller(
     record_events(),
 )
 
-statefulset = controller(
+statefulset = workload_controller(
     "statefulset-controller",
     allow("list", "watch").on(CORE, "pods"),
     allow(*READ).on(APPS, "statefulsets"),

@@ -80,4 +80,4 @@ class Crossing:
 
 
 ENTRY_CHECKS: Family[Crossing, Flaw] = Family()
-"""Of several that fault one entry, only the first is heard."""
+"""Of several in one module that fault an entry, only the first is heard."""

@@ -121,7 +121,8 @@ def overwritten_rules(declarations: Declarations) -> Iterator[Remark]:
 @DECLARATION_CHECKS.check("redundant-rule", "note", "Other rules of the role grant all that a rule does")
 def redundant_rule(declarations: Declarations) -> Iterator[Remark]:
     for role in declarations.roles:
-        if role.selectors is not None or len(role.rules) < 2:
+        targets = [target for rule in role.rules for target in rule.resources + rule.urls]
+        if role.selectors is not None or (len(set(targets)) == len(targets) and "*" not in "".join(targets)):
             continue
         index = RuleIndex(rule for rule in role.rules if not rule.guards)
         dropped: set[int] = set()

@@ -86,10 +86,12 @@ def _findings(view: View, stock: Stock, waivers: Waivers, installer: Installer |
     declared_remarks = DECLARATION_CHECKS.run(Declarations(view, stock))
     yield from dict.fromkeys(check.finding(remark) for check, remark in declared_remarks)
     said: dict[tuple[object, ...], set[str]] = {}
-    for variant, flags in variants(view):
+    for variant, flags, apart_from in variants(view):
         scene = Scene(variant, stock, waivers, installer)
         fresh = []
         for check, remark in chain(SCENE_CHECKS.run(scene), held_privileges(scene)):
+            if apart_from and apart_from.holds(remark.condition):
+                continue
             key = (check.name, remark.object, remark.origin[:2], remark.severity)
             if not flags or key not in said or not said[key].issuperset(remark.facts):
                 fresh.append((key, remark.facts))

@@ -9,7 +9,7 @@ from typing import Literal
 from rbacgen.catalogue import Resource
 from rbacgen.lint.crossing import ENTRY_CHECKS, Crossing, Field, Flaw
 from rbacgen.lint.finding import listed
-from rbacgen.lint.spelling import or_else
+from rbacgen.lint.spelling import is_joined, or_else
 from rbacgen.lint.vocabulary import VERSION
 from rbacgen.model.objects import Rule
 
@@ -27,7 +27,7 @@ def joined_entries(crossing: Crossing) -> Iterator[Flaw]:
     fields: tuple[Field, ...] = ("groups", "resources", "verbs")
     for field in fields:
         for entry in getattr(crossing.rule, field):
-            if len(entry.replace(",", " ").split()) > 1:
+            if is_joined(entry):
                 yield Flaw(field, entry, f'"{entry}" is one string and matches nothing; list each word apart')
 
 

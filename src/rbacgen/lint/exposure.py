@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -89,7 +90,7 @@ def _at_rule(crowd: Crowd, written: Written, privilege: Privilege) -> Remark:
         f"{crowd.who} {words} {crowd.scope}, {how}: {privilege.meaning}",
         crowd.facts + facts,
         privilege.severity,
-        crowd.condition & written.condition,
+        crowd.condition & written.condition_for(privilege.held),
         crowd.related,
         word=next((p.resource for p in privilege.held if p.resource in rule.resources), "*") or "",
     )
@@ -133,7 +134,7 @@ def described(held: tuple[Permission, ...]) -> tuple[str, tuple[str, ...]]:
     for rule in gather(held):
         words = in_words(rule if len(rule.resources) <= 4 else replace(rule, resources=rule.resources[:3]))
         phrases.append(words if len(rule.resources) <= 4 else f"{words} and {len(rule.resources) - 3} more")
-    return "; ".join(phrases).replace("*.*", "every resource"), tuple(map(str, held))
+    return re.sub(r"\*\.\*(?!/)", "every resource", "; ".join(phrases)), tuple(map(str, held))
 
 
 @SCENE_CHECKS.check("broad-subject", "warning", "A role is granted to everybody")

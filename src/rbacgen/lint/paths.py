@@ -163,13 +163,14 @@ def _remark(crowd: Crowd, routes: dict[Key, _Route]) -> Remark:
     item, origin = (
         (written.role, written.rule.origin) if written.added else (holder.binding, holder.binding.origin)
     )
-    links = [(step.move.holder, step.move.written) for step in steps] + [(last, goal)]
+    links = [(move.holder, move.written, [move.permission]) for move, *_ in steps]
+    links.append((last, goal, list(privilege.held)))
     return Remark(
         item.key,
         origin,
         f"{crowd.names} can reach the {privilege.check.name} privilege of {last.subject}",
         (*crowd.facts, f"to {privilege.check.name} {last.scope}"),
-        condition=all_of(part.condition for link in links for part in link),
+        condition=all_of(who.condition & rule.condition_for(held) for who, rule, held in links),
         related=crowd.related,
         chain=tuple(chain),
     )

@@ -43,10 +43,11 @@ class Granted(NamedTuple):
     release: Release | None = None
 
     def of(self, *wanted: Rule) -> list[Permission]:
-        """What it allows of the wanted rules."""
-        resources = self.rule.resources
-        wild = any("*" in name for name in resources)
-        related = (each for each in wanted if wild or any(name in each.resources for name in resources))
+        """What it allows of the wanted rules, each of which has one group."""
+        groups = self.rule.groups
+        related = [each for each in wanted if each.groups[0] in groups or "*" in groups]
+        if related and not any("*" in name for name in self.rule.resources):
+            related = [each for each in related if not set(each.resources).isdisjoint(self.rule.resources)]
         return [permission for each in related for permission in overlap(self.rule, each)]
 
     def unless_named(self, *grave_names: str) -> Severity:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from rbacgen.catalogue import Resource
 from rbacgen.lint.crossing import ENTRY_CHECKS, Crossing, Flaw
 from rbacgen.lint.finding import listed
-from rbacgen.lint.spelling import Speller, or_else
+from rbacgen.lint.spelling import Speller, is_joined, or_else
 from rbacgen.lint.vocabulary import USUAL_VERBS
 from rbacgen.model.grouping import in_reading_order
 
@@ -38,8 +38,9 @@ _STARRED_NAMES = ("signers", "admissionReviewAPIGroups")
 def unknown_verb(crossing: Crossing) -> Iterator[Flaw]:
     rule, words = crossing.rule, crossing.words
     strict = all(group == "*" or group in words.builtin_groups for group in crossing.groups)
-    for verb in rule.verbs:
-        if rule.urls and verb not in _HTTP_METHODS.words and verb not in (*USUAL_VERBS, "*"):
+    # Several words, or a star among letters, have checks of their own.
+    for verb in (verb for verb in rule.verbs if "*" not in verb and not is_joined(verb)):
+        if rule.urls and verb not in _HTTP_METHODS.words and verb not in USUAL_VERBS:
             guess = _HTTP_METHODS.likely(verb)
             yield Flaw(
                 "verbs", verb, f'a URL\'s verb is an HTTP method in lower case, not "{verb}"{or_else(guess)}'
@@ -92,10 +93,13 @@ def inapplicable_verb(crossing: Crossing) -> Iterator[Flaw]:
             advice = f"; it takes {listed(real, 8)}" if real else ""
             yield Flaw("resources", name, message + advice, "note" if habit else None)
     if len(taken) == len(crossing.matches) and all(taken.values()):
-        for verb in rule.verbs:
-            if not any(verb in verbs for verbs in taken.values()) and not _takes_free_text(crossing, verb):
-                message = f"{verb} does not apply to {listed(rule.resources)}; the rule's other verbs do"
-                yield Flaw("verbs", verb, message, "note" if verb in USUAL_VERBS else None)
+        used = {verb for verbs in taken.values() for verb in verbs}
+        idle = [
+            v for v in in_reading_order(rule.verbs) if v not in used and not _takes_free_text(crossing, v)
+        ]
+        if idle:
+            message = f"nothing asks for {listed(idle, 8)} on {listed(rule.resources)}; the other verbs work"
+            yield Flaw("verbs", idle[-1], message, "note" if USUAL_VERBS.issuperset(idle) else None)
 
 
 def _takes_free_text(crossing: Crossing, verb: str) -> bool:

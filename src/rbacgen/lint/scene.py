@@ -11,9 +11,10 @@ from rbacgen.access.authorizer import Identity
 from rbacgen.lint.finding import Family, Remark
 from rbacgen.lint.index import RuleIndex
 from rbacgen.lint.privileges import CLUSTER_ADMIN, Privilege, Reach, privileges
-from rbacgen.model.conditions import Condition
-from rbacgen.model.matching import Permission
+from rbacgen.model.conditions import Condition, any_of
+from rbacgen.model.matching import Permission, covers
 from rbacgen.model.objects import Binding, Key, Role, Rule
+from rbacgen.model.resolve import cases
 
 if TYPE_CHECKING:
     from rbacgen.lint.installer import Installer
@@ -48,6 +49,13 @@ class Written(NamedTuple):
     @property
     def condition(self) -> Condition:
         return self.role.origin.condition & self.rule.origin.condition
+
+    def condition_for(self, held: Sequence[Permission]) -> Condition:
+        """When it grants any of these, with the conditions on single entries."""
+        if not self.rule.guards:
+            return self.condition
+        pieces = (piece for piece in cases(self.rule) if any(covers(piece, each) for each in held))
+        return self.role.origin.condition & any_of(piece.origin.condition for piece in pieces)
 
 
 class Scene:

@@ -21,6 +21,9 @@ class Speller:
     def slip(self, typed: str) -> str | None:
         """The word that differs only in case and surrounding space, or by one letter as well."""
         folded = typed.strip().lower()
+        # One slip cannot touch both ends of a long word.
+        if len(folded) >= 10 and folded[:4] not in self._ends and folded[-4:] not in self._ends:
+            return None
         found = [
             word
             for variant in _variants(folded)
@@ -33,6 +36,10 @@ class Speller:
         """The best guess for a word that is already known to be wrong."""
         few = len(self.words) <= _MOST_TO_COMPARE
         return self.slip(typed) or (nearest(typed, self.words - {typed}, 0.8) if few else None)
+
+    @cached_property
+    def _ends(self) -> set[str]:
+        return {end.lower() for word in self.words for end in (word[:4], word[-4:])}
 
     @cached_property
     def _by_variant(self) -> dict[str, list[str]]:
@@ -62,6 +69,10 @@ def _one_letter_apart(first: str, second: str) -> bool:
         return False
     swapped = first[:2] == second[1::-1] and first[2:] == second[2:]
     return swapped or first[1:] in (second, second[1:]) or first == second[1:]
+
+
+def is_joined(entry: str) -> bool:
+    return len(entry.replace(",", " ").split()) > 1
 
 
 def or_else(guess: str | None, otherwise: str = "") -> str:

@@ -23,7 +23,7 @@ class Stock:
     """
 
     def __init__(self, view: View) -> None:
-        self._sources = [source for source in view.sources if source.holds_bootstrap]
+        self._sources = view.sources
 
     def has(self, key: Key) -> bool:
         return key in self._objects
@@ -46,12 +46,14 @@ class Stock:
     def _objects(self) -> dict[Key, list[Object]]:
         by_key: dict[Key, list[Object]] = {}
         for source in self._sources:
-            for item in _inherited(source):
+            for item in inherited(source):
                 by_key.setdefault(item.key, []).append(item)
         return by_key
 
 
-def _inherited(source: Source) -> Sequence[Object]:
+def inherited(source: Source) -> Sequence[Object]:
+    if not source.holds_bootstrap:
+        return ()
     if source.policy is None:
         return builtin_policy().objects
     root = source.policy

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from rbacgen.errors import RbacgenError
 from rbacgen.lint.gating import conditional_parts, inherited_lines
@@ -18,13 +18,21 @@ if TYPE_CHECKING:
 _GATES_SHOWN = 6
 
 
-def variants(view: View) -> Iterator[tuple[View, str]]:
-    """The view as chosen, then in each other setting that gives other objects, with how to get there."""
-    yield view, ""
+class Variant(NamedTuple):
+    view: View
+    flags: str = ""
+    """How to get there from the chosen setting."""
+    apart_from: Setting | None = None
+    """If given, the variant is only for what this setting switches off."""
+
+
+def variants(view: View) -> Iterator[Variant]:
+    """The view as chosen, then in each other setting that gives other objects."""
+    yield Variant(view)
     for source in view.sources:
         if source.policy and source.setting:
-            for setting, flags in _other_settings(source.policy, source.setting):
-                yield view.under(source, setting), flags
+            for setting, flags, apart_from in _other_settings(source.policy, source.setting):
+                yield Variant(view.under(source, setting), flags, apart_from)
 
 
 def other_releases(view: View) -> Iterator[View]:
@@ -34,7 +42,7 @@ def other_releases(view: View) -> Iterator[View]:
                 yield view.under(source, source.policy.setting(release))
 
 
-def _other_settings(policy: Policy, chosen: Setting) -> Iterator[tuple[Setting, str]]:
+def _other_settings(policy: Policy, chosen: Setting) -> Iterator[tuple[Setting, str, Setting | None]]:
     inherited = inherited_lines(policy)
     is_own: dict[Condition, bool] = {}
     for item in policy.objects:
@@ -55,16 +63,22 @@ def _other_settings(policy: Policy, chosen: Setting) -> Iterator[tuple[Setting, 
     is_new(chosen)
     for gate in policy.gates:
         if (values := flipped(policy.gates, chosen, gate)) and is_new(setting := changed(chosen, values)):
-            yield setting, f"--feature-gates {format_feature_gates(values)}"
+            yield setting, f"--feature-gates {format_feature_gates(values)}", None
     for name in policy.profile_names:
         if is_new(setting := _profile(policy, name, chosen)):
-            yield setting, f"the profile {name}{_difference(chosen, setting)}"
+            yield setting, f"the profile {name}{_difference(chosen, setting)}", None
     # What neither a flip nor a profile switches on gets a setting of its own.
-    for condition in list(unmet):
-        for releases in ((chosen.release,), policy.releases):
-            witness = find_setting(condition, policy.gates, releases) if condition in unmet else None
-            if witness and is_new(setting := policy.setting(witness.release, witness.gates)):
-                yield setting, str(witness).removesuffix(" with the default gates")
+    witnesses = {
+        condition: witness
+        for condition in unmet
+        if (
+            witness := find_setting(condition, policy.gates, (chosen.release,))
+            or find_setting(condition, *policy.span)
+        )
+    }
+    for condition, witness in sorted(witnesses.items(), key=lambda pair: len(pair[1].gates)):
+        if condition in unmet and is_new(setting := policy.setting(witness.release, witness.gates)):
+            yield setting, str(witness).removesuffix(" with the default gates"), chosen
 
 
 def _profile(policy: Policy, name: str, chosen: Setting) -> Setting:

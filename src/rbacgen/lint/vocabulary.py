@@ -47,11 +47,10 @@ class Vocabulary:
 
     def are_foreign(self, groups: Sequence[str], resources: Sequence[str]) -> bool:
         """Whether these are well-formed words of somebody's own API, like nothing that is known here."""
-        return (
-            all(_CUSTOM_GROUP.fullmatch(group) and not self.knows(group) for group in groups)
-            and all(_PLAIN_RESOURCE.fullmatch(name) and not self.homes(name) for name in resources)
-            and not any(self._group_speller.slip(group) for group in groups)
-        )
+        for group in groups:
+            if self.knows(group) or not _CUSTOM_GROUP.fullmatch(group) or self._group_speller.slip(group):
+                return False
+        return all(name not in self._by_name and _PLAIN_RESOURCE.fullmatch(name) for name in resources)
 
     def is_complete(self, group: str) -> bool:
         """Whether a resource that the catalogue does not list in the group cannot be there."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from rbacgen.lint.stock import declared
+from rbacgen.lint.stock import declared, inherited
 from rbacgen.model.objects import Object, Role
 from rbacgen.model.origin import Waiver
 
@@ -25,9 +25,13 @@ class Waivers:
         """Each waiver on a declaration or in an annotation, with the first object that carries it."""
         self.configured = settings.waivers
         self.used: set[Waiver | ConfiguredWaiver] = set()
+        self._void: set[Waiver] = set()
         self._by_object: dict[tuple[str, str], list[Waiver | ConfiguredWaiver]] = {}
         self._patterns: dict[str, list[ConfiguredWaiver]] = {}
         for source in view.sources:
+            # The bootstrap policy's reasons do not extend to what an overlay adds to its roles.
+            stock = inherited(source) if source.policy else ()
+            self._void.update(waiver for item in stock for waiver in _attached(item))
             for item in declared(source):
                 self._gather(item)
             # What a base answered is for the base's own run to judge.
@@ -44,7 +48,9 @@ class Waivers:
 
     def cover(self, check: str, objects: Iterable[object], attached: Iterable[Waiver] = ()) -> bool:
         """Whether the check is waived on any of the objects. Each waiver that says so counts as used."""
-        found: list[Waiver | ConfiguredWaiver] = [waiver for waiver in attached if waiver.check == check]
+        found: list[Waiver | ConfiguredWaiver] = [
+            w for w in attached if w.check == check and w not in self._void
+        ]
         if self._by_object or self._patterns:
             for name in map(str, objects):
                 found += self._by_object.get((check, name), ())
@@ -56,7 +62,7 @@ class Waivers:
         if item.origin.waivers or item.annotations:
             for waiver in (*item.origin.waivers, *_annotated(item)):
                 self.in_sources.setdefault(waiver, str(item.key))
-                if waiver.reason:
+                if waiver.reason and waiver not in self._void:
                     self._by_object.setdefault((waiver.check, str(item.key)), []).append(waiver)
         for rule in item.rules if isinstance(item, Role) else ():
             for waiver in rule.origin.waivers:
