@@ -63,15 +63,14 @@ def test_roles_named_apart_from_their_account_still_make_a_controller(imported):
     assert 'namespace="default", role_prefix="app:")' in package
 
 
-def test_a_binding_with_another_name_or_more_subjects_is_bound_to(imported):
+def test_a_binding_may_have_another_name_but_not_more_subjects(imported):
     account = ServiceAccount("manager", namespace="ops")
     package = imported(
         account,
         ClusterRole("reader", PODS).bound_to(account, name="reader-binding"),
         ClusterRole("shared", PODS).bound_to(account, User("ann")),
     )
-    assert "Controller" not in package
-    assert '.bound_to(manager, name="reader-binding")' in package
+    assert 'namespace="ops", role_name="reader", binding_name="reader-binding")' in package
     assert '.bound_to(manager, User("ann"))' in package
 
 

@@ -18,11 +18,13 @@ class Controller(Declaration, Grantee):
     """A ServiceAccount, a ClusterRole for its cluster-wide rules, and a Role for each `.within` namespace.
 
     Each role comes with a binding, and exists only while it has a rule. All take the controller's
-    name, unless `role_name=` or `role_prefix=` gives the roles and bindings another.
+    name, unless `role_name=` or `role_prefix=` gives the roles and bindings another, or
+    `binding_name=` the bindings alone.
     """
 
     rules: tuple[Allow, ...]
     role_name: str
+    binding_name: str
 
     def __init__(
         self,
@@ -31,6 +33,7 @@ class Controller(Declaration, Grantee):
         namespace: str = "default",
         role_name: str | None = None,
         role_prefix: str = "",
+        binding_name: str | None = None,
         create_account: bool = True,
         labels: Mapping[str, str] | None = None,
         annotations: Mapping[str, str] | None = None,
@@ -42,6 +45,9 @@ class Controller(Declaration, Grantee):
         self.__dict__["rules"] = tuple(checked_rules(rules))
         self.__dict__["role_name"] = checked_text(role_prefix, "role_prefix=") + (
             self.name if role_name is None else checked_text(role_name, "role_name=")
+        )
+        self.__dict__["binding_name"] = (
+            self.role_name if binding_name is None else checked_text(binding_name, "binding_name=")
         )
         objects = list(
             self._roles(checked_pairs(labels, "labels"), checked_pairs(annotations, "annotations"))
@@ -75,6 +81,6 @@ class Controller(Declaration, Grantee):
             if presence(rules[0]) is not ALWAYS:
                 origin = origin.narrowed(any_of(map(presence, rules)))
             kind = "Role" if namespace else "ClusterRole"
-            shared = (self.role_name, namespace, labels, annotations, origin, True)
-            yield Role(kind, *shared, rules=tuple(rules))
-            yield Binding(f"{kind}Binding", *shared, kind, self.role_name, (self.subject,))
+            shared = (namespace, labels, annotations, origin, True)
+            yield Role(kind, self.role_name, *shared, rules=tuple(rules))
+            yield Binding(f"{kind}Binding", self.binding_name, *shared, kind, self.role_name, (self.subject,))

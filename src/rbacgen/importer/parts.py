@@ -14,12 +14,13 @@ from rbacgen.model.validation import namespace_fault
 
 @dataclass(frozen=True, eq=False)
 class ControllerPart:
-    """Roles of one name, each with a binding of that name to this account alone."""
+    """Roles of one name, each bound to this account alone by a binding of one name."""
 
     key: Key
     account: Account | None
     """None if the source lacks it, or if it has to be declared apart."""
     roles: tuple[Role, ...]
+    binding_name: str
     condition: Condition
 
     @property
@@ -52,6 +53,8 @@ class ObjectPart:
 
 
 Part = ControllerPart | ObjectPart
+_OwnRoles = tuple[list[Role], str]
+"""Roles of one name, and the name of their bindings."""
 
 
 def account_key(subject: Subject, binding: Binding) -> Key | None:
@@ -65,10 +68,11 @@ def find_parts(objects: Sequence[Object]) -> list[Part]:
     count = Counter(item.key for item in objects)
     # An object that is declared once for each of its forms cannot be folded into another declaration.
     single = {item.key: item for item in objects if count[item.key] == 1}
-    controllers = [_controller(key, roles, single.get(key)) for key, roles in _own_roles(single).items()]
+    controllers = [_controller(key, *own, single.get(key)) for key, own in _own_roles(single).items()]
     taken = {part.key for part in controllers if part.account}
-    for role in (role for part in controllers for role in part.roles):
-        taken |= {role.key, Key(f"{role.kind}Binding", role.namespace, role.name)}
+    for part in controllers:
+        for role in part.roles:
+            taken |= {role.key, Key(f"{role.kind}Binding", role.namespace, part.binding_name)}
 
     attached: dict[Key, tuple[Binding, ...]] = {}
     for item in single.values():
@@ -90,22 +94,26 @@ def _follows(binding: Binding, role: Object | None) -> bool:
     )
 
 
-def _own_roles(objects: dict[Key, Object]) -> dict[Key, list[Role]]:
+def _own_roles(objects: dict[Key, Object]) -> dict[Key, _OwnRoles]:
     """For each account that can be a controller, the roles that one declaration can give it."""
-    candidates: dict[Key, dict[object, list[Role]]] = defaultdict(lambda: defaultdict(list))
+    candidates: dict[Key, dict[object, _OwnRoles]] = defaultdict(dict)
+    uses = Counter(item.role for item in objects.values() if isinstance(item, Binding))
     for binding in objects.values():
         if not isinstance(binding, Binding) or len(binding.subjects) != 1:
             continue
         role, account = objects.get(binding.role), account_key(binding.subjects[0], binding)
-        if account and not namespace_fault(account.namespace) and isinstance(role, Role):  # noqa: SIM102
-            if _is_pair(role, binding):
-                candidates[account][role.name, role.labels, role.annotations].append(role)
+        if not account or namespace_fault(account.namespace) or not isinstance(role, Role):
+            continue
+        # Of several bindings to a role, only its namesake has a claim to it.
+        if (binding.name == role.name or uses[role.key] == 1) and _is_pair(role, binding):
+            likeness = (role.name, binding.name, role.labels, role.annotations)
+            candidates[account].setdefault(likeness, ([], binding.name))[0].append(role)
     return {account: _likeliest(account, sets.values()) for account, sets in sorted(candidates.items())}
 
 
 def _is_pair(role: Role, binding: Binding) -> bool:
     def shared(item: Object) -> object:
-        return item.name, item.namespace, item.labels, item.annotations, item.origin.condition
+        return item.namespace, item.labels, item.annotations, item.origin.condition
 
     # A controller's role goes with its last rule, so one of them has to stay for as long as the role does.
     return (
@@ -115,15 +123,16 @@ def _is_pair(role: Role, binding: Binding) -> bool:
     )
 
 
-def _likeliest(account: Key, choices: Iterable[list[Role]]) -> list[Role]:
-    def merit(roles: list[Role]) -> tuple[bool, bool, int]:
+def _likeliest(account: Key, choices: Iterable[_OwnRoles]) -> _OwnRoles:
+    def merit(choice: _OwnRoles) -> tuple[bool, bool, int]:
+        roles, _ = choice
         name = roles[0].name
         return name == account.name, name.endswith(account.name), sum(len(role.rules) for role in roles)
 
     return max(choices, key=merit)
 
 
-def _controller(key: Key, roles: list[Role], account: Object | None) -> ControllerPart:
+def _controller(key: Key, roles: list[Role], binding_name: str, account: Object | None) -> ControllerPart:
     conditions = {role.origin.condition for role in roles}
     condition = conditions.pop() if len(conditions) == 1 else ALWAYS
     if (
@@ -133,5 +142,5 @@ def _controller(key: Key, roles: list[Role], account: Object | None) -> Controll
         and set(account.annotations).issuperset(roles[0].annotations)
         and not account.secrets
     ):
-        return ControllerPart(key, account, tuple(roles), account.origin.condition)
-    return ControllerPart(key, None, tuple(roles), condition)
+        return ControllerPart(key, account, tuple(roles), binding_name, account.origin.condition)
+    return ControllerPart(key, None, tuple(roles), binding_name, condition)

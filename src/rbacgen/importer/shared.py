@@ -94,7 +94,10 @@ class Shared:
     def controller(self, part: ControllerPart) -> tuple[str, dict[str, Code | None]]:
         """The function that declares a controller, and the keywords that place it and name its roles."""
         prefix, name = role_naming(part)
-        naming = {"role_name": string(name) if name else None}
+        naming = {
+            "role_name": string(name) if name else None,
+            "binding_name": None if part.binding_name == part.roles[0].name else string(part.binding_name),
+        }
         habit = (part.key.namespace, prefix, part.account is not None)
         return (
             ("controller", naming)
