@@ -32,6 +32,7 @@ def own_addresses(monkeypatch, tmp_path):
     """The only addresses that a test may connect to. No default kubeconfig, pod setting or proxy is left."""
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
+    monkeypatch.setenv("SSL_CERT_FILE", os.devnull)  # Loading the system's authorities is slow.
     for name in list(os.environ):
         if name.startswith("KUBERNETES_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)

@@ -29,8 +29,11 @@ def is_frozen(item: Object | None) -> bool:
 
 
 def paired(declared: Rbac, live: Rbac, mended_rules: Rules, live_rules: Rules) -> Iterator[Pair]:
+    """Leaves out the objects that are plainly the same."""
     for wanted in declared:
         found = stored = live.get(wanted.key)
+        if found == wanted:
+            continue
         wanted = replace(wanted, annotations=tuple(p for p in wanted.annotations if p[0] != _LAST_APPLIED))
         if found is not None:
             found = _with_declared_metadata(wanted, found)
