@@ -60,8 +60,10 @@ def take_screenshot() -> None:
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         report = Path(folder, "report.html")
         report.write_text(html_report(view(["builtin"], Options())), encoding="utf-8")
-        page = browser.new_page(viewport={"width": 1360, "height": 860})
-        page.goto(f"{report.as_uri()}#subjects/User/system:kube-scheduler")
+        page = browser.new_page(viewport={"width": 1360, "height": 820})
+        page.goto(f"{report.as_uri()}#subjects/ServiceAccount/kube-system/endpointslice-controller")
+        page.locator("tr", has_text="services/finalizers").get_by_role("button").click()
+        page.mouse.move(0, 0)
         page.screenshot(path=SCREENSHOT)
 
 

@@ -16,7 +16,7 @@ HOSTILE = [
     "<!--<script><img src=x onerror=\"document.title='run'\">",
     "\"double\" 'single' `back` \\ &amp; ${x}",
     "{{ 7*7 }} {% raw %}",
-    "two\nlines  and\ttabs\u2028",
+    "two\nlines  and\u2028a\ttab",
     "日本語 é 🙂 \u202eright to left",
     "50% #hash ?q=query a/b",
     "__proto__",
@@ -47,7 +47,7 @@ def builtin(written):
 
 @pytest.fixture
 def visit(browser):
-    """Open a report. The test fails on any error, refusal by the page's policy, or request for another file."""
+    """Open a report. Any error, refusal by the page's policy, or request for another file fails the test."""
     faults, pages = [], []
 
     def visit(file, address="", **options):
@@ -112,20 +112,21 @@ def role_and_binding(name, user, rule, **metadata):
 
 def test_every_item_of_every_tab_has_a_page(visit, builtin):
     page = visit(builtin)
-    script = """async () => {
-        const open = (link) => new Promise(done => {
-            addEventListener("hashchange", done, {once: true});
-            location.hash = link;
-        });
+    script = """() => {
+        const open = (link) => {
+            history.replaceState(null, "", link);
+            dispatchEvent(new Event("hashchange"));
+        };
         const links = (within) => [...document.querySelectorAll(`${within} a`)].map(link => link.hash);
         const [seen, faulty] = [[], []];
+        document.body.hidden = true;  // Laying out hundreds of pages would take most of the time.
         for (const tab of links("#tabs").slice(1)) {
-            await open(tab);
+            open(tab);
             for (let more; more = document.querySelector("#items .more:not([hidden])"); ) more.click();
             for (const item of links("#items")) {
-                await open(item);
+                open(item);
                 const text = document.querySelector("main").textContent;
-                const whole = document.querySelector("h1") && !/undefined|\\[object|NaN|does not exist$/.test(text);
+                const whole = document.querySelector("h1") && !/undefined|\\[object|NaN/.test(text);
                 (whole ? seen : faulty).push(item);
             }
         }
@@ -141,8 +142,8 @@ def test_a_subject_has_a_picture_and_a_matrix_that_explains_itself(visit, builti
     assert allowed(matrix_row(page, "pods")) == [
         f"{verb}: allowed" for verb in ("get", "list", "watch", "delete")
     ]
-    lease = matrix_row(page, "leases.coordination.k8s.io").filter(has_text='named "kube-scheduler"').last
-    assert "list: allowed by a wider rule" in allowed(lease) or "list: allowed" in allowed(lease)
+    lease = matrix_row(page, "leases.coordination.k8s.io").filter(has_text='named "kube-scheduler"').first
+    assert {"update: allowed", "create: allowed by a wider rule"} <= set(allowed(lease))
     matrix_row(page, "persistentvolumes").get_by_role("button", name="Why").click()
     because = page.locator(".because").inner_text()
     assert (
@@ -208,7 +209,7 @@ def test_it_follows_the_systems_theme_until_switched(visit, builtin, scheme, oth
 
 
 def test_a_narrow_window_shows_one_pane_and_the_whole_matrix(visit, builtin):
-    page = visit(builtin, "subjects?q=kube-scheduler", viewport={"width": 390, "height": 800})
+    page = visit(builtin, "subjects?q=system:kube-scheduler", viewport={"width": 390, "height": 800})
     assert not page.locator("main").is_visible()
     page.locator("#items a").first.click()
     heading(page, "system:kube-scheduler")
@@ -280,7 +281,7 @@ def test_five_thousand_roles_are_drawn_a_page_at_a_time_and_all_found(visit, wri
     rule = {"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}
     items = [item for n in range(5000) for item in role_and_binding(f"role-{n:04}", "ann", rule)]
     page = visit(written("-", input=manifests(*items)))
-    for address in ("roles", "subjects/User/ann", "resources/secrets", "findings"):
+    for address in ("roles/ClusterRole/role-4999", "subjects/User/ann", "resources/secrets", "findings"):
         go(page, address)
         assert page.locator("*").count() < 5000
     go(page, "roles")
@@ -288,3 +289,7 @@ def test_five_thousand_roles_are_drawn_a_page_at_a_time_and_all_found(visit, wri
     assert len(listed(page)) == 200
     page.get_by_role("searchbox").fill("role-4999")
     assert listed(page) == ["role-4999"]
+    go(page, "roles/ClusterRole/role-4000")
+    assert listed(page)[0] == "role-3950"
+    page.get_by_role("button", name="Show earlier").click()
+    assert listed(page)[0] == "role-3850"

@@ -66,13 +66,24 @@ def test_no_absolute_path_is_given_away(project, report, tmp_path_factory):
 
 
 def test_the_bytes_depend_on_no_hash_seed_or_locale(project):
+    policy = """
+        from rbacgen import *
+
+        def controller(name):
+            gated = allow("get", "bind", "use").on("", "secrets", "*").when(Gate(name, default=False))
+            return Controller(name, allow("*").on("", "pods", "nodes").named("é", "b"), gated, namespace=name)
+
+        policy = Policy(*map(controller, "abcdef"))
+    """
+    project.write({"policy/__init__.py": policy})
+
     def page(**environment):
         command = [
             sys.executable,
             "-c",
             "from rbacgen.cli.main import main; main()",
             "report",
-            "builtin",
+            "--no-builtin",
             "-o",
             "-",
         ]

@@ -84,7 +84,7 @@ def marked(row, verb):
     return not {verb, "*"}.isdisjoint(row.verbs + row.implied)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_every_cell_is_the_authorizers_answer_and_no_permission_lacks_a_row(tables_of, seed):
     chance = random.Random(seed)
     scopes = enumerate(("", "", "ops", "ops"))

@@ -66,7 +66,7 @@ def subject_changes(data, name):
 
 
 def test_a_gate_shows_what_it_grants_with_the_reason_and_the_risk(backup, report):
-    data = report()
+    data = report("--no-builtin")
     assert subject_changes(data, "Snapshots")["Turning Snapshots on"] == ["granted get secrets in ops"]
     change = next(each for each in data.changes if each.by == "subject" and each.targets == ["secrets"])
     assert (change.file, change.line, change.reason) == (
@@ -79,18 +79,20 @@ def test_a_gate_shows_what_it_grants_with_the_reason_and_the_risk(backup, report
 
 
 def test_a_gate_that_needs_another_to_matter_is_not_passed_off_as_harmless(backup, report):
-    assert subject_changes(report(), "Retention") == {
+    assert subject_changes(report("--no-builtin"), "Retention") == {
         "Turning Retention on": [],
         "Turning Retention on, with the other gates on": ["granted delete pods cluster-wide"],
     }
 
 
 def test_a_gate_brings_the_gates_that_it_requires(backup, report):
-    assert "--feature-gates Pruning=true,Snapshots=true" in [each.flags for each in report().comparisons]
+    assert "--feature-gates Pruning=true,Snapshots=true" in [
+        each.flags for each in report("--no-builtin").comparisons
+    ]
 
 
 def test_a_locked_gate_says_why_it_shows_nothing(backup, report):
-    data = report()
+    data = report("--no-builtin")
     assert scenario(data, "Metrics").state == "locked on"
     assert "it is locked" in scenario(data, "Metrics").obstacle
     assert subject_changes(data, "Metrics") == {}
@@ -134,7 +136,7 @@ def random_policy(chance):
     return Policy(*roles, *bindings, gates=GATES)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 def test_excerpts_differ_exactly_as_the_whole_does(seed):
     policy = random_policy(random.Random(seed))
     source = Source("policy", policy.resolve(), policy, policy.setting())

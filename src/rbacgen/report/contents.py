@@ -42,7 +42,8 @@ def contents(view: View, linted: Outcome) -> dict[str, Any]:
 def _files(source: Source) -> Iterator[str]:
     yield from (problem.place.file for problem in source.problems if problem.place)
     if source.policy:
-        yield from (each.origin.file for each in (source.policy, *source.policy.gates))
+        yield source.policy.origin.file
+        yield from (gate.origin.file for gate in source.policy.gates)
     for item in source.policy.objects if source.policy else source.rbac:
         yield item.origin.file
         if isinstance(item, Role):

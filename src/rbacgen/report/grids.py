@@ -18,7 +18,7 @@ VERB_COLUMNS: Words = ("get", "list", "watch", "create", "update", "patch", "del
 
 
 class Target(NamedTuple):
-    """A resource or a URL, as a rule spells it. They sort by group, with the URLs last."""
+    """A resource or a URL, as a rule spells it."""
 
     is_url: bool
     group: str
@@ -74,7 +74,9 @@ class Grids:
         self._catalogue = catalogue
         named = {target for rule in set(rules) for target in targets_of(rule)}
         known = {Target(False, resource.group, resource.name) for resource in catalogue.resources}
-        self._positions = {target: position for position, target in enumerate(sorted(named | known))}
+        self._positions = {
+            target: position for position, target in enumerate(sorted(named | known, key=_order))
+        }
         self._wider = dict(_wider_targets(list(self._positions)))
         self._made: dict[object, int] = {}
         self.rows = Positioned[RowRecord]()
@@ -123,8 +125,8 @@ class Grids:
         group = {"": "the core group", "*": "every group"}.get(target.group, target.group)
         known = self._catalogue.get(target.group, target.resource)
         if known is None:
-            what = "Every resource" if target.resource == "*" else "Resource"
-            return ResourceRecord(str(target), f"{what} of {group}", (), "", wider)
+            what, reach = ("Every resource", "wildcard") if target.resource == "*" else ("Resource", "")
+            return ResourceRecord(str(target), f"{what} of {group}", (), reach, wider)
         what = (
             "Subresource"
             if known.subresource
@@ -136,6 +138,11 @@ class Grids:
         return ResourceRecord(
             str(target), f"{what} of {group}", aliases, "" if known.namespaced else "cluster", wider
         )
+
+
+def _order(target: Target) -> tuple[bool, bool, Target]:
+    """What reaches into every group comes first, where nobody can miss it, and the URLs last."""
+    return target.is_url, target.group != "*", target
 
 
 @cache

@@ -16,7 +16,7 @@ from rbacgen.sources import View
 from rbacgen.templates import environment
 from rbacgen.text import printable
 
-_STYLES = ("theme.css", "layout.css", "content.css")
+_STYLES = ("theme.css", "layout.css", "content.css", "matrix.css", "picture.css")
 # They share one scope, and each may use those before it.
 _SCRIPTS = (
     "dom.js",

@@ -64,7 +64,7 @@ class ResourceRecord(NamedTuple):
     kind: str
     aliases: Words
     reach: str
-    """`url`, `cluster` for a cluster-scoped resource, or else empty."""
+    """`url`, `wildcard` for `*`, `cluster` for a cluster-scoped resource, or else empty."""
     wider: Positions
     """The wildcards that take it in."""
 

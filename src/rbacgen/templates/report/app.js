@@ -2,6 +2,7 @@
 
 const [searchBox, index, itemList, content] = ["search", "index", "items", "content"].map(byId);
 const shown = {};
+const listStop = () => itemList.querySelector('a[tabindex="0"]');
 
 function route() {
   const unescaped = (text = "") => {
@@ -12,7 +13,9 @@ function route() {
     }
   };
   const [, tab, key, query] = location.hash.match(/^#?([^/?]*)\/?([^?]*)(?:\?q=(.*))?/);
-  return TABS.has(tab) ? { tab, key: unescaped(key), query: unescaped(query) } : { tab: "overview", key: "", query: "" };
+  return TABS.has(tab)
+    ? { tab, key: unescaped(key), query: unescaped(query) }
+    : { tab: "overview", key: "", query: "" };
 }
 
 function drawTabs(current, query, found) {
@@ -26,27 +29,57 @@ function drawTabs(current, query, found) {
   byId("tabs").scrollLeft = byId("tabs").querySelector("[aria-current]").offsetLeft - innerWidth / 3;
 }
 
-function drawIndex(items, query, chosen) {
+/** The list begins at `start`, so that a link to the last of thousands does not draw all those before it. */
+function drawIndex(items, query, start) {
+  const rest = items.slice(start);
   const draw = (item, position) => {
     const [name, caption, badge] = TABS.get(item.tab).label(item);
-    const before = items[position - 1];
-    const link = h("a", { href: address(item.tab, item.key, query), tabindex: -1 }, words(name), h("bdi.muted", null, caption), badge);
+    const before = rest[position - 1];
+    const link = h(
+      "a",
+      { href: address(item.tab, item.key, query), tabindex: -1 },
+      words(name),
+      h("bdi.muted", null, caption),
+      badge,
+    );
     shown.links.set(item, link);
-    const title = shown.tab === "overview" ? item.tab !== before?.tab && TABS.get(item.tab).title : item.builtin && !before?.builtin && "Built into Kubernetes";
+    const title =
+      shown.tab === "overview"
+        ? item.tab !== before?.tab && TABS.get(item.tab).title
+        : item.builtin && !before?.builtin && "Built into Kubernetes";
     return [title && h("h3", null, title), link];
   };
   shown.links = new Map();
-  itemList.replaceChildren(...paged(items, draw, Math.max(PAGE_SIZE, items.indexOf(chosen) + 20)));
+  const showEarlier = () => {
+    drawIndex(items, query, Math.max(0, start - PAGE_SIZE));
+    shown.links.get(items[start - 1]).focus();
+    markInIndex(items[start - 1]);
+  };
+  const earlier =
+    start > 0 &&
+    h("button.more", { type: "button", click: showEarlier }, `Show earlier (${number(start)} left)`);
+  itemList.replaceChildren(h("div", null, earlier, paged(rest, draw)));
   const builtin = items.length - own(items).length;
   byId("tally").textContent = query
     ? counted(items.length, "result")
     : `${number(items.length - builtin)} in this report${builtin ? `, and ${number(builtin)} built in` : ""}`;
   index.scrollTop = 0;
-  shown.links.get(chosen)?.scrollIntoView({ block: "center" });
+}
+
+/** Mark the open item. The list is one stop for the Tab key, and the arrow keys move inside it. */
+function markInIndex(stop) {
+  for (const [item, link] of shown.links) {
+    link.ariaCurrent = item === shown.item ? "true" : null;
+    link.tabIndex = item === stop ? 0 : -1;
+  }
 }
 
 function pageFor(item, { tab, key, query }) {
-  if (item) return [h("a.back", { href: address(tab, "", query) }, `← ${TABS.get(tab).title}`), TABS.get(item.tab).page(item)];
+  if (item)
+    return [
+      h("a.back", { href: address(tab, "", query) }, `← ${TABS.get(tab).title}`),
+      TABS.get(item.tab).page(item),
+    ];
   if (key) return empty(["This report has no ", code(key), "."]);
   if (query) return empty(["Nothing here matches ", code(query), ". The tabs count the matches elsewhere."]);
   return tab === "overview" ? overviewPage() : empty(tab === "findings" ? NO_FINDINGS : "There are none.");
@@ -56,43 +89,35 @@ function show() {
   const { tab, key, query } = route();
   const listChanges = tab !== shown.tab || query !== shown.query;
   const focusWas = [index, content].find((pane) => pane.contains(document.activeElement));
-  if (query !== shown.query) shown.found = new Map([...TABS.keys()].map((each) => [each, matches(each, query)]));
+  if (query !== shown.query)
+    shown.found = new Map([...TABS.keys()].map((each) => [each, matches(each, query)]));
   Object.assign(shown, { tab, query });
-  const items = tab === "overview" && query ? [...shown.found.values()].flat() : shown.found.get(tab);
+  const items = tab === "overview" && query ? acrossTabs(shown.found, query) : shown.found.get(tab);
   const item = key ? TABS.get(tab).items.find((each) => each.key.toWellFormed() === key) : items[0];
 
   if (searchBox.value !== query) searchBox.value = query;
   index.hidden = tab === "overview" && !query;
   document.body.dataset.pane = key || index.hidden ? "content" : "index";
   if (listChanges) drawTabs(tab, query, shown.found);
-  if (listChanges || (item && !shown.links.has(item))) drawIndex(items, query, item);
-  itemList.querySelector("[aria-current]")?.removeAttribute("aria-current");
-  shown.links.get(item)?.setAttribute("aria-current", "true");
-  shown.links.get(item)?.scrollIntoView({ block: "nearest" });
-  // The list is one stop for the Tab key; the arrow keys move inside it.
-  const stop = shown.links.get(item) ?? shown.links.get(items[0]);
-  for (const link of shown.links.values()) link.tabIndex = link === stop ? 0 : -1;
+  const redraws = listChanges || (item && !shown.links.has(item));
+  const position = items.indexOf(item);
+  if (redraws) drawIndex(items, query, position < PAGE_SIZE ? 0 : position - PAGE_SIZE / 2);
+  shown.item = item;
+  markInIndex(shown.links.has(item) ? item : shown.links.keys().next().value);
+  if (key) shown.links.get(item)?.scrollIntoView({ block: redraws ? "center" : "nearest" });
 
   content.replaceChildren(h("article", null, pageFor(item, { tab, key, query })));
   content.scrollTop = 0;
   document.title = `${item ? `${item.name ?? item.check} · ` : ""}${about.title} · RBAC report`;
   // The focus stays in its pane, unless that is now hidden.
   const focusPane = NARROW.matches || index.hidden ? byId(document.body.dataset.pane) : focusWas;
-  if (focusWas) (focusPane === index ? stop : content)?.focus({ preventScroll: true });
-}
-
-/** Go somewhere without adding to the browser's history. */
-function replaceAddress(hash) {
-  history.replaceState(null, "", hash);
-  show();
+  if (focusWas) (focusPane === index ? listStop() : content)?.focus();
 }
 
 function search(query) {
-  replaceAddress(address(route().tab, "", query));
-}
-
-function focusList() {
-  itemList.querySelector('a[tabindex="0"]')?.focus();
+  // Typing adds nothing to the browser's history.
+  history.replaceState(null, "", address(route().tab, "", query));
+  show();
 }
 
 function moveInList(event) {
@@ -107,8 +132,8 @@ function moveInList(event) {
 function pressInSearch(event) {
   if (event.isComposing || (event.key !== "ArrowDown" && event.key !== "Enter")) return;
   event.preventDefault();
-  focusList();
-  if (event.key === "Enter") itemList.querySelector('a[tabindex="0"]')?.click();
+  listStop()?.focus();
+  if (event.key === "Enter") listStop()?.click();
 }
 
 function pressAnywhere(event) {
@@ -120,7 +145,7 @@ function pressAnywhere(event) {
     searchBox.select();
   } else if (event.key === "Escape" && content.contains(event.target)) {
     if (NARROW.matches) location.hash = address(tab, "", query);
-    else focusList();
+    else listStop()?.focus();
   } else if (event.key === "Escape" && query) {
     searchBox.focus();
     search("");
@@ -130,7 +155,8 @@ function pressAnywhere(event) {
 function setUpTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const root = document.documentElement;
-  const other = () => ((root.dataset.theme ?? (system.matches ? "dark" : "light")) === "dark" ? "light" : "dark");
+  const other = () =>
+    (root.dataset.theme ?? (system.matches ? "dark" : "light")) === "dark" ? "light" : "dark";
   const label = () => {
     byId("theme").textContent = other() === "dark" ? "Dark" : "Light";
     byId("theme").setAttribute("aria-label", `Switch to the ${other()} theme`);
@@ -149,6 +175,8 @@ NARROW.addEventListener("change", show);
 searchBox.addEventListener("input", () => search(searchBox.value));
 searchBox.addEventListener("keydown", pressInSearch);
 itemList.addEventListener("keydown", moveInList);
-byId("skip").addEventListener("click", () => (content.checkVisibility() ? content.focus() : focusList()));
+byId("skip").addEventListener("click", () =>
+  content.checkVisibility() ? content.focus() : listStop()?.focus(),
+);
 setUpTheme();
 show();

@@ -16,8 +16,15 @@ function changeCards(changes, keyOf, title) {
 
 function comparisonSection(comparison) {
   const changes = changesIn(comparison);
-  const part = (by) => changeCards(changes.filter((change) => change.by === by), (change) => change.holder, linkToKey);
-  const subjects = new Set(changes.filter((change) => change.by === "subject").map((change) => change.holder));
+  const part = (by) =>
+    changeCards(
+      changes.filter((change) => change.by === by),
+      (change) => change.holder,
+      linkToKey,
+    );
+  const subjects = new Set(
+    changes.filter((change) => change.by === "subject").map((change) => change.holder),
+  );
   const summary = subjects.size
     ? `The permissions of ${counted(subjects.size, "subject")} change.`
     : "No subject can do more or less than before.";
@@ -33,7 +40,12 @@ function comparisonSection(comparison) {
 function scenarioPage(scenario) {
   const history = scenario.history.map((stage) => tag(stage));
   return [
-    h("div.eyebrow", null, scenario.kind === "gate" ? "Feature gate" : "Release", tag(scenario.state, scenario.state === "on" ? "on" : "")),
+    h(
+      "div.eyebrow",
+      null,
+      scenario.kind === "gate" ? "Feature gate" : "Release",
+      tag(scenario.state, scenario.state === "on" ? "on" : ""),
+    ),
     h("h1", null, words(scenario.name)),
     facts(scenario, history),
     scenario.obstacle && h("p", null, words(scenario.obstacle)),

@@ -41,9 +41,11 @@ const bindingsTo = lookUp(() => db.bindings.map((binding) => [db.roles[binding.r
 const comparisonsOf = lookUp(() => db.comparisons.map((each) => [db.scenarios[each.scenario], each]));
 const changesIn = lookUp(() => db.changes.map((change) => [db.comparisons[change.comparison], change]));
 const changesTo = lookUp(() => db.changes.map((change) => [change.holder, change]));
+const bindingsOf = (subject) => subject.scopes.flatMap(([, bindings]) => pick(db.bindings, bindings));
 const rowsOf = (grid) => pick(db.rows, db.grids[grid].rows);
 const rowsOn = lookUp(function* () {
-  for (const role of db.roles) for (const row of rowsOf(role.grid)) yield [db.resources[row.resource], { role, row }];
+  for (const role of db.roles)
+    for (const row of rowsOf(role.grid)) yield [db.resources[row.resource], { role, row }];
 });
 
 function address(tab, key = "", query = "") {
@@ -51,7 +53,8 @@ function address(tab, key = "", query = "") {
   return `#${tab}${key && "/"}${escaped(key)}${query && "?q="}${escaped(query)}`;
 }
 
-const linkTo = (item, ...label) => h("a", { href: address(item.tab, item.key) }, label.length ? label : words(item.name));
+const linkTo = (item, ...label) =>
+  h("a", { href: address(item.tab, item.key) }, label.length ? label : words(item.name));
 
 /** A link to `Kind/name`, or plain text for an object that only another setting has. */
 const linkToKey = (key) => (objects.has(key) ? linkTo(objects.get(key), words(key)) : words(key));

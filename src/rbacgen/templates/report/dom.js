@@ -59,7 +59,11 @@ function focusWithin(element) {
 function pageInto(holder, items, draw, first = PAGE_SIZE, size = PAGE_SIZE) {
   const show = (from, to) => {
     const before = holder.children.length;
-    filled(holder, null, items.slice(from, to).map((item, index) => draw(item, from + index)));
+    filled(
+      holder,
+      null,
+      items.slice(from, to).map((item, index) => draw(item, from + index)),
+    );
     return holder.children[before];
   };
   return pager(items.length, show, first, size);

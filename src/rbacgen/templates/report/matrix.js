@@ -5,15 +5,20 @@ const READING_VERBS = ["get", "list", "watch"];
 function mark(verb, implied) {
   const tone = READING_VERBS.includes(verb) ? "read" : "write";
   const label = implied ? "allowed by a wider rule" : "allowed";
-  return h(`span.mark.${tone}.${implied ? "implied" : ""}`, { role: "img", "aria-label": label, title: `${verb}: ${label}` });
+  return h(`span.mark.${tone}.${implied ? "implied" : ""}`, {
+    role: "img",
+    "aria-label": label,
+    title: `${verb}: ${label}`,
+  });
 }
 
 function verbCells({ verbs, implied }) {
-  const cell = (verb) => (verbs.includes(verb) ? mark(verb, false) : implied.includes(verb) && mark(verb, true));
+  const cell = (verb) =>
+    verbs.includes(verb) ? mark(verb, false) : implied.includes(verb) && mark(verb, true);
   const others = (listed, style) =>
     listed
       .filter((verb) => !about.verbs.includes(verb))
-      .map((verb) => tag(words(verb === "*" ? "* any verb" : verb || '""'), `${verb === "*" ? "error" : "warning"}.${style}`));
+      .map((verb) => tag(words(verb || '""'), `${verb === "*" ? "error" : "warning"}.${style}`));
   return [
     about.verbs.map((verb) => h("td", null, cell(verb))),
     h("td.other", null, others(verbs, ""), others(implied, "implied")),
@@ -25,19 +30,31 @@ function matrixRow(heading, row, because) {
   let unfolded;
   const toggle = () => {
     if (unfolded) unfolded.hidden = !unfolded.hidden;
-    else line.after((unfolded = h("tr.because", null, h("td", { colspan: line.children.length }, because()))));
+    else
+      line.after((unfolded = h("tr.because", null, h("td", { colspan: line.children.length }, because()))));
     button.setAttribute("aria-expanded", !unfolded.hidden);
   };
   const button = h("button.why", { type: "button", "aria-expanded": "false", click: toggle }, "Why");
   const limit = row.names.length > 0 && h("span.limit", null, "only", nameLimit(row.names));
-  const line = h("tr", null, h("th", { scope: "row" }, heading, limit), verbCells(row), h("td", null, button));
+  const line = h(
+    "tr",
+    null,
+    h("th", { scope: "row" }, heading, limit),
+    verbCells(row),
+    h("td", null, button),
+  );
   return line;
 }
 
 function matrix(corner, items, draw) {
   const column = (title, style = "") => h(`th.${style}`, { scope: "col" }, title);
   const verb = (name, style) => column(h("span.verb", null, name), style);
-  const titles = [column(corner), about.verbs.map((name) => verb(name)), verb("other", "other"), column(h("span.unseen", null, "Rules"))];
+  const titles = [
+    column(corner),
+    about.verbs.map((name) => verb(name)),
+    verb("other", "other"),
+    column(h("span.unseen", null, "Rules")),
+  ];
   const body = h("tbody");
   const table = h("table.matrix", null, h("thead", null, h("tr", null, titles)), body);
   return [h("div.scroll", null, table), pageInto(body, items, draw)];
@@ -49,14 +66,24 @@ function resourceMatrix(grid, namespace, explain) {
   if (!rows.length) return h("p.empty", null, "No permissions.");
   return matrix("Resource", rows, (row) => {
     const resource = db.resources[row.resource];
-    const outside = namespace && resource.reach === "cluster" && [" ", tag("cluster-scoped")];
-    return matrixRow([linkTo(resource, code(resource.name)), outside], row, () => paged(row.rules, explain));
+    const outside = namespace && resource.reach === "cluster" && tag("cluster-scoped");
+    const remark = resource.reach === "wildcard" ? tag(words(resource.kind), "warning") : outside;
+    return matrixRow([linkTo(resource, code(resource.name)), remark && [" ", remark]], row, () =>
+      paged(row.rules, explain),
+    );
   });
 }
 
 function legend() {
   const item = (style, text) => h("span", null, h(`span.mark.${style}`), text);
-  return h("p.legend", null, item("read", "reads"), item("write", "writes"), item("read.implied", "allowed by a wider rule"));
+  return h(
+    "p.legend",
+    null,
+    item("read", "reads"),
+    item("write", "writes"),
+    item("read.implied", "allowed by a wider rule"),
+    h("span", null, tag("*", "error"), " every verb"),
+  );
 }
 
 /** One matrix for each scope in which a subject holds something. */

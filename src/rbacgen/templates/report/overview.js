@@ -12,11 +12,18 @@ const SENSITIVE = [
 
 function figures() {
   const figure = (count, noun, href, tone = "") =>
-    h(`a.card.${count ? tone : ""}`, { href }, h("strong", null, number(count)), count === 1 ? noun : `${noun}s`);
+    h(
+      `a.card.${count ? tone : ""}`,
+      { href },
+      h("strong", null, number(count)),
+      count === 1 ? noun : `${noun}s`,
+    );
   return h(
     "div.figures",
     null,
-    ["subject", "role", "binding"].map((noun) => figure(own(db[`${noun}s`]).length, noun, address(`${noun}s`))),
+    ["subject", "role", "binding"].map((noun) =>
+      figure(own(db[`${noun}s`]).length, noun, address(`${noun}s`)),
+    ),
     SEVERITIES.map((severity) => {
       const count = db.findings.filter((finding) => finding.severity === severity).length;
       return figure(count, severity, address("findings", "", `is:${severity}`), severity);
@@ -29,7 +36,12 @@ function checksSummary() {
     const [{ severity, check, message }] = found;
     const link = h("a", { href: address("findings", "", `is:${severity} is:${check}`) }, check);
     const sample = h("div.facts", null, words(found.length > 1 ? `For example: ${message}` : message));
-    return h("div.entry.split", null, tag(severity, severity), h("div", null, link, muted(` · ${counted(found.length, "finding")}`), sample));
+    return h(
+      "div.entry.split",
+      null,
+      tag(severity, severity),
+      h("div", null, link, muted(` · ${counted(found.length, "finding")}`), sample),
+    );
   };
   const groups = [...Map.groupBy(db.findings, (finding) => `${finding.severity} ${finding.check}`)];
   if (!groups.length) return empty(NO_FINDINGS);
@@ -39,9 +51,21 @@ function checksSummary() {
 function scenarioPicker() {
   const group = (kind, label) => {
     const scenarios = db.scenarios.filter((scenario) => scenario.kind === kind);
-    return scenarios.length > 0 && h("optgroup", { label }, scenarios.map((each) => h("option", { value: each.key }, `${each.name} (${each.state})`)));
+    return (
+      scenarios.length > 0 &&
+      h(
+        "optgroup",
+        { label },
+        scenarios.map((each) => h("option", { value: each.key }, `${each.name} (${each.state})`)),
+      )
+    );
   };
-  const select = h("select", { "aria-label": "Gate or release" }, group("gate", "Feature gates"), group("release", "Releases"));
+  const select = h(
+    "select",
+    { "aria-label": "Gate or release" },
+    group("gate", "Feature gates"),
+    group("release", "Releases"),
+  );
   const go = () => (location.hash = address("changes", select.value));
   return h("div.picker", null, select, h("button", { type: "button", click: go }, "Show what it changes"));
 }
@@ -52,12 +76,33 @@ function overviewPage() {
   return [
     h("div.eyebrow", null, "Overview"),
     h("h1", null, words(about.title)),
-    h("div.facts", null, about.facts.map((fact) => tag(words(fact)))),
+    h(
+      "div.facts",
+      null,
+      about.facts.map((fact) => tag(words(fact))),
+    ),
     figures(),
     own(db.bindings).length > 0 && section("Who is bound to what", picture(own(db.bindings))),
-    section("Who can reach", h("div.chips", null, sensitive.map((resource) => linkTo(resource, code(resource.name))))),
+    section(
+      "Who can reach",
+      h(
+        "div.chips",
+        null,
+        sensitive.map((resource) => linkTo(resource, code(resource.name))),
+      ),
+    ),
     db.scenarios.length > 0 && section("Gates and releases", scenarioPicker()),
     section("Findings", checksSummary()),
-    section("Keys", h("p.legend", null, key("/", "search"), key("↑ ↓", "move through the list"), key("Enter", "open"), key("Esc", "clear the search, or go back to the list"))),
+    section(
+      "Keys",
+      h(
+        "p.legend",
+        null,
+        key("/", "search"),
+        key("↑ ↓", "move through the list"),
+        key("Enter", "open"),
+        key("Esc", "clear the search, or go back to the list"),
+      ),
+    ),
   ];
 }

@@ -11,12 +11,21 @@ function heading(item, ...tags) {
 function metadataSection({ labels, annotations }) {
   const listing = (title, pairs) =>
     pairs.length > 0 &&
-    section(title, card(h("dl", null, pairs.map(([key, value]) => [h("dt", null, code(key)), h("dd", null, code(value))]))));
+    section(
+      title,
+      card(
+        h(
+          "dl",
+          null,
+          pairs.map(([key, value]) => [h("dt", null, code(key)), h("dd", null, code(value))]),
+        ),
+      ),
+    );
   return [listing("Labels", labels), listing("Annotations", annotations)];
 }
 
 function subjectPage(subject) {
-  const bindings = pick(db.bindings, subject.scopes.flatMap(([, positions]) => positions));
+  const bindings = bindingsOf(subject);
   const groups = pick(db.subjects, subject.groups).map((group) =>
     folded(["As a member of ", words(group.name)], () =>
       h("div.inner", null, scopeMatrices(group), linkTo(group, "Open the group")),
@@ -26,7 +35,10 @@ function subjectPage(subject) {
     heading(subject),
     subject.remark && h("p.muted", null, subject.remark),
     bindings.length
-      ? [section("Bindings", picture(bindings, subject)), section("Permissions from its own bindings", scopeMatrices(subject), legend())]
+      ? [
+          section("Bindings", picture(bindings, subject)),
+          section("Permissions from its own bindings", scopeMatrices(subject), legend()),
+        ]
       : section("Bindings", empty("No binding names this subject.")),
     groups.length > 0 && section("Permissions from its groups", groups),
     findingsSection(subject),
@@ -36,7 +48,10 @@ function subjectPage(subject) {
 }
 
 function rolePermissions(role) {
-  return [card(resourceMatrix(role.grid, role.namespace, (position) => ruleEntry(db.rules[role.rules[position]]))), legend()];
+  return [
+    card(resourceMatrix(role.grid, role.namespace, (position) => ruleEntry(db.rules[role.rules[position]]))),
+    legend(),
+  ];
 }
 
 const ruleList = (role) => card(paged(pick(db.rules, role.rules), (rule) => ruleEntry(rule)));
@@ -45,12 +60,24 @@ function rolePage(role) {
   const bindings = bindingsTo(role);
   const related = (title, positions) => {
     const holder = h("div.chips");
-    return positions.length > 0 && section(title, holder, pageInto(holder, pick(db.roles, positions), (each) => linkTo(each)));
+    return (
+      positions.length > 0 &&
+      section(
+        title,
+        holder,
+        pageInto(holder, pick(db.roles, positions), (each) => linkTo(each)),
+      )
+    );
   };
   return [
     heading(role, role.aggregated && tag("aggregated", "condition")),
     section("Bindings", bindings.length ? picture(bindings, role) : empty("No binding refers to this role.")),
-    section(role.namespace ? ["Permissions in namespace ", words(role.namespace)] : "Permissions, wherever it is bound", rolePermissions(role)),
+    section(
+      role.namespace
+        ? ["Permissions in namespace ", words(role.namespace)]
+        : "Permissions, wherever it is bound",
+      rolePermissions(role),
+    ),
     findingsSection(role),
     role.rules.length > 0 && section("Rules", ruleList(role)),
     related("Gathers the rules of", role.gathers),
@@ -71,7 +98,10 @@ function bindingPage(binding) {
     heading(binding),
     section(["Binds ", scope], picture([binding], binding)),
     findingsSection(binding),
-    section("Subjects", binding.subjects.length ? card(paged(binding.subjects, subjectEntry)) : empty("It names no subject.")),
+    section(
+      "Subjects",
+      binding.subjects.length ? card(paged(binding.subjects, subjectEntry)) : empty("It names no subject."),
+    ),
     role?.rules.length > 0 && section(["Rules of ", linkTo(role)], ruleList(role)),
     changesSection(binding),
     metadataSection(binding),
@@ -80,18 +110,30 @@ function bindingPage(binding) {
 
 function holdersOf(role, resource) {
   const effective = bindingsTo(role).filter((binding) => !binding.namespace || resource.reach !== "url");
-  const held = effective.flatMap((binding) => binding.subjects.map((subject) => [db.subjects[subject], binding]));
+  const held = effective.flatMap((binding) =>
+    binding.subjects.map((subject) => [db.subjects[subject], binding]),
+  );
   const named = held
     .slice(0, 3)
-    .map(([subject, { namespace }]) => [linkTo(subject), namespace ? [" in ", words(namespace)] : " cluster-wide"]);
+    .map(([subject, { namespace }]) => [
+      linkTo(subject),
+      namespace ? [" in ", words(namespace)] : " cluster-wide",
+    ]);
   const rest = held.length > 3 && [" and ", linkTo(role, `${number(held.length - 3)} more`)];
   return h("span.limit", null, held.length ? ["held by ", joined(named), rest] : "held by nobody");
 }
 
 function resourcePage(resource) {
   const draw = ({ role, row }) => {
-    const label = [linkTo(role, code(role.namespace ? `${role.namespace}/${role.name}` : role.name)), " ", role.builtin && tag("built in"), holdersOf(role, resource)];
-    return matrixRow(label, row, () => paged(row.rules, (position) => ruleEntry(db.rules[role.rules[position]])));
+    const label = [
+      linkTo(role, code(role.namespace ? `${role.namespace}/${role.name}` : role.name)),
+      " ",
+      role.builtin && tag("built in"),
+      holdersOf(role, resource),
+    ];
+    return matrixRow(label, row, () =>
+      paged(row.rules, (position) => ruleEntry(db.rules[role.rules[position]])),
+    );
   };
   const unheld = ({ role }) => !bindingsTo(role).some((binding) => binding.subjects.length);
   const table = (title, reached) => {
@@ -100,12 +142,19 @@ function resourcePage(resource) {
   };
   const tables = [
     table("Roles that name it", resource),
-    ...pick(db.resources, resource.wider).map((wider) => table(["Roles that reach it through ", code(wider.name)], wider)),
+    ...pick(db.resources, resource.wider).map((wider) =>
+      table(["Roles that reach it through ", code(wider.name)], wider),
+    ),
   ].filter(Boolean);
   return [
     h("div.eyebrow", null, resource.kind),
     h("h1", null, words(resource.name)),
-    resource.reach === "cluster" && h("p.muted", null, "A client's request for it has no namespace, so holding it in a namespace seldom has any effect."),
+    resource.reach === "cluster" &&
+      h(
+        "p.muted",
+        null,
+        "A client's request for it has no namespace, so holding it in a namespace seldom has any effect.",
+      ),
     section("Who can", tables.length ? [tables, legend()] : empty("No role allows anything on it.")),
   ];
 }
@@ -118,7 +167,18 @@ function findingPage(finding) {
     h("h1", null, finding.check),
     facts(finding, finding.object && linkToKey(finding.object)),
     section("What was found", card(h("div.entry", null, words(finding.message)))),
-    finding.chain.length > 0 && section("The path", card(h("ol", null, finding.chain.map((step) => h("li", null, words(step)))))),
+    finding.chain.length > 0 &&
+      section(
+        "The path",
+        card(
+          h(
+            "ol",
+            null,
+            finding.chain.map((step) => h("li", null, words(step))),
+          ),
+        ),
+      ),
     bindings.length > 0 && section("Whom it concerns", picture(bindings, object)),
+    object?.rules?.length > 0 && section(["Rules of ", linkTo(object)], ruleList(object)),
   ];
 }

@@ -1,6 +1,6 @@
 // The picture of subjects, the bindings that name them, and the roles that those bind.
 
-const BOX = { width: 300, height: 44, step: 54, margin: 16, letters: 42 };
+const BOX = { width: 300, height: 44, step: 54, margin: 16, letters: 44 };
 const COLUMNS = ["Subject", "Binding", "Role"];
 
 function shortened(text) {
@@ -33,7 +33,9 @@ function sideBySide(paths) {
   columns.forEach((items, column) => {
     // A short column is centred, but stays in sight beside a very long one.
     const offset = Math.min((tallest - items.length) / 2, 3);
-    items.forEach((item, row) => boxes.set(item, { item, x: left(column), y: 32 + (offset + row) * BOX.step }));
+    items.forEach((item, row) =>
+      boxes.set(item, { item, x: left(column), y: 32 + (offset + row) * BOX.step }),
+    );
   });
   const wire = (from, to) => {
     const [start, end] = [from.y + BOX.height / 2, to.y + BOX.height / 2];
@@ -52,7 +54,11 @@ function stacked(paths) {
   for (const path of paths) {
     path.forEach((item, depth) => {
       if (branch[depth]?.item === item) return;
-      const [parent, x, y] = [branch[depth - 1], BOX.margin + depth * 20, BOX.margin + boxes.length * BOX.step];
+      const [parent, x, y] = [
+        branch[depth - 1],
+        BOX.margin + depth * 20,
+        BOX.margin + boxes.length * BOX.step,
+      ];
       if (parent) wires.push(`M${parent.x + 10} ${parent.y + BOX.height}V${y + BOX.height / 2}H${x}`);
       boxes.push({ item, x, y });
       branch.splice(depth, 3, boxes.at(-1));

@@ -1,7 +1,12 @@
 // Rules and findings in words, each with its reason, condition and origin.
 
 const SEVERITIES = ["error", "warning", "note"];
-const NOT_SHOWN = [about.waived && `${number(about.waived)} waived`, about.baselined && `${number(about.baselined)} in the baseline`].filter(Boolean).join(", ");
+const NOT_SHOWN = [
+  about.waived && `${number(about.waived)} waived`,
+  about.baselined && `${number(about.baselined)} in the baseline`,
+]
+  .filter(Boolean)
+  .join(", ");
 const NO_FINDINGS = `Lint has nothing to report${NOT_SHOWN && ` (${NOT_SHOWN})`}.`;
 
 function facts({ reason, condition, file, line }, ...more) {
@@ -16,13 +21,20 @@ function facts({ reason, condition, file, line }, ...more) {
 }
 
 function ruleText({ verbs, targets }) {
-  return [h("code.verbs", null, verbs.map((verb) => verb || '""').join(", ")), muted(" on "), code(targets.join(", "))];
+  return [
+    h("code.verbs", null, verbs.map((verb) => verb || '""').join(", ")),
+    muted(" on "),
+    code(targets.join(", ")),
+  ];
 }
 
-const nameLimit = (names) => names.length > 0 && [muted(" named "), joined(names.map((name) => code(`"${name}"`)))];
+const nameLimit = (names) =>
+  names.length > 0 && [muted(" named "), joined(names.map((name) => code(`"${name}"`)))];
 
 function ruleEntry(rule, via) {
-  const guards = rule.guards.map(([entry, condition]) => tag(words(`${entry} when ${condition}`), "condition"));
+  const guards = rule.guards.map(([entry, condition]) =>
+    tag(words(`${entry} when ${condition}`), "condition"),
+  );
   return h("div.entry", null, ruleText(rule), nameLimit(rule.names), facts(rule, guards, via));
 }
 
@@ -36,13 +48,25 @@ function findingEntry(finding, here) {
   );
 }
 
-function findingsSection(item) {
-  const found = findingsOn(item.key);
-  return found.length > 0 && section("Findings", card(paged(found, (each) => findingEntry(each, item), 3)));
+/** The gravest first. A subject's findings include those on its bindings and their roles. */
+function findingsAbout(item) {
+  if (item.tab !== "subjects") return findingsOn(item.key);
+  const held = bindingsOf(item).flatMap((binding) => [binding.key, db.roles[binding.role]?.key]);
+  const found = [...new Set([item.key, ...held])].flatMap(findingsOn);
+  return found.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
 }
 
-/** The number of findings on an object, in the colour of the worst, which comes first. */
+function findingsSection(item) {
+  const found = findingsAbout(item);
+  const title = item.tab === "subjects" ? "Findings on it, its bindings and its roles" : "Findings";
+  return found.length > 0 && section(title, card(paged(found, (each) => findingEntry(each, item), 3)));
+}
+
+/** The number of findings on an object, in the colour of the gravest. */
 function findingsTag(item) {
-  const found = findingsOn(item.key);
-  return found.length > 0 && tag([number(found.length), h("span.unseen", null, " found by lint")], found[0].severity);
+  const found = findingsAbout(item);
+  return (
+    found.length > 0 &&
+    tag([number(found.length), h("span.unseen", null, " found by lint")], found[0].severity)
+  );
 }

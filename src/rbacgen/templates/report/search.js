@@ -2,39 +2,76 @@
 
 const own = (items) => items.filter((item) => !item.builtin);
 const ruleWords = (rule) => [rule.verbs, rule.targets, rule.names, rule.reason, rule.condition, rule.guards];
-const objectTab = (title, items, page, text) => ({ title, items, page, text, label: (item) => [item.name, kindOf(item), findingsTag(item)] });
+const objectTab = (title, items, page, text) => ({
+  title,
+  items,
+  page,
+  text,
+  label: (item) => [item.name, kindOf(item), findingsTag(item)],
+});
 
 const TABS = new Map([
   ["overview", { title: "Overview", items: [] }],
-  ["subjects", objectTab("Subjects", db.subjects, subjectPage, (subject) => [subject.kind === "ServiceAccount" ? `system:serviceaccount:${subject.namespace}:${subject.name}` : ""])],
+  [
+    "subjects",
+    objectTab("Subjects", db.subjects, subjectPage, (subject) => [
+      subject.kind === "ServiceAccount" ? `system:serviceaccount:${subject.namespace}:${subject.name}` : "",
+    ]),
+  ],
   ["roles", objectTab("Roles", db.roles, rolePage, (role) => pick(db.rules, role.rules).map(ruleWords))],
-  ["bindings", objectTab("Bindings", db.bindings, bindingPage, (binding) => [db.roles[binding.role]?.name ?? binding.absent_role, pick(db.subjects, binding.subjects).map((subject) => subject.name)])],
-  ["resources", {
-    title: "Resources",
-    items: db.resources,
-    page: resourcePage,
-    text: (resource) => resource.aliases,
-    label: (resource) => [resource.name, resource.kind],
-  }],
-  ["findings", {
-    title: "Findings",
-    items: db.findings,
-    page: findingPage,
-    text: (finding) => [finding.severity, finding.message, finding.object],
-    label: (finding) => [finding.check, finding.object || finding.message, tag(finding.severity, finding.severity)],
-  }],
-  ["changes", {
-    title: "Gates and releases",
-    items: db.scenarios,
-    page: scenarioPage,
-    text: () => [],
-    label: (scenario) => [scenario.name, `${scenario.kind === "gate" ? "Gate" : "Release"} · ${scenario.state}`, scenarioTag(scenario)],
-  }],
+  [
+    "bindings",
+    objectTab("Bindings", db.bindings, bindingPage, (binding) => [
+      db.roles[binding.role]?.name ?? binding.absent_role,
+      pick(db.subjects, binding.subjects).map((subject) => subject.name),
+    ]),
+  ],
+  [
+    "resources",
+    {
+      title: "Resources",
+      items: db.resources,
+      page: resourcePage,
+      text: (resource) => resource.aliases,
+      label: (resource) => [resource.name, resource.kind],
+    },
+  ],
+  [
+    "findings",
+    {
+      title: "Findings",
+      items: db.findings,
+      page: findingPage,
+      text: (finding) => [finding.severity, finding.message, finding.object],
+      label: (finding) => [
+        finding.check,
+        finding.object || finding.message,
+        tag(finding.severity, finding.severity),
+      ],
+    },
+  ],
+  [
+    "changes",
+    {
+      title: "Gates and releases",
+      items: db.scenarios,
+      page: scenarioPage,
+      text: () => [],
+      label: (scenario) => [
+        scenario.name,
+        `${scenario.kind === "gate" ? "Gate" : "Release"} · ${scenario.state}`,
+        scenarioTag(scenario),
+      ],
+    },
+  ],
 ]);
 if (!db.scenarios.length) TABS.delete("changes");
 
 function searchable(item) {
-  item.searchable ??= [item.key, item.reason, item.condition, item.file, TABS.get(item.tab).text(item)].flat(Infinity).join("\n").toLowerCase();
+  item.searchable ??= [item.key, item.reason, item.condition, item.file, TABS.get(item.tab).text(item)]
+    .flat(Infinity)
+    .join("\n")
+    .toLowerCase();
   return item.searchable;
 }
 
@@ -53,4 +90,10 @@ function matches(tab, query) {
     ranks[closeness + (item.builtin ? 3 : 0)].push(item);
   }
   return ranks.flat();
+}
+
+/** Every tab's matches, beginning with the tabs in which something has exactly that name. */
+function acrossTabs(found, query) {
+  const exact = (items) => items.some((item) => item.name?.toLowerCase() === query.trim().toLowerCase());
+  return [...found.values()].sort((a, b) => exact(b) - exact(a)).flat();
 }
