@@ -1,5 +1,7 @@
 # make policy [RELEASE=1.33] [FEATURE_GATES=DRADeviceTaints=true]
 export RELEASE FEATURE_GATES
+# The tests start many processes, and each would compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 PYTHON ?= python3
 BIN := .venv/bin

@@ -51,7 +51,8 @@ def _once(program: Program) -> Cost:
     run = subprocess.run(
         [sys.executable, "-S", "-c", _LAUNCHER, program.output, *program.command],
         cwd=program.output.parent,
-        env={**os.environ, **program.environment},
+        # An installed package has its bytecode, so a checkout must be allowed to as well.
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **program.environment},
         capture_output=True,
         text=True,
     )

@@ -57,7 +57,11 @@ class Allow:
                 ".on(...) needs an API group and then at least one resource",
                 'Write .on(CORE, "pods") or .on("example.com", "widgets").',
             )
-        groups, _ = _entries("groups", group.names if isinstance(group, Group) else (group,))
+        names = group.names if isinstance(group, Group) else (group,)
+        is_bare = rule.origin.condition is ALWAYS and not (rule.guards or rule.names or self.namespaces)
+        if is_bare and _is_plain(names + resources):
+            return _remembered_rule(rule.verbs, rule.origin, names, resources)
+        groups, _ = _entries("groups", names)
         listed, guards = _entries("resources", resources)
         completed = Rule(rule.verbs, groups, listed, rule.names, (), rule.origin, rule.guards + guards)
         return Allow(completed, self.namespaces)
@@ -138,8 +142,27 @@ def allow(*verbs: Entry) -> Allow:
     """Begin a rule. `.on(GROUP, RESOURCE, ...)` or `.on_urls(URL, ...)` completes it."""
     if not verbs:
         raise mistake("allow() has no verbs", 'Write allow("get") or allow(*READ).')
+    return (_remembered_start if _is_plain(verbs) else _start)(verbs, caller())
+
+
+def _start(verbs: tuple[Entry, ...], origin: Origin) -> Allow:
     listed, guards = _entries("verbs", verbs)
-    return Allow(Rule(listed, (), (), (), (), caller(), guards))
+    return Allow(Rule(listed, (), (), (), (), origin, guards))
+
+
+@lru_cache(maxsize=1024)
+def _remembered_start(verbs: tuple[Entry, ...], origin: Origin) -> Allow:
+    """A loop or a function that declares many controllers runs the same line again and again."""
+    return _start(verbs, origin)
+
+
+@lru_cache(maxsize=1024)
+def _remembered_rule(
+    verbs: tuple[str, ...], origin: Origin, groups: tuple[str, ...], resources: tuple[Entry, ...]
+) -> Allow:
+    return Allow(
+        Rule(verbs, _entries("groups", groups)[0], _entries("resources", resources)[0], origin=origin)
+    )
 
 
 def checked_namespace(namespace: object) -> str:
@@ -170,6 +193,7 @@ def checked_rules(arguments: Iterable[object]) -> Iterator[Allow]:
 
 
 _Entries = tuple[tuple[str, ...], tuple[Guard, ...]]
+_ONLY_TEXT = frozenset({str})
 _NOUNS = {
     "verbs": "a verb",
     "groups": "the API group",
@@ -181,9 +205,12 @@ _NOUNS = {
 
 def _entries(field: str, values: tuple[object, ...]) -> _Entries:
     """One of a rule's lists, sorted, and the conditions on its entries."""
-    # Only plain text is remembered: equal gates of two policies still differ in origin and description.
-    plain = all(type(value) is str for value in values)
-    return (_remembered_entries if plain else _checked_entries)(field, *values)
+    return (_remembered_entries if _is_plain(values) else _checked_entries)(field, *values)
+
+
+def _is_plain(values: tuple[object, ...]) -> bool:
+    """Only plain text is remembered: equal gates of two policies still differ in origin and description."""
+    return _ONLY_TEXT.issuperset(map(type, values))
 
 
 def _checked_entries(field: str, *values: object) -> _Entries:

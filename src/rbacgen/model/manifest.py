@@ -9,7 +9,7 @@ from rbacgen.model.objects import RBAC_GROUP, Account, Binding, Object, Role, Ru
 Manifest = dict[str, Any]
 
 
-def to_manifest(item: Object) -> Manifest:
+def to_manifest(item: Object, *, with_rules: bool = True) -> Manifest:
     """The object as plain data, with its fields in the order that kubectl prints them."""
     metadata = _present(
         annotations=dict(item.annotations), labels=dict(item.labels), name=item.name, namespace=item.namespace
@@ -28,11 +28,11 @@ def to_manifest(item: Object) -> Manifest:
     if isinstance(item, Binding):
         role_ref = {"apiGroup": RBAC_GROUP, "kind": item.role_kind, "name": item.role_name}
         return manifest | _present(roleRef=role_ref, subjects=[subject_manifest(s) for s in item.subjects])
-    return _role_manifest(item, manifest)
+    return _role_manifest(item, manifest, item.rules if with_rules else ())
 
 
-def _role_manifest(role: Role, manifest: Manifest) -> Manifest:
-    rules = [rule_manifest(rule) for rule in role.rules]
+def _role_manifest(role: Role, manifest: Manifest, listed: tuple[Rule, ...]) -> Manifest:
+    rules = [rule_manifest(rule) for rule in listed]
     if role.selectors is None:
         return manifest | {"rules": rules}
     # Even an empty `rules` would wipe, on each apply, what the aggregation controller filled in.

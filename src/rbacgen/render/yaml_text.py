@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cmp_to_key, lru_cache
 from itertools import chain
 
@@ -22,6 +21,7 @@ _LIST_START = events.SequenceStartEvent(None, None, True, flow_style=False)
 _LIST_END = events.SequenceEndEvent()
 _DOCUMENT_START = events.DocumentStartEvent(explicit=False)
 _DOCUMENT_END = events.DocumentEndEvent(explicit=False)
+_GAP = events.AliasEvent("gap")
 _WIDTH = 80
 
 # Dates, base 60 and the rest are text to kubectl, but not to every reader of YAML.
@@ -37,14 +37,17 @@ def to_yaml(data: object) -> str:
 
 
 def yaml_documents(objects: Iterable[Object]) -> str:
-    return _emit(_document(_manifest(item)) for item in objects)
+    listed = tuple(objects)
+    return _with_rules(_emit(_document(_outline(item)) for item in listed), listed, in_list=False)
 
 
 def yaml_list(objects: Iterable[Object]) -> str:
     """One `v1` `List`."""
+    listed = tuple(objects)
     head = [_DOCUMENT_START, _MAP_START, *map(_text, ("apiVersion", "v1", "items")), _LIST_START]
     tail = [_LIST_END, *map(_text, ("kind", "List", "metadata")), _MAP_START, _MAP_END, _MAP_END]
-    return _emit(chain([head], (_events(_manifest(item), []) for item in objects), [tail, [_DOCUMENT_END]]))
+    items = (_events(_outline(item), []) for item in listed)
+    return _with_rules(_emit(chain([head], items, [tail, [_DOCUMENT_END]])), listed, in_list=True)
 
 
 def scalar(text: str) -> str:
@@ -63,11 +66,35 @@ def _emit(parts: Iterable[_Events], width: int = _WIDTH) -> str:
     return text
 
 
-def _manifest(item: Object) -> dict[str, object]:
-    """Rules stay as they are, so that one which many roles share becomes events only once."""
+def _outline(item: Object) -> dict[str, object]:
+    """The manifest, with a gap where `_with_rules` puts its rules."""
+    manifest = to_manifest(item, with_rules=False)
     if isinstance(item, Role) and item.rules:
-        return to_manifest(replace(item, rules=())) | {"rules": item.rules}
-    return to_manifest(item)
+        manifest["rules"] = _GAP
+    return manifest
+
+
+def _with_rules(outlines: str, objects: Sequence[Object], *, in_list: bool) -> str:
+    """Rules are most of the text, and most of them recur, so libyaml writes each distinct one once.
+
+    It writes them at their final depth, on which folding depends. All text of the user's lies deeper than
+    the two patterns that are split on, so it cannot be mistaken for them.
+    """
+    indent = "  " if in_list else ""
+    numbers: dict[Rule, int] = {}
+    roles = [
+        [numbers.setdefault(rule, len(numbers)) for rule in item.rules]
+        for item in objects
+        if isinstance(item, Role) and item.rules
+    ]
+    # The last item keeps any mark of the document's end away from the last rule.
+    distinct = {"rules": [*map(rule_manifest, numbers), None]}
+    texts = re.split(f"(?m)^(?={indent}- )", to_yaml([distinct] if in_list else distinct))[1:]
+    first, *rests = outlines.split(f"\n{indent}rules: *{_GAP.anchor}\n")
+    parts = [first]
+    for role, rest in zip(roles, rests, strict=True):
+        parts += (f"\n{indent}rules:\n", *[texts[number] for number in role], rest)
+    return "".join(parts)
 
 
 def _document(data: object) -> _Events:
@@ -75,33 +102,31 @@ def _document(data: object) -> _Events:
 
 
 def _events(value: object, found: _Events) -> _Events:
-    if isinstance(value, str):
-        found.append(_text(value))
-    elif isinstance(value, Rule):
-        found += _rule_events(value)
-    elif isinstance(value, dict):
+    if isinstance(value, dict):
         found.append(_MAP_START)
-        for key in _sorted_keys(tuple(value)):
-            found.append(_text(key))
-            _events(value[key], found)
+        for key, event in _sorted_keys(tuple(value)):
+            found.append(event)
+            if type(each := value[key]) is str:
+                found.append(_text(each))
+            else:
+                _events(each, found)
         found.append(_MAP_END)
+    elif isinstance(value, str):
+        found.append(_text(value))
     elif isinstance(value, list | tuple):
         found.append(_LIST_START)
         for each in value:
             _events(each, found)
         found.append(_LIST_END)
+    elif value is _GAP:
+        found.append(_GAP)
     else:
         word = "null" if value is None else str(value).lower()
         found.append(events.ScalarEvent(None, None, (True, False), word))
     return found
 
 
-@lru_cache(maxsize=4096)
-def _rule_events(rule: Rule) -> _Events:
-    return _events(rule_manifest(rule), [])
-
-
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def _text(text: str) -> events.Event:
     return events.ScalarEvent(None, None, (True, True), text, style=_style(text))
 
@@ -116,15 +141,15 @@ def _style(text: str) -> str | None:
             return '"' if "\t" in text else "|"
     if not isinstance(unquoted_value(text), str):
         return '"'
-    if text[0] in "!&*":
+    if text[0].isalpha() or text[0] in "!&*":
         return None
     patterns = (_DATE, _BASE_60, *(pattern for _, pattern in _OTHER_READERS.get(text[0], ())))
     return '"' if any(pattern.fullmatch(text) for pattern in patterns) else None
 
 
 @lru_cache(maxsize=1024)
-def _sorted_keys(keys: tuple[str, ...]) -> list[str]:
-    return sorted(sorted(keys), key=cmp_to_key(_compare_keys))
+def _sorted_keys(keys: tuple[str, ...]) -> list[tuple[str, events.Event]]:
+    return [(key, _text(key)) for key in sorted(sorted(keys), key=cmp_to_key(_compare_keys))]
 
 
 def _compare_keys(left: str, right: str) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rbacgen.disk import WholeFile, read_stream
@@ -30,7 +31,12 @@ def manifest_source(spec: Spec, options: Options) -> Source:
 
     snapshot = fetch(spec.location or None, options.kubeconfig)
     source = _source(spec, read_data(snapshot.manifests, snapshot.name), options)
-    return replace(source, release=snapshot.release, holds_bootstrap=True, discover=snapshot.catalogue)
+    return replace(
+        source,
+        release=snapshot.release,
+        holds_bootstrap=True,
+        discover=partial(snapshot.catalogue, options.note),
+    )
 
 
 def pass_over(problems: Sequence[Problem], options: Options) -> None:
