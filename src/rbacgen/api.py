@@ -5,18 +5,29 @@ from rbacgen.access.diff import Difference
 from rbacgen.access.holdings import holdings
 from rbacgen.access.near_misses import near_misses
 from rbacgen.access.questions import interpret
+from rbacgen.audit import audit
 from rbacgen.compare import compare
+from rbacgen.config import load_config
 from rbacgen.errors import RbacgenError
 from rbacgen.golden.suite import Suite
+from rbacgen.importer import import_policy, write_package
+from rbacgen.lint import Finding, lint
 from rbacgen.model.matching import Permission, Request
 from rbacgen.model.objects import Key, Rbac
+from rbacgen.render.folder import write_manifests
+from rbacgen.render.helm import Values, chart_files, template_file
+from rbacgen.render.kustomize import write_kustomize
+from rbacgen.render.namespaced import namespaced
+from rbacgen.render.relocate import relocate
 from rbacgen.render.yaml_text import yaml_documents
+from rbacgen.report import html_report
 from rbacgen.sources import Options, Source, View, load, view
 
 __all__ = [
     "Authorizer",
     "Decision",
     "Difference",
+    "Finding",
     "Grant",
     "Identity",
     "Key",
@@ -27,12 +38,25 @@ __all__ = [
     "Request",
     "Source",
     "Suite",
+    "Values",
     "View",
+    "audit",
+    "chart_files",
     "compare",
     "holdings",
+    "html_report",
+    "import_policy",
     "interpret",
+    "lint",
     "load",
+    "load_config",
+    "namespaced",
     "near_misses",
+    "relocate",
+    "template_file",
     "view",
+    "write_kustomize",
+    "write_manifests",
+    "write_package",
     "yaml_documents",
 ]
