@@ -89,9 +89,11 @@ issuer_discovery = (
 legacy_token_cleaner = controller(
     "legacy-service-account-token-cleaner",
     allow("get").on(CORE, "configmaps").named("kube-apiserver-legacy-service-account-token-tracking"),
-    allow("delete", "patch")
-    .on(CORE, "secrets")
-    .because("it marks unused token secrets, and later deletes them"),
+    privileged(
+        allow("delete", "patch").on(CORE, "secrets"),
+        "it marks unused token secrets, and later deletes them",
+        "read-secrets",
+    ),
 ).when(LEGACY_TOKEN_CLEAN_UP)
 
 bootstrap_signer = controller(

@@ -105,11 +105,15 @@ def _stale_waivers(view: View, waivers: Waivers, installer: Installer | None) ->
     for waiver, name in waivers.in_sources.items():
         if waiver not in waivers.used and waiver.check not in unjudged:
             yield _stale(waiver, name, "drop it")
-    for configured in waivers.configured:
+    unused = [each for each in waivers.configured if each not in waivers.used]
+    keys = {str(item.key) for source in view.sources for item in declared(source)} if unused else set()
+    for configured in unused:
         waiver = configured.waiver
-        if configured not in waivers.used and waiver.check not in unjudged:
-            keys = (str(item.key) for source in view.sources for item in declared(source))
-            if waiver.check not in CHECKS or any(names(configured, key) for key in keys):
+        if waiver.check not in unjudged:
+            present = configured.object in keys or (
+                "*" in configured.object and any(names(configured, key) for key in keys)
+            )
+            if present or waiver.check not in CHECKS:
                 yield _stale(waiver, configured.object, "drop it")
             else:
                 # The configuration also serves runs on other files.

@@ -107,7 +107,7 @@ def wrong_group(crossing: Crossing) -> Iterator[Flaw]:
             right = _written(home.group for home in homes)
             advice = f"the group {right}" if meant == name else f"{meant} in the group {right}"
             message = f"{_group(*crossing.groups)} has no {name}{or_else(advice)}"
-            yield Flaw("resources", name, message, instead=_in_home(crossing.rule, homes))
+            yield Flaw("resources", name, message)
     for group in _idle_groups(crossing):
         if not words.catalogue.is_custom(group):
             message = f"{_group(group)} has none of the rule's resources, {listed(crossing.rule.resources)}"

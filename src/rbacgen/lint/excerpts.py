@@ -9,6 +9,8 @@ from rbacgen.disk import decode, read_bytes
 from rbacgen.lint.finding import Finding
 
 _LINES_SEARCHED = 60
+# A longer line is a whole minified document, which may hold anything.
+_LONGEST_LINE = 240
 _WORD = re.compile(r"[^\s\"',\[\]()]+")
 
 
@@ -22,9 +24,14 @@ class Excerpts:
         """The line where the rule or object begins and, if it is another, the line of the word at fault."""
         start = finding.line
         lines = self._lines(finding.file)[start - 1 : start + _LINES_SEARCHED] if start else []
-        following = (n for n, line in enumerate(lines) if finding.word in _WORD.findall(line[:1000]))
-        offsets = {0, next(following, 0) if finding.word else 0} if lines else ()
-        return [(start + offset, lines[offset].expandtabs(4).rstrip()) for offset in sorted(offsets)]
+        if not lines or len(lines[0]) > _LONGEST_LINE:
+            return []
+        following = (n for n, line in enumerate(lines) if finding.word in _WORD.findall(line[:_LONGEST_LINE]))
+        offsets = {0, next(following, 0) if finding.word else 0}
+        return [
+            (start + offset, lines[offset][:_LONGEST_LINE].expandtabs(4).rstrip())
+            for offset in sorted(offsets)
+        ]
 
     def _lines(self, file: str) -> list[str]:
         if file not in self._files:

@@ -72,7 +72,8 @@ class Crowd:
         namespaces = list(dict.fromkeys(holder.binding.namespace for holder in named))
         self.scope = f"in {listed(namespaces)}" if namespaces[0] else "cluster-wide"
         self.through = listed(list(dict.fromkeys(holder.binding.key for holder in named)), 2)
-        self.condition = first.condition if all(h.condition == first.condition for h in named) else ALWAYS
+        conditions = {holder.condition for holder in named}
+        self.condition = conditions.pop() if len(conditions) == 1 else ALWAYS
         self.facts = tuple(f"{holder.subject} {holder.scope}" for holder in named)
 
 

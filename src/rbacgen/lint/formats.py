@@ -20,7 +20,6 @@ Excerpts = Callable[[Finding], Sequence[tuple[int, str]]]
 _COLOURS = {"error": "\x1b[1;31m", "warning": "\x1b[1;33m", "note": "\x1b[36m"}
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_LONGEST_LINE = 160
 
 
 def as_text(outcome: Outcome, excerpts: Excerpts, colour: bool = False) -> str:
@@ -31,7 +30,7 @@ def as_text(outcome: Outcome, excerpts: Excerpts, colour: bool = False) -> str:
         lines.append(
             head.replace(f"{severity}: ", f"{_COLOURS[severity]}{severity}\x1b[0m: ", 1) if colour else head
         )
-        lines += (f"  {number:>5} | {printable(text[:_LONGEST_LINE])}" for number, text in excerpts(finding))
+        lines += (f"  {number:>5} | {printable(text)}" for number, text in excerpts(finding))
         lines += (f"  {number}. {step}" for number, step in enumerate(finding.chain, 1))
     return "\n".join([*lines, summary(outcome), ""])
 

@@ -92,7 +92,8 @@ def wildcard(granted: Granted) -> Iterator[Power]:
 @PRIVILEGES.check("read-secrets", "warning", "A subject can read every secret in its scope")
 def read_secrets(granted: Granted) -> Iterator[Power]:
     if not granted.rule.names:
-        held = granted.of(Rule(("get", "list", "watch"), ("",), ("secrets",)))
+        # A patch, even an empty one, is answered with the whole object.
+        held = granted.of(Rule(("get", "list", "patch", "watch"), ("",), ("secrets",)))
         yield Power(
             held, "it reads every secret there", "note" if granted.reach == "namespace" else "warning"
         )

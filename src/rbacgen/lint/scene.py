@@ -14,6 +14,7 @@ from rbacgen.lint.privileges import CLUSTER_ADMIN, Privilege, Reach, privileges
 from rbacgen.model.conditions import Condition, any_of
 from rbacgen.model.matching import Permission, covers
 from rbacgen.model.objects import Binding, Key, Role, Rule
+from rbacgen.model.origin import Origin
 from rbacgen.model.resolve import cases
 
 if TYPE_CHECKING:
@@ -30,9 +31,13 @@ class Holder(NamedTuple):
 
     subject: Key
     binding: Binding
-    condition: Condition
+    origin: Origin
     added: bool
     """Whether it is the source that binds the subject, and not the bootstrap policy."""
+
+    @property
+    def condition(self) -> Condition:
+        return self.binding.origin.condition & self.origin.condition
 
     @property
     def scope(self) -> str:
@@ -79,8 +84,7 @@ class Scene:
             for subject in binding.subjects:
                 key = subject.key(binding.namespace)
                 added = is_own and not stock.has_subject(binding, key)
-                condition = binding.origin.condition & subject.origin.condition
-                by_role.setdefault(binding.role, []).append(Holder(key, binding, condition, added))
+                by_role.setdefault(binding.role, []).append(Holder(key, binding, subject.origin, added))
         return by_role
 
     def added_holders(self) -> Iterator[Holder]:

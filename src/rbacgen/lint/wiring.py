@@ -71,7 +71,8 @@ def undeclared_account(scene: Scene) -> Iterator[Remark]:
     namespaces = {account.namespace for account in own.accounts}
     directory = _Directory(scene, (account.key for account in own.accounts))
     controlled = {holder.subject for holder in scene.added_holders() if holder.binding.of_controller}
-    for subject, binding, condition, _ in scene.added_holders():
+    for holder in scene.added_holders():
+        subject, binding, origin, _ = holder
         if subject.kind != "ServiceAccount" or subject in own or subject.name == "default":
             continue
         if subject in made or subject in controlled or directory.is_refused(subject):
@@ -83,15 +84,15 @@ def undeclared_account(scene: Scene) -> Iterator[Remark]:
             likely, advice = False, f"{advice}: if that one is installed elsewhere, give --default-namespace"
         else:
             likely = bool(namesakes) or subject.namespace in namespaces
-        origin = next(s.origin for s in binding.subjects if s.key(binding.namespace) == subject)
         yield Remark(
             binding.key,
             origin if origin.file else binding.origin,
             f"{subject} is declared nowhere{advice}",
             (str(subject),),
             None if likely else "note",
-            condition,
+            holder.condition,
             (str(subject),),
+            word=subject.name,
         )
 
 

@@ -1,0 +1,8 @@
+- id: rbacgen-lint
+  name: rbacgen lint
+  description: Find RBAC rules that grant nothing or too much. `args` names the sources; the default is the policy.
+  entry: rbacgen lint
+  language: python
+  # A binding can be judged only beside its role, so the sources are read whole, whichever file changed.
+  pass_filenames: false
+  files: \.(py|ya?ml|json|toml)$

@@ -1,0 +1,146 @@
+"""`lint --installer` against the escalation check of a real server."""
+
+import http
+import random
+import time
+from collections import Counter
+
+import pytest
+
+from rbacgen.lint import Installer
+from tests.lint.builders import RBAC, as_yaml, binding, findings, granted, role, view_of
+
+pytestmark = pytest.mark.conformance
+
+CASES = 300
+NAMESPACES = ("default", "kube-public")
+WRITER = "create rbac:roles,clusterroles,rolebindings,clusterrolebindings"
+RULES = [
+    *("get core:pods", "get,list core:pods", "* core:pods", "get core:*", "get *:pods", "get core:pods/log"),
+    *(
+        "get core:*/log",
+        "get core:pods/*",
+        "get core:pods names=a",
+        "get core:pods names=a,b",
+        "get core:nodes",
+    ),
+    *(
+        "get core,apps:pods,deployments",
+        "gett core:pods",
+        "* *:*",
+        "create authorization.k8s.io:selfsubjectaccessreviews",
+    ),
+]
+URL_RULES = ["get /metrics", "get /m*", "get /healthz", "* *", "* /*"]
+POWERS = [
+    *(
+        "bind rbac:clusterroles",
+        "bind rbac:roles",
+        "bind rbac:clusterroles,roles names=TARGET",
+        "bind rbac:* names=x",
+    ),
+    *("escalate rbac:clusterroles", "escalate rbac:roles", "escalate rbac:clusterroles,roles names=TARGET"),
+]
+
+
+def path_of(manifest):
+    namespace = manifest["metadata"].get("namespace")
+    return f"/apis/{RBAC}/v1/{f'namespaces/{namespace}/' if namespace else ''}{manifest['kind'].lower()}s"
+
+
+def created(server, manifests):
+    """Create them, and wait for the authorizer: each of its four caches sees the writes in order."""
+    name = f"after-{manifests[0]['metadata']['name']}"
+    markers = granted("get core:pods", to=name, name=name)
+    markers += granted("get core:services", to=name, name=name, namespace="default")
+    for manifest in (*manifests, *markers):
+        assert server.request("POST", path_of(manifest), manifest)[0] == http.HTTPStatus.CREATED
+    deadline = time.monotonic() + 30
+    for resource in ("pods", "services"):
+        path = f"/api/v1/namespaces/default/{resource}/x"
+        while server.request("GET", path, as_user=name)[0] == http.HTTPStatus.FORBIDDEN:
+            assert time.monotonic() < deadline
+
+
+def generated(number):
+    """An installer, what is there before, and one object to install."""
+    chance = random.Random(number)
+    user, target = f"installer-{number}", f"target-{number}"
+    group = f"team-{number}"
+
+    def rules(namespace, pool, most):
+        chosen = chance.sample(pool + ([] if namespace else URL_RULES), chance.randint(1, most))
+        return [each.replace("TARGET", target) for each in chosen]
+
+    before = granted(WRITER, to=user, name=f"writer-{number}")
+    for index in range(chance.randint(1, 3)):
+        name, place = f"held-{number}-{index}", chance.choice((None, None, *NAMESPACES))
+        to = chance.choice((user, f"@{group}"))
+        if place and chance.random() < 0.5:
+            before += granted(*rules(place, RULES + POWERS, 4), to=to, name=name, namespace=place)
+        else:
+            before += [role(*rules(None, RULES + POWERS, 4), name=name), binding(name, to, namespace=place)]
+    namespace = chance.choice((None, *NAMESPACES))
+    home = chance.choice((None, namespace))
+    wanted = role(*rules(home, RULES, 2), name=target, namespace=home)
+    bound = binding(target, "somebody", namespace=namespace, kind=wanted["kind"])
+    action = chance.choice(("role", "role", "change", "binding", "binding", "dangling", "aggregated"))
+    if action == "change":
+        before += [
+            *granted("update rbac:roles,clusterroles", to=user, name=f"changer-{number}"),
+            wanted | {"rules": []},
+        ]
+    aggregated = role(name=target, selects=[{"matchLabels": {"x": "y"}}])
+    new = {"binding": bound, "dangling": bound, "aggregated": aggregated}.get(action, wanted)
+    return Installer(user, (group,)), [*before, *([wanted] if action == "binding" else [])], new, action
+
+
+def test_a_fresh_cluster_lints_clean_and_its_discovery_can_serve_as_the_catalogue(server, run, project):
+    connect = ("--kubeconfig", server.kubeconfig, "--format", "json")
+    assert run("lint", "cluster", *connect).json["findings"] == []
+    project.write({"rbac.yaml": as_yaml([role("get coordination.k8s.io:leasecandidates")])})
+    (finding,) = run("lint", "rbac.yaml", "--catalogue", "cluster", *connect).json["findings"]
+    assert finding["check"] == "not-served"
+    assert run("lint", "rbac.yaml").exit_code == 0
+
+
+def test_a_clusters_filled_in_roles_are_traced_to_what_feeds_them(server, run, project):
+    feeder = role("get core:nodes/proxy,podz", name="feeder", labels={f"{RBAC}/aggregate-to-edit": "true"})
+    created(server, [feeder, binding("admin", "alice", name="alice")])
+    server.start_controller_manager("--controllers=clusterrole-aggregation")
+    deadline = time.monotonic() + 30
+    while "podz" not in str(server.get(f"/apis/{RBAC}/v1/clusterroles/admin")):
+        assert time.monotonic() < deadline
+    found = run("lint", "cluster", "--kubeconfig", server.kubeconfig, "--format", "json").json["findings"]
+    assert {finding["object"] for finding in found} == {"ClusterRole/feeder", "ClusterRoleBinding/alice"}
+    assert [f["check"] for f in found if f["object"] == "ClusterRole/feeder"] == [
+        "node-proxy",
+        "unknown-resource",
+    ]
+
+
+def test_a_patch_reads_a_secret(server):
+    secret = {"metadata": {"name": "key"}, "data": {"key": "c2VjcmV0"}}
+    server.request("POST", "/api/v1/namespaces/default/secrets", secret)
+    created(server, granted("patch core:secrets", to="patcher", name="patcher"))
+    _, answer = server.request("PATCH", "/api/v1/namespaces/default/secrets/key", {}, as_user="patcher")
+    assert answer["data"] == secret["data"]
+
+
+def test_generated_installs_are_refused_exactly_when_the_server_refuses(server):
+    cases = [generated(number) for number in range(CASES)]
+    created(server, [each for _, before, _, _ in cases for each in before])
+    outcomes, disagreements = Counter(), []
+    for installer, before, new, action in cases:
+        method, name = ("PUT", f"/{new['metadata']['name']}") if action == "change" else ("POST", "")
+        who = {"as_user": installer.user, "as_groups": installer.groups}
+        status, answer = server.request(method, f"{path_of(new)}{name}?dryRun=All", new, **who)
+        assert status in (200, 201, 403, 404), answer
+        found = findings([new], installer=Installer(installer.user, installer.groups, view_of(before)))
+        refused = any(finding.check == "installer-escalation" for finding in found)
+        outcomes[action, refused] += 1
+        if refused != (status >= 400):
+            disagreements.append((before, new, answer))
+    assert disagreements == []
+    assert len(outcomes) == 10
+    assert min(outcomes.values()) >= 3

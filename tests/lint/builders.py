@@ -1,0 +1,89 @@
+"""Manifests from a short notation: `get,list core:pods names=a,b`, or `get /metrics`."""
+
+import yaml
+
+from rbacgen.lint import LintSettings, lint
+from rbacgen.model.objects import Rbac
+from rbacgen.read.manifests import read_data
+from rbacgen.sources import Options, Source, View
+
+RBAC = "rbac.authorization.k8s.io"
+
+
+def rule(text):
+    if isinstance(text, dict):
+        return text
+    verbs, target, *names = text.split()
+    if ":" not in target:
+        return {"verbs": verbs.split(","), "nonResourceURLs": target.split(",")}
+    groups, resources = target.split(":")
+    spelt = {"core": "", "CORE": "core", "rbac": RBAC, "RBAC": "rbac"}
+    found = {"apiGroups": [spelt.get(each, each) for each in groups.split(",")]}
+    found |= {"resources": resources.split(","), "verbs": verbs.split(",")}
+    return found | ({"resourceNames": names[0].removeprefix("names=").split(",")} if names else {})
+
+
+def _object(kind, name, namespace, **metadata):
+    return {
+        "apiVersion": "v1" if kind == "ServiceAccount" else f"{RBAC}/v1",
+        "kind": kind,
+        "metadata": {"name": name, **({"namespace": namespace} if namespace else {}), **metadata},
+    }
+
+
+def account(name, namespace="ops", **metadata):
+    return _object("ServiceAccount", name, namespace, **metadata)
+
+
+def role(*rules, name="app", namespace=None, selects=None, **metadata):
+    made = _object("Role" if namespace else "ClusterRole", name, namespace, **metadata)
+    made |= {} if selects is None else {"aggregationRule": {"clusterRoleSelectors": selects}}
+    return made | {"rules": [rule(each) for each in rules]}
+
+
+def subject(text):
+    """`ops/app` is an account, `@devs` a group, and any other word a user."""
+    if "/" in text:
+        namespace, name = text.split("/")
+        return {"kind": "ServiceAccount", "name": name} | ({"namespace": namespace} if namespace else {})
+    return {"kind": "Group" if text.startswith("@") else "User", "name": text.removeprefix("@")}
+
+
+def binding(to, *subjects, name=None, namespace=None, kind="ClusterRole", **metadata):
+    made = _object("RoleBinding" if namespace else "ClusterRoleBinding", name or to, namespace, **metadata)
+    reference = {"apiGroup": RBAC, "kind": kind, "name": to}
+    return made | {"roleRef": reference, "subjects": [subject(each) for each in subjects or ["ops/app"]]}
+
+
+def granted(*rules, to="ops/app", name="app", namespace=None):
+    """A role with these rules, and its binding."""
+    kind = "Role" if namespace else "ClusterRole"
+    return [role(*rules, name=name, namespace=namespace), binding(name, to, namespace=namespace, kind=kind)]
+
+
+def crd(group, plural, kind, scope="Namespaced"):
+    names = {"plural": plural, "kind": kind}
+    spec = {"group": group, "names": names, "scope": scope, "versions": [{"name": "v1", "served": True}]}
+    return {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
+
+
+def view_of(manifests, release=None):
+    objects, problems, _, resources = read_data(manifests, "rbac.yaml")
+    source = Source("rbac.yaml", Rbac(objects), problems=tuple(problems), resources=tuple(resources))
+    return View([source], Options(release=release, keep_problems=True))
+
+
+def findings(manifests, release=None, installer=None):
+    return lint(view_of(manifests, release), LintSettings(), installer)
+
+
+def warnings(manifests, release=None):
+    return [finding for finding in findings(manifests, release) if finding.at_least("warning")]
+
+
+def verdicts(found):
+    return sorted((finding.check, finding.severity) for finding in found)
+
+
+def as_yaml(manifests):
+    return yaml.safe_dump_all(manifests, sort_keys=False)

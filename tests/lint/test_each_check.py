@@ -1,0 +1,136 @@
+"""For each check, an input where it fires and one where it nearly does."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from rbacgen import Controller, Gate, Policy, allow
+from rbacgen.lint import Installer, LintSettings, lint
+from rbacgen.lint.engine import CHECKS
+from rbacgen.sources import Source, View
+from tests.lint.builders import RBAC, account, binding, findings, granted, role, rule
+
+A, B = Gate("A", default=False), Gate("B", default=False)
+PODS = allow("get").on("", "pods")
+TO_VIEW = {f"{RBAC}/aggregate-to-view": "true"}
+TO_EDIT = {f"{RBAC}/aggregate-to-edit": "true"}
+SELECTS_X = [{"matchLabels": {"x": "true"}}]
+BINDER = granted("bind rbac:clusterroles", to="ops/binder", name="binder")
+ADMISSION = "admissionregistration.k8s.io"
+
+
+def pair(fires, nearly, **where):
+    return granted(fires, **where), granted(nearly, **where)
+
+
+CASES = {
+    "joined-entries": pair(rule("get core:pods") | {"verbs": ["get, list"]}, "get,list core:pods"),
+    "partial-wildcard": pair("get core:pods/*", "get core:*/log"),
+    "version-in-group": pair("get example.com/v1:widgets", "get v1.example.com:widgets"),
+    "unknown-group": pair("get autoscaling.k8s.io:horizontalpodautoscalers", "get autoscaling.k8s.io:vpas"),
+    "not-served": pair("use policy:podsecuritypolicies", "get policy:poddisruptionbudgets"),
+    "resource-alias": pair("get core:svc", "get example.com:svc"),
+    "wrong-group": pair("get core:deployments", "get core,apps:deployments,pods"),
+    "unknown-subresource": pair("get core:configmaps/status", "update core:configmaps/finalizers"),
+    "unknown-resource": pair("get core:podz", "get example.com:podz"),
+    "unknown-verb": pair("gett example.com:widgets", "rotate example.com:widgets"),
+    "inapplicable-verb": pair("delete core:pods/eviction", "create,delete core:pods,pods/eviction"),
+    "name-pattern": pair("get core:secrets names=app-*", "sign certificates.k8s.io:signers names=x.io/*"),
+    "nameless-verb": pair("create core:configmaps names=a", "create core:pods/eviction names=a"),
+    "unmatchable-url": pair("get /apis/*/status", "get /apis/*"),
+    "out-of-scope": pair("list core:namespaces", "get core:namespaces", namespace="ops"),
+    "invalid-object": ([binding("view", "/app")], [binding("view", "/app", namespace="ops")]),
+    "defined-twice": ([role("get core:pods"), role("get core:nodes")], [role("get core:pods")] * 2),
+    "missing-role": ([binding("view", namespace="ops", kind="Role")], [binding("view", namespace="ops")]),
+    "undeclared-account": ([account("custom"), binding("view")], [binding("view")]),
+    "futile-binding": (
+        [binding("system:auth-delegator", namespace="ops")],
+        [binding("view", namespace="ops")],
+    ),
+    "empty-selector": (
+        [role(selects=SELECTS_X), role("get core:pods", name="part", labels={"x": "True"})],
+        [role(selects=SELECTS_X), role("get core:pods", name="part", labels={"x": "true"})],
+    ),
+    "universal-selector": (
+        [role(selects=[{"matchExpressions": [{"key": "x", "operator": "DoesNotExist"}]}])],
+        [role(selects=[{"matchExpressions": [{"key": "x", "operator": "Exists"}]}])],
+    ),
+    "overwritten-rules": ([role("get core:pods", selects=SELECTS_X)], [role(selects=SELECTS_X)]),
+    "impossible-condition": (
+        Policy(Controller("app", PODS.when(A)).when(~A)),
+        Policy(Controller("app", PODS.when(A)).when(~B)),
+    ),
+    "idle-gate": (
+        Policy(Controller("app", PODS.when(A & (B | ~B)))),
+        Policy(Controller("app", PODS.when(A & ~B))),
+    ),
+    "list-without-watch": pair("list core:pods", "list core:componentstatuses"),
+    "one-event-group": pair("create core:events", "get core:events"),
+    "redundant-rule": (
+        granted("get core:pods", "get core:pods names=a"),
+        granted("get core:pods", "get,update core:pods names=a"),
+    ),
+    "cluster-admin": pair("* *:*", "* *:* names=a"),
+    "wildcard": pair("get apps:*", "get custom.metrics.k8s.io:*"),
+    "read-secrets": pair("list core:secrets", "get core:secrets names=a"),
+    "escalate": pair("escalate rbac:roles", "escalate rbac:clusterroles", namespace="ops"),
+    "bind": pair("* rbac:clusterroles", "* rbac:clusterrolebindings"),
+    "impersonate": pair("impersonate core:serviceaccounts", "impersonate core:users", namespace="ops"),
+    "pod-exec": pair("create core:pods/exec", "create core:pods/eviction"),
+    "node-proxy": (granted("get core:nodes/proxy"), granted("get core:nodes/proxy", namespace="ops")),
+    "create-token": pair("create core:serviceaccounts/token", "create core:serviceaccounts"),
+    "system-workloads": (
+        granted("create batch:jobs", namespace="kube-system"),
+        granted("create batch:jobs", namespace="ops"),
+    ),
+    "admission-control": pair(
+        f"patch {ADMISSION}:mutatingwebhookconfigurations", f"get {ADMISSION}:mutatingwebhookconfigurations"
+    ),
+    "approve-certificates": pair(
+        "update certificates.k8s.io:certificatesigningrequests/approval",
+        "update certificates.k8s.io:certificatesigningrequests/status",
+    ),
+    "broad-subject": ([binding("view", "@system:authenticated")], [binding("view", "system:authenticated")]),
+    "default-account": ([binding("view", "ops/default")], [binding("view", "default/app")]),
+    "widened-view": ([role("get core:secrets", labels=TO_VIEW)], [role("get core:secrets", labels=TO_EDIT)]),
+    "escalation-path": (
+        [*BINDER, *granted("create core:pods", to="alice", namespace="ops")],
+        [*BINDER, *granted("create core:pods", to="alice", namespace="dev")],
+    ),
+    "installer-escalation": (
+        [*granted("get core:pods", to="ci"), role("get core:nodes", name="other")],
+        [*granted("get core:pods", to="ci"), role("get core:pods", name="other", namespace="ops")],
+    ),
+    "installer-cannot-create": pair(
+        "create rbac:clusterroles", "create rbac:clusterroles,clusterrolebindings", to="ci"
+    ),
+    "stale-waiver": (
+        [role("get core:pods", annotations={"waive.rbacgen/unknown-resource": "it is a test"})],
+        [role("get core:podz", annotations={"waive.rbacgen/unknown-resource": "it is a test"})],
+    ),
+}
+
+
+def severities(check, given):
+    if isinstance(given, Policy):
+        found = lint(View([Source("policy", given.resolve(), given, given.setting())]), LintSettings())
+    else:
+        found = findings(given, installer=Installer("ci") if check.startswith("installer") else None)
+    return {finding.severity for finding in found if finding.check == check}
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_it_fires(check):
+    assert severities(check, CASES[check][0]) == {CHECKS[check].severity}
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_it_nearly_fires(check):
+    assert severities(check, CASES[check][1]) == set()
+
+
+def test_each_check_has_its_section_in_the_manual():
+    page = (Path(__file__).parents[2] / "docs" / "lint.md").read_text(encoding="utf-8")
+    sections = re.findall(r"^### `(.+)`\n\n(Error|Warning|Note)\b", page, re.MULTILINE)
+    assert sorted(sections) == [(name, check.severity.title()) for name, check in CHECKS.items()]

@@ -1,0 +1,166 @@
+"""Wiring, omissions and privileges: what depends on who is bound to what."""
+
+import pytest
+
+from rbacgen.access.scoped import Scoped
+from rbacgen.lint import privilege_flags
+from rbacgen.model.matching import Permission
+from tests.lint.builders import RBAC, account, binding, findings, granted, role, verdicts, warnings
+
+BINDER = granted("bind rbac:clusterroles", to="ops/binder", name="binder")
+
+
+def paths(manifests):
+    return [finding for finding in findings(manifests) if finding.check == "escalation-path"]
+
+
+@pytest.mark.parametrize(
+    ("other", "noted"),
+    [
+        ([], True),
+        (granted("watch core:pods", name="more"), False),
+        (granted("watch core:pods", name="more", to="@system:serviceaccounts:ops"), False),
+        ([binding("view")], False),
+        (granted("watch core:pods", name="more", to="ops/other"), True),
+        (granted("watch core:pods", name="more", namespace="ops"), True),
+    ],
+)
+def test_another_role_of_the_subject_can_supply_watch(other, noted):
+    expected = [("list-without-watch", "note")] if noted else []
+    assert verdicts(findings([*granted("list core:pods"), *other])) == expected
+
+
+def test_a_binding_that_kept_the_old_account_name():
+    manifests = [account("custom"), binding("view", "ops/custom", name="new"), binding("view", "ops/app")]
+    (finding,) = findings(manifests)
+    assert (finding.severity, finding.object) == ("warning", "ClusterRoleBinding/view")
+    assert "ServiceAccount/ops/app is declared nowhere" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("declared", "named", "expected"),
+    [
+        ("ops", "dev/app", ["warning"]),
+        ("default", "dev/app", ["note"]),
+        ("ops", "monitoring/prometheus", ["note"]),
+        ("kube-system", "kube-system/horizontal-pod-autoscaler", []),
+    ],
+)
+def test_how_sure_an_undeclared_account_is(declared, named, expected):
+    assert [
+        finding.severity for finding in findings([account("app", declared), binding("view", named)])
+    ] == expected
+
+
+def test_a_refused_object_is_one_error_and_the_rest_is_still_linted():
+    refused = role({"resources": ["pods"], "verbs": ["get"]})
+    found = findings([refused, binding("app"), role("get core:podz", name="other")])
+    assert verdicts(found) == [("invalid-object", "error"), ("unknown-resource", "warning")]
+
+
+def test_a_missing_role_names_the_likely_one():
+    (finding,) = findings([role("get core:pods", name="reader"), binding("raeder")])
+    assert finding.message.endswith("did you mean reader?")
+
+
+@pytest.mark.parametrize(("release", "shell"), [("1.34", ["pod-exec"]), ("1.35", [])])
+def test_reading_everything_reaches_secrets_the_kubelet_and_a_shell(release, shell):
+    found = warnings(granted("get,list,watch *:*"), release)
+    assert sorted(finding.check for finding in found) == ["node-proxy", *shell, "read-secrets", "wildcard"]
+
+
+def test_an_unlimited_rule_is_seen_beside_a_limited_one():
+    assert verdicts(warnings(granted("get core:secrets names=a", "get core:secrets"))) == [
+        ("read-secrets", "warning")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("namespace", "severity"), [(None, "warning"), ("kube-system", "warning"), ("ops", "note")]
+)
+def test_the_binding_gives_the_scope(namespace, severity):
+    (finding,) = findings([role("get core:secrets"), binding("app", namespace=namespace)])
+    assert finding.severity == severity
+    assert (f"in {namespace}" if namespace else "cluster-wide") in finding.message
+
+
+def test_a_role_that_nobody_holds_is_no_privilege():
+    assert findings([role("* *:*")]) == []
+
+
+def test_cluster_admin_is_one_finding_at_the_binding():
+    (finding,) = findings([binding("cluster-admin", "alice", "bob", name="ops")])
+    assert (finding.check, finding.object) == ("cluster-admin", "ClusterRoleBinding/ops")
+    assert "User/alice and User/bob" in finding.message
+
+
+def test_edit_is_a_note_in_a_namespace_and_a_warning_everywhere():
+    assert {finding.severity for finding in findings([binding("edit", namespace="ops")])} == {"note"}
+    assert {"read-secrets", "pod-exec"} <= {finding.check for finding in warnings([binding("edit")])}
+
+
+def test_an_aggregated_privilege_is_reported_where_it_is_written():
+    top = role(name="top", selects=[{"matchLabels": {"x": "y"}}])
+    (finding,) = findings([top, role("get core:secrets", name="part", labels={"x": "y"}), binding("top")])
+    assert (finding.check, finding.object) == ("read-secrets", "ClusterRole/part")
+
+
+def test_a_rule_slipped_into_a_role_that_everybody_holds():
+    found = findings([role("get core:secrets", name="system:basic-user")])
+    assert verdicts(found) == [("broad-subject", "warning"), ("read-secrets", "warning")]
+
+
+def test_a_path_prints_its_chain():
+    middle = granted(
+        "create core:serviceaccounts/token names=binder", to="dev/ci", name="ci", namespace="ops"
+    )
+    manifests = [*BINDER, *middle, *granted("create apps:deployments", to="alice", namespace="dev")]
+    (longest,) = (finding for finding in paths(manifests) if finding.object == "Role/dev/app")
+    assert longest.chain == (
+        "User/alice can create deployments.apps in dev (RoleBinding/dev/app), "
+        "and so act as ServiceAccount/dev/ci",
+        'ServiceAccount/dev/ci can create serviceaccounts/token named "binder" in ops (RoleBinding/ops/ci), '
+        "and so act as ServiceAccount/ops/binder",
+        f"ServiceAccount/ops/binder holds bind on clusterroles.{RBAC} cluster-wide "
+        "(ClusterRoleBinding/binder)",
+    )
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        [],
+        granted("create core:serviceaccounts/token names=other", to="alice", namespace="ops"),
+        granted("create core:pods", to="ops/binder", namespace="ops"),
+        [*granted("create core:pods", to="alice", namespace="ops"), binding("cluster-admin", "alice")],
+    ],
+    ids=["the built-in controllers", "another account", "itself", "nothing to gain"],
+)
+def test_what_is_no_path(more):
+    assert paths([*BINDER, *more]) == []
+
+
+def test_a_long_chain_is_cut_short():
+    manifests = granted("bind rbac:clusterroles", to="n0/a")
+    for step in range(40):
+        manifests += granted("create core:pods", to=f"n{step + 1}/a", namespace=f"n{step}")
+    found = paths(manifests)
+    assert len(found) == 40
+    assert max(len(finding.chain) for finding in found) == 8
+    assert any("34 more steps" in finding.chain for finding in found)
+
+
+@pytest.mark.parametrize(
+    ("permission", "namespace", "flags"),
+    [
+        (Permission("get", "", "secrets"), None, ("read-secrets",)),
+        (Permission("get", "", "secrets", "one"), None, ()),
+        (Permission("create", "", "pods"), "kube-system", ("system-workloads",)),
+        (Permission("create", "", "pods"), "ops", ()),
+        (Permission("*", "*", "*"), None, ("cluster-admin",)),
+        (Permission("list", "", "*"), "ops", ("wildcard", "read-secrets")),
+        (Permission("get", url="/metrics"), None, ()),
+    ],
+)
+def test_flags_for_one_permission(permission, namespace, flags):
+    assert privilege_flags(Scoped.within(permission, namespace)) == flags
