@@ -81,9 +81,7 @@ def empty_selector(declarations: Declarations) -> Iterator[Remark]:
             message = f"no ClusterRole matches the selector {_in_words(selector)}{advice}"
             # Beside a selector that works, one that waits for other people's roles is usual.
             severity: Severity | None = None if guess or len(idle) == len(selectors) else "note"
-            yield Remark(
-                role.key, role.origin, message, (_in_words(selector),), severity, role.origin.condition
-            )
+            yield Remark.on(role, message, (_in_words(selector),), severity)
 
 
 @DECLARATION_CHECKS.check(
@@ -99,7 +97,7 @@ def universal_selector(declarations: Declarations) -> Iterator[Remark]:
                     f"{' that it does not rule out' if selector.requirements else ', cluster-admin included'}"
                     "; add matchLabels"
                 )
-                yield Remark(role.key, role.origin, message, (words,), None, role.origin.condition)
+                yield Remark.on(role, message, (words,))
 
 
 def _in_words(selector: Selector) -> str:

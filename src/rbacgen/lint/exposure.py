@@ -109,6 +109,7 @@ def _at_binding(crowd: Crowd, privilege: Privilege) -> Remark:
         privilege.severity,
         crowd.condition,
         crowd.related,
+        word=binding.role_name,
     )
 
 
@@ -161,7 +162,16 @@ def _granted_to(scene: Scene, role: Key, holder: Holder, who: str, advice: str) 
     facts: tuple[str, ...] = (f"{role} to {subject}",)
     if holder.added and scene.written(role):
         message = f"{role} is granted {holder.scope} to {subject}, which is {who}; {advice}"
-        yield Remark(binding.key, binding.origin, message, facts, None, holder.condition, (str(subject),))
+        yield Remark(
+            binding.key,
+            binding.origin,
+            message,
+            facts,
+            None,
+            holder.condition,
+            (str(subject),),
+            word=subject.name,
+        )
         return
     for written in scene.written(role):
         if written.added:

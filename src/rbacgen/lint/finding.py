@@ -7,6 +7,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from rbacgen.errors import where
 from rbacgen.model.conditions import ALWAYS, And, Condition, Or, all_of
+from rbacgen.model.objects import Object
 from rbacgen.model.origin import Origin
 from rbacgen.text import printable
 
@@ -71,6 +72,20 @@ class Remark(NamedTuple):
     related: tuple[str, ...] = ()
     chain: tuple[str, ...] = ()
     word: str = ""
+
+    @classmethod
+    def on(
+        cls,
+        item: Object,
+        message: str,
+        facts: tuple[str, ...],
+        severity: Severity | None = None,
+        word: str = "",
+    ) -> Remark:
+        """About a whole object."""
+        return cls(
+            item.key, item.origin, message, facts, severity, item.origin.condition, word=word or item.name
+        )
 
 
 class Check(NamedTuple):

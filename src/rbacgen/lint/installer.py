@@ -87,7 +87,7 @@ def installer_escalation(scene: Scene) -> Iterator[Remark]:
         if refusal:
             reason, facts = refusal
             message = f"the server will refuse it from {rights.user}, {reason}"
-            yield Remark(item.key, item.origin, message, facts, None, item.origin.condition)
+            yield Remark.on(item, message, facts)
 
 
 _Refusal = tuple[str, tuple[str, ...]] | None
@@ -135,4 +135,4 @@ def installer_cannot_create(scene: Scene) -> Iterator[Remark]:
                 f"{verb} {item.kind.lower()}s {f'in {item.namespace}' if item.namespace else 'cluster-wide'}"
             )
             message = f"{rights.user} may not {lack}, which is needed before any check for escalation"
-            yield Remark(item.key, item.origin, message, (lack,))
+            yield Remark.on(item, message, (lack,))

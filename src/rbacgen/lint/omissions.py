@@ -101,5 +101,11 @@ def _aggregating(scene: Scene) -> dict[Key, list[Key]]:
 def _remark(written: Written, who: str, lacking: Sequence[Permission], why: str) -> Remark:
     words, facts = described(tuple(lacking))
     return Remark(
-        written.role.key, written.rule.origin, f"{who} lacks {words}: {why}", facts, None, written.condition
+        written.role.key,
+        written.rule.origin,
+        f"{who} lacks {words}: {why}",
+        facts,
+        None,
+        written.condition,
+        word=lacking[0].resource or "",
     )

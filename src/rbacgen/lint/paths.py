@@ -173,4 +173,5 @@ def _remark(crowd: Crowd, routes: dict[Key, _Route]) -> Remark:
         condition=all_of(who.condition & rule.condition_for(held) for who, rule, held in links),
         related=crowd.related,
         chain=tuple(chain),
+        word=(route.move.permission.resource or "") if written.added else holder.binding.role_name,
     )

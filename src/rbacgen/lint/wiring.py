@@ -56,9 +56,7 @@ def missing_role(scene: Scene) -> Iterator[Remark]:
         if not directory.is_refused(binding.role):
             advice = directory.advice(binding.role, "declare it, or lint it together with this source")
             message = f"{binding.role} does not exist, so the binding grants nothing{advice}"
-            yield Remark(
-                binding.key, binding.origin, message, (str(binding.role),), None, binding.origin.condition
-            )
+            yield Remark.on(binding, message, (str(binding.role),), word=binding.role_name)
 
 
 @SCENE_CHECKS.check("undeclared-account", "warning", "A binding names an account that is declared nowhere")
@@ -110,11 +108,11 @@ def futile_binding(scene: Scene) -> Iterator[Remark]:
         words = words or Vocabulary(scene.view.catalogue, scene.view.release)
         rules = scene.written(role)
         if rules and all(_is_all_out_of_scope(each.rule, words) for each in rules):
-            for key, binding in bindings.items():
+            for binding in bindings.values():
                 message = (
                     f"all that {role} grants is outside any namespace; bind it with a ClusterRoleBinding"
                 )
-                yield Remark(key, binding.origin, message, (str(role),), None, binding.origin.condition)
+                yield Remark.on(binding, message, (str(role),), word=role.name)
 
 
 def _is_all_out_of_scope(rule: Rule, words: Vocabulary) -> bool:
