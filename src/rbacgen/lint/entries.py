@@ -128,7 +128,8 @@ def unknown_subresource(crossing: Crossing) -> Iterator[Flaw]:
         if only_known or guess:
             real = sorted(word for word in speller.words if word.startswith(f"{parent}/"))
             guess = guess or next((w for w in real if w.startswith(name) or name.startswith(w)), None)
-            message = f'{name} matches nothing: {parent} has no subresource "{subresource}"'
+            owner = f"no resource of {_group(*owners)} has the" if parent == "*" else f"{parent} has no"
+            message = f'{name} matches nothing: {owner} subresource "{subresource}"'
             served = [word for word in real if not word.endswith("/finalizers")]
             advice = f"there is {listed(served, 12)}" if served else "drop it"
             yield Flaw("resources", name, message + or_else(guess, advice), _if_dated(crossing, guess))

@@ -26,7 +26,7 @@ class Excerpts:
         lines = self._lines(finding.file)[start - 1 : start + _LINES_SEARCHED] if start else []
         if not lines or len(lines[0]) > _LONGEST_LINE:
             return []
-        following = (n for n, line in enumerate(lines) if finding.word in _WORD.findall(line[:_LONGEST_LINE]))
+        following = (n for n, line in enumerate(lines) if _has(line[:_LONGEST_LINE], finding.word))
         offsets = {0, next(following, 0) if finding.word else 0}
         return [
             (start + offset, lines[offset][:_LONGEST_LINE].expandtabs(4).rstrip())
@@ -38,3 +38,7 @@ class Excerpts:
             path = Path(file)
             self._files[file] = re.split(r"\r\n?|\n", decode(read_bytes(path))) if path.is_file() else []
         return self._files[file]
+
+
+def _has(line: str, word: str) -> bool:
+    return word in line and word in _WORD.findall(line)

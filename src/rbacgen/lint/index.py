@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 
 from rbacgen.model.matching import Permission, covers
 from rbacgen.model.objects import Rule
@@ -22,7 +23,7 @@ class RuleIndex:
                             self._filed.setdefault((group, resource, name), []).append(rule)
 
     def covers(self, permission: Permission) -> bool:
-        return next(self.covering(permission), None) is not None
+        return any(map(covers, self._candidates(permission), repeat(permission)))
 
     def covering(self, permission: Permission) -> Iterator[Rule]:
         return (rule for rule in self._candidates(permission) if covers(rule, permission))

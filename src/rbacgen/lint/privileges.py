@@ -185,6 +185,10 @@ class Privilege(NamedTuple):
 @lru_cache(maxsize=4096)
 def privileges(rule: Rule, reach: Reach, release: Release | None) -> tuple[Privilege, ...]:
     """What the checks make of one rule. Being cluster-admin says it all."""
+    starred = any("*" in entries for entries in (rule.verbs, rule.groups, rule.resources, rule.urls))
+    # Without a wildcard, only Kubernetes' own groups hold a privilege.
+    if not starred and bundled().groups.isdisjoint(rule.groups):
+        return ()
     found = []
     for check, power in PRIVILEGES.run(Granted(rule, reach, release)):
         if held := tuple(power.held):

@@ -71,6 +71,7 @@ class Scene:
         self.installer = installer
         self._written: dict[Key, Sequence[Written]] = {}
         self._privileges: dict[tuple[Key, Reach], Sequence[tuple[Written, Privilege]]] = {}
+        self._answers: dict[tuple[Key, str, Permission], bool] = {}
         self._role_indexes: dict[Key, RuleIndex] = {}
         self._subject_indexes: dict[Key, dict[str, list[RuleIndex]]] = {}
 
@@ -119,12 +120,16 @@ class Scene:
 
     def holds(self, subject: Key, namespace: str, permission: Permission) -> bool:
         """Whether the subject has the permission in the namespace, through any role or implicit group."""
-        return any(
-            index.covers(permission)
-            for key in Identity.of(subject).keys
-            for scope in {"", namespace}
-            for index in self._indexes(key).get(scope, ())
-        )
+        return any(self._bound_to(key, namespace, permission) for key in Identity.of(subject).keys)
+
+    def _bound_to(self, subject: Key, namespace: str, permission: Permission) -> bool:
+        """Remembered, because every subject asks about the same few groups."""
+        question = (subject, namespace, permission)
+        if question not in self._answers:
+            by_scope = self._indexes(subject)
+            indexes = (index for scope in {"", namespace} for index in by_scope.get(scope, ()))
+            self._answers[question] = any(index.covers(permission) for index in indexes)
+        return self._answers[question]
 
     def _indexes(self, subject: Key) -> dict[str, list[RuleIndex]]:
         if subject not in self._subject_indexes:
