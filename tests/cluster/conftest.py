@@ -8,6 +8,7 @@ import socket
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
@@ -52,7 +53,7 @@ def own_addresses(monkeypatch, tmp_path):
 def pauses(monkeypatch):
     """The seconds that the client would have waited."""
     seconds = []
-    monkeypatch.setattr("rbacgen.read.cluster.api.sleep", seconds.append)
+    monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=seconds.append))
     return seconds
 
 

@@ -148,6 +148,7 @@ def test_a_silent_server_times_out(cluster, monkeypatch):
     monkeypatch.setattr(api, "READ_SECONDS", 0.05)
     cluster.scripts["version"] = ["stall"]
     assert "timed out" in failure(cluster)
+    assert len(cluster.asked) <= 1
 
 
 def test_a_closed_port_is_a_plain_message_without_the_password_in_the_url(cluster, own_addresses):

@@ -177,6 +177,12 @@ def test_a_failing_plugin_is_reported(cluster, tmp_path, script, message):
     assert message in refusal(cluster, cluster.kubeconfig(user))
 
 
+def test_a_plugin_that_waits_for_nobody_is_given_up(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("rbacgen.read.cluster.plugin.PLUGIN_SECONDS", 0.05)
+    user = plugin(tmp_path, "exec sleep 2")
+    assert "gave no answer in 0.05 s" in refusal(cluster, cluster.kubeconfig(user))
+
+
 def test_a_missing_plugin_gives_its_install_hint(cluster, tmp_path):
     user = plugin(tmp_path, "", command="./absent", installHint="Ask the platform team.")
     assert "Ask the platform team." in refusal(cluster, cluster.kubeconfig(user))

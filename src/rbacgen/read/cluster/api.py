@@ -7,7 +7,6 @@ import ssl
 import warnings
 from contextlib import suppress
 from http import HTTPStatus
-from time import sleep
 from typing import Any
 from urllib.parse import urlencode
 
@@ -15,24 +14,37 @@ import urllib3
 from urllib3 import exceptions
 
 from rbacgen.errors import RbacgenError
-from rbacgen.read.cluster.login import Login, without
+from rbacgen.read.cluster.login import Login
+from rbacgen.read.cluster.secrecy import LOG_IN_AGAIN, without
 
 PAGE_SIZE = 500
 ATTEMPTS = 5
 LIST_ATTEMPTS = 3
 CONNECT_SECONDS = 10.0
 READ_SECONDS = 30.0
-FIRST_PAUSE_SECONDS = 0.25
+BACKOFF_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 10.0
 
 Document = dict[str, Any]
 _CHECK_SERVER = "Check the kubeconfig's `server`, and any proxy on the way."
+_BUSY = frozenset({HTTPStatus.TOO_MANY_REQUESTS, *range(500, 600)})
 
 
 class RefusalError(RbacgenError):
     """The server answered, but not with what was asked for."""
 
     status: int = HTTPStatus.OK
+
+
+class _Retry(urllib3.Retry):
+    def parse_retry_after(self, retry_after: str) -> float:
+        with suppress(exceptions.InvalidHeader):
+            return min(super().parse_retry_after(retry_after), LONGEST_PAUSE_SECONDS)
+        return 0
+
+    def _is_read_error(self, err: Exception) -> bool:
+        """A broken connection is worth another attempt. A silent server has had its time."""
+        return isinstance(err, exceptions.ProtocolError)
 
 
 class Api:
@@ -49,7 +61,7 @@ class Api:
 
     def get(self, path: str, purpose: str, attempts: int = ATTEMPTS) -> Document:
         """The JSON object at a path. `purpose` completes "cannot ..." in messages."""
-        response = self._persist(path, purpose, attempts)
+        response = self._send(path, purpose, attempts)
         document = None
         with suppress(ValueError, RecursionError):
             document = json.loads(response.data)
@@ -86,35 +98,32 @@ class Api:
                 raise RbacgenError(self._cannot(purpose, "it sends the same page again"), _CHECK_SERVER)
             tokens.add(query["continue"])
 
-    def _persist(self, path: str, purpose: str, attempts: int) -> urllib3.BaseHTTPResponse:
+    def _send(self, path: str, purpose: str, attempts: int) -> urllib3.BaseHTTPResponse:
         """The first answer that waiting would not change, or else the last."""
-        attempt = 0
-        while True:
-            pause, attempt = FIRST_PAUSE_SECONDS * 2**attempt, attempt + 1
-            try:
-                response = self._send(path)
-            except (exceptions.HTTPError, OSError, ValueError) as error:
-                if attempt == attempts or not isinstance(error, exceptions.ProtocolError):
-                    raise self._unreachable(error, purpose) from None
-            else:
-                busy = response.status == HTTPStatus.TOO_MANY_REQUESTS or response.status >= 500
-                if attempt == attempts or not busy:
-                    return response
-                with suppress(exceptions.InvalidHeader):
-                    pause = urllib3.Retry().get_retry_after(response) or pause
-            sleep(min(pause, LONGEST_PAUSE_SECONDS))
-
-    def _send(self, path: str) -> urllib3.BaseHTTPResponse:
+        retry = _Retry(
+            attempts - 1,
+            connect=0,
+            other=0,
+            status_forcelist=_BUSY,
+            backoff_factor=BACKOFF_SECONDS,
+            raise_on_status=False,
+        )
+        timeout = urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS)
         # Only `insecure-skip-tls-verify` sets this off, and it would do so on every request.
         warnings.filterwarnings("ignore", category=exceptions.InsecureRequestWarning)
-        return self._login.pool.request(
-            "GET",
-            self._login.server + path,
-            headers=self._headers,
-            timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS),
-            retries=False,
-            redirect=False,
-        )
+        try:
+            return self._login.pool.request(
+                "GET",
+                self._login.server + path,
+                headers=self._headers,
+                timeout=timeout,
+                retries=retry,
+                redirect=False,
+            )
+        except exceptions.MaxRetryError as error:
+            raise self._unreachable(error.reason or error, purpose) from None
+        except (exceptions.HTTPError, OSError, ValueError) as error:
+            raise self._unreachable(error, purpose) from None
 
     def _cannot(self, purpose: str, reason: str) -> str:
         return f"cannot {purpose} at {self._login.server}: {reason}"
@@ -125,7 +134,7 @@ class Api:
             reason = "the answer is not that of a Kubernetes API server"
         elif status == HTTPStatus.UNAUTHORIZED:
             reason = "the credentials are missing, wrong or expired (401 Unauthorized)"
-            remedy = "Log in again, and check that kubectl works with this context."
+            remedy = LOG_IN_AGAIN
         elif status == HTTPStatus.FORBIDDEN:
             reason = "it is forbidden (403)"
             remedy = (
@@ -134,7 +143,7 @@ class Api:
             )
         elif status == HTTPStatus.GONE:
             reason, remedy = "the page token keeps expiring (410)", "Try again later."
-        elif status == HTTPStatus.TOO_MANY_REQUESTS or status >= 500:
+        elif status in _BUSY:
             reason, remedy = f"it keeps answering {status}", "Try again later."
         if said and status != HTTPStatus.UNAUTHORIZED:
             reason += f": {without(self._login.secrets, said)[:500]}"

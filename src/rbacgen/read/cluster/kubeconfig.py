@@ -18,6 +18,8 @@ from rbacgen.model.origin import Origin
 from rbacgen.text import did_you_mean
 
 Fields = dict[str, Any]
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
+"""The library takes fields on trust, and fails in all these ways on one of the wrong type."""
 
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _COMPARE = "`kubectl config view` shows how kubectl reads it."

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import base64
 import ipaddress
-import re
 import ssl
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,21 +12,16 @@ from urllib.parse import quote, unquote
 import urllib3
 from kubernetes.client.configuration import Configuration
 from kubernetes.client.rest import RESTClientObject
-from kubernetes.config import exec_provider, kube_config
+from kubernetes.config import load_kube_config_from_dict
 from kubernetes.config.config_exception import ConfigException
 
 from rbacgen.errors import RbacgenError
-from rbacgen.read.cluster.kubeconfig import Context, Entry, Fields
+from rbacgen.read.cluster.kubeconfig import MALFORMED, Context, Entry, Fields
+from rbacgen.read.cluster.plugin import run_plugin
 
 CONNECTIONS = 8
 
-# These two modules have no annotations.
-_loader: Any = kube_config
-_plugins: Any = exec_provider
-# The library takes a kubeconfig's fields on trust, and fails in all these ways on one of the wrong type.
-_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
-_LIKE_A_TOKEN = re.compile(r"(?=[\w.+/=-]*\d)[\w.+/=-]{20,}")
-_HIDDEN = "[hidden]"
+_load: Any = load_kube_config_from_dict  # It has no annotations.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +30,6 @@ class Login:
     pool: urllib3.PoolManager
     headers: urllib3.HTTPHeaderDict = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
-
-
-def without(secrets: Iterable[str], text: str) -> str:
-    for secret in filter(None, secrets):
-        text = text.replace(secret, _HIDDEN)
-    return text
 
 
 def log_in(context: Context) -> Login:
@@ -69,7 +55,7 @@ def log_in(context: Context) -> Login:
             "Correct the path in the kubeconfig.",
             context.user.place,
         ) from None
-    except (ConfigException, *_MALFORMED):
+    except (ConfigException, *MALFORMED):
         raise RbacgenError(
             f"the cluster or the user of the context {context.name} has a malformed field",
             "Check that each `-data` field is whole base64, that `proxy-url` is a URL and `exec` complete.",
@@ -114,43 +100,10 @@ def _plain_credentials(context: Context) -> Fields:
                 context.user.place,
             )
     if plugin and not user.keys() & {"token", "username", "client-certificate", "client-certificate-data"}:
-        user |= _run_plugin(plugin, context)
+        user |= run_plugin(plugin, context)
     if "token" in user:
         user["token"] = str(user["token"]).strip()
     return user
-
-
-def _run_plugin(plugin: Fields, context: Context) -> Fields:
-    """The library's loader would only log a plugin's failure, and go on as nobody."""
-    cluster = dict(context.cluster.fields)
-    if authority := cluster.pop("certificate-authority", None):
-        cluster.setdefault("certificate-authority-data", _base64(Path(authority).read_bytes()))
-    nodes = _loader.ConfigNode("exec", plugin), _loader.ConfigNode("cluster", cluster)
-    provider = _plugins.ExecProvider(nodes[0], None, nodes[1])
-    remedy = "Log in again, and check that kubectl works with this context."
-    try:
-        status = provider.run()
-        credentials = {"token": status["token"]} if status.get("token") else {}
-        if certificate := status.get("clientCertificateData"):
-            credentials["client-certificate-data"] = _base64(certificate.encode())
-            credentials["client-key-data"] = _base64(status["clientKeyData"].encode())
-        if credentials:
-            return credentials
-        fault = "gave neither a token nor a certificate"
-    except OSError as error:
-        fault = f"cannot be run: {error.strerror}"
-        remedy = str(plugin.get("installHint") or "Install it, or correct its path.").strip()
-    except ConfigException as error:
-        variables = [str(each["value"]) for each in plugin.get("env") or ()]
-        said = without((value for value in variables if len(value) >= 8), str(error).removeprefix("exec: "))
-        fault = f"failed: {_LIKE_A_TOKEN.sub(_HIDDEN, ' '.join(said.split())[:500])}"
-    except _MALFORMED:
-        fault = "gave no usable ExecCredential"
-    raise RbacgenError(f"the credential plugin {plugin['command']} {fault}", remedy, context.user.place)
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()
 
 
 def _configuration(cluster: Fields, user: Fields) -> Configuration:
@@ -171,7 +124,7 @@ def _configuration(cluster: Fields, user: Fields) -> Configuration:
     configuration = Configuration()
     configuration.connection_pool_maxsize = CONNECTIONS
     # Embedded keys go to temporary files that only the user can read, and are removed at exit.
-    _loader.load_kube_config_from_dict(config, "chosen", configuration, persist_config=False)
+    _load(config, "chosen", configuration, persist_config=False)
     return configuration
 
 
