@@ -73,6 +73,7 @@ class Report:
     def __init__(self, result):
         validator("diff").validate(result.json)
         self.stderr = result.stderr
+        assert all(f"warning: {each}" in result.stderr for each in result.json["warnings"])
         self.permissions = [
             (each["change"], each["holder"], each["verb"], each["resource"], each["namespace"])
             for each in result.json["permissions"]
@@ -175,7 +176,7 @@ class TestAggregation:
         assert not found
         assert "supplies" not in found.stderr
 
-    def test_rules_from_nowhere_get_a_warning(self, drift):
+    def test_rules_whose_feeder_a_dump_may_have_left_out_get_a_warning(self, drift):
         found = drift([aggregated("all", "ours", rule("get", "pods"))], [aggregated("all", "ours")])
         assert not found
         assert "ClusterRole/all is aggregated, yet has rules" in found.stderr
@@ -292,5 +293,5 @@ def test_the_text_says_which_side_is_which_and_how_to_mend(drift, run):
         "1 permission granted, 1 revoked.\n\n"
         f"To mend it, review and run:\n  {RECONCILE}\n"
     )
-    same = run("drift", "declared.json", "--live", "declared.json")
-    assert same.stdout == "No drift: declared.json matches the 3 objects of declared.json.\n"
+    same = run("drift", "declared.json", "--live", "declared.json").stdout
+    assert same == "No drift: declared.json matches the 3 objects of declared.json, but see the 1 warning.\n"

@@ -34,6 +34,11 @@ metadata: {name: all}
 aggregationRule: {clusterRoleSelectors: [{matchLabels: {feeds: all}}]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: unfed}
+aggregationRule: {clusterRoleSelectors: [{matchLabels: {feeds: unfed}}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: frozen, namespace: ops, annotations: {rbac.authorization.kubernetes.io/autoupdate: "false"}}
 rules: []
@@ -150,6 +155,7 @@ EDITS = {
     ),
     "became aggregated": ([patch("clusterrole/app", aggregationRule=VIEWERS)], {"ClusterRole/app"}),
     "selector": ([patch("clusterrole/all", aggregationRule=VIEWERS)], {"ClusterRole/all"}),
+    "written into an aggregated role": ([patch("clusterrole/unfed", rules=SECRETS)], {"ClusterRole/unfed"}),
     "no longer aggregated": ([patch("clusterrole/all", aggregationRule=None)], {"ClusterRole/all"}),
     "subjects": (
         [patch("rolebinding/app -n ops", subjects=[{"kind": "Group", "name": "everyone"}])],

@@ -44,15 +44,16 @@ def command(spec: str, live_spec: str, output_format: str, options: Options) -> 
     from rbacgen.drift import compare, load_sides, remedies
 
     sides = load_sides(spec, live_spec, options)
-    drift = compare(sides.declared.rbac, sides.live.rbac, sides.base)
-    for doubt in drift.doubts:
+    drift = compare(sides.declared.rbac, sides.live.rbac, sides.base, whole=sides.live.holds_bootstrap)
+    doubts = [*sides.doubts, *drift.doubts]
+    for doubt in doubts:
         note(printable(f"warning: {doubt}"))
     difference = _flagged(drift.difference, sides)
     commands = remedies(drift, sides.render, sides.kubectl)
     if output_format == "json":
-        emit_json({**difference.as_json(), "remedies": commands})
+        emit_json({**difference.as_json(), "remedies": commands, "warnings": doubts})
     else:
-        emit(_as_text(difference, commands, sides))
+        emit(_drifted(difference, commands, sides) if drift else _matching(sides, doubts))
     if drift:
         if not sides.live.live:
             note("note: the commands go to kubectl's current context; check that it is the dump's cluster")
@@ -74,12 +75,16 @@ def _flagged(difference: Difference, sides: Sides) -> Difference:
     return replace(difference, permissions=permissions)
 
 
-def _as_text(difference: Difference, commands: list[str], sides: Sides) -> str:
+def _matching(sides: Sides, doubts: list[str]) -> str:
+    objects = f"the {counted(len(sides.declared.rbac), 'object')} of {sides.declared.name}"
+    caveat = f", but see the {counted(len(doubts), 'warning')}" if doubts else ""
+    return printable(f"No drift: {sides.live.name} matches {objects}{caveat}.")
+
+
+def _drifted(difference: Difference, commands: list[str], sides: Sides) -> str:
     from rbacgen.access.diff_text import as_text
 
     declared, live = printable(sides.declared.name), printable(sides.live.name)
-    if not difference:
-        return f"No drift: {live} matches the {counted(len(sides.declared.rbac), 'object')} of {declared}."
     return "\n".join(
         [
             f"{live} has drifted from {declared} (+ is only live, - is only declared):\n",

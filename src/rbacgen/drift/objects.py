@@ -40,7 +40,7 @@ def paired(declared: Rbac, live: Rbac, mended_rules: Rules, live_rules: Rules) -
         if isinstance(wanted, Account) and isinstance(found, Account):
             found = _with_declared_fields(wanted, found)
         if isinstance(wanted, Role):
-            filled_in = isinstance(found, Role) and _select_alike(wanted, found)
+            filled_in = isinstance(found, Role) and select_alike(wanted, found)
             wanted = replace(wanted, rules=() if filled_in else mended_rules[wanted.key])
             if isinstance(found, Role):
                 found = replace(found, rules=() if filled_in else live_rules[found.key])
@@ -90,6 +90,9 @@ def _with_declared_fields(wanted: Account, found: Account) -> Account:
     )
 
 
-def _select_alike(wanted: Role, found: Role) -> bool:
+def select_alike(wanted: Role, found: Role) -> bool:
+    """Whether both are aggregated, and from the same roles."""
+    if wanted.selectors is None:
+        return False
     was, now = (Role(role.kind, role.name, selectors=role.selectors) for role in (wanted, found))
-    return wanted.selectors is not None and not any(field_changes(was, now))
+    return not any(field_changes(was, now))

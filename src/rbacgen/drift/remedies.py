@@ -12,7 +12,7 @@ from rbacgen.drift.comparison import Drift
 from rbacgen.drift.objects import Pair, difference_of, is_frozen
 from rbacgen.drift.other_bindings import OtherBinding
 from rbacgen.model.manifest import rule_manifest
-from rbacgen.model.objects import AUTOUPDATE, Account, Key, Object
+from rbacgen.model.objects import AUTOUPDATE, Account, Key, Object, Role
 
 Words = Sequence[str]
 
@@ -39,6 +39,8 @@ def remedies(drift: Drift, render: Words, kubectl: Words = ("kubectl",)) -> list
         commands.append(f"{_joined(render)} | {command(_RECONCILE)}")
     # These come last because one may freeze its object.
     commands += [command(words) for pair in drift.pairs for words in _patching(pair)]
+    # Reconciling takes no rule out of an aggregated role.
+    commands += [command(_restoring(each.role)) for each in drift.strays]
     commands += [command(words) for other in drift.others for words in _withdrawing(other)]
     return list(dict.fromkeys(commands))
 
@@ -92,7 +94,7 @@ def _withdrawing(other: OtherBinding) -> Iterator[Words]:
     """The binding goes only if nobody else is in it."""
     binding = other.binding
     if other.stock_role:
-        yield _patch(binding.role, "merge", {"rules": list(map(rule_manifest, other.stock_role.rules))})
+        yield _restoring(other.stock_role)
     unwanted = [(i, s) for i, s in enumerate(binding.subjects) if s.key(binding.namespace) in other.subjects]
     if len(unwanted) == len(binding.subjects):
         yield ["delete", *_naming(binding.key)]
@@ -103,6 +105,10 @@ def _withdrawing(other: OtherBinding) -> Iterator[Words]:
             steps.append({"op": "test", "path": f"/subjects/{index}/name", "value": subject.name})
             steps.append({"op": "remove", "path": f"/subjects/{index}"})
         yield _patch(binding.key, "json", steps)
+
+
+def _restoring(role: Role) -> Words:
+    return _patch(role.key, "merge", {"rules": list(map(rule_manifest, role.rules))})
 
 
 def _patch(key: Key, style: str, patch: object) -> Words:

@@ -30,6 +30,8 @@ class Sides:
     """The command that prints the declared side."""
     kubectl: tuple[str, ...]
     """kubectl, with the flags that reach the live side."""
+    doubts: tuple[str, ...]
+    """Why the two may not be comparable."""
 
 
 def load_sides(spec: str = "policy", live_spec: str = "cluster", options: Options | None = None) -> Sides:
@@ -53,10 +55,9 @@ def load_sides(spec: str = "policy", live_spec: str = "cluster", options: Option
         kubectl.append(f"--context={context}")
     else:
         declared, live = load_all([spec, live_spec], options, layered=True)
-        for warning in _gaps(declared, live):
-            options.note(printable(f"warning: {warning}"))
     render = ("rbacgen", "render", *_render_flags(parsed, declared, options))
-    return Sides(declared, live, _base(declared, live, options), render, tuple(kubectl))
+    doubts = (*_gaps(declared, live), *_switched_off(declared, live))
+    return Sides(declared, live, _base(declared, live, options), render, tuple(kubectl), doubts)
 
 
 def _kubectl(flag: str | None, variable: str | None) -> list[str]:
@@ -89,7 +90,7 @@ def _for_release(
 
 def _gaps(declared: Source, live: Source) -> Iterator[str]:
     """A kind that a dump lacks was more likely left out of it than absent from the cluster."""
-    if live.policy:
+    if live.policy or live.live:
         return
     lacking = [kind for kind in KINDS if all(item.kind != kind for item in live.rbac)]
     wanted = {item.kind for item in declared.rbac}
@@ -99,6 +100,14 @@ def _gaps(declared: Source, live: Source) -> Iterator[str]:
     unseen = [kind for kind in lacking if kind not in wanted and kind != "ServiceAccount"]
     if unseen and accounts_of(declared.rbac):
         yield f"{live.name} holds no {' or '.join(unseen)}, so what those give the accounts is not checked"
+
+
+def _switched_off(declared: Source, live: Source) -> Iterator[str]:
+    """Applying never prunes, so a controller keeps its access after its gate is switched off."""
+    possible = {item.key for item in declared.policy.objects} if declared.policy else set()
+    for binding in live.rbac.bindings:
+        if binding.key in possible and binding.key not in declared.rbac:
+            yield f"{binding.key} is live, but is declared only under other gates or in another release"
 
 
 def _base(declared: Source, live: Source, options: Options) -> Rbac:
