@@ -14,7 +14,7 @@ from rbacgen.disk import write_files
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.settings import all_on
 from rbacgen.render.helm import chart_files
-from rbacgen.render.relocate import Placement, Relocation, controller_accounts
+from rbacgen.render.relocate import Placement, Relocation
 from scripts.binaries import binary
 from tests.ship.policies import AWKWARD, ENTANGLED, LIFECYCLE, by_key
 
@@ -159,7 +159,7 @@ def test_namespace_and_prefix_equal_render(helm, source, namespaces, prefixes):
     verdicts = set()
     for namespace, prefix in itertools.product(namespaces, prefixes):
         gates = {gate.name: True for gate in source.gates if not gate.has_history and namespace != "ops"}
-        relocation = Relocation(source.objects, Placement(namespace, prefix), controller_accounts(source))
+        relocation = Relocation(source, Placement(namespace, prefix))
         done = helm.attempt(featureGates=gates, namespaceOverride=namespace, namePrefix=prefix)
         verdicts.add(agrees(done, lambda r=relocation, g=gates: r.resolved(source.setting(gates=g))))
     assert verdicts == {True, False}

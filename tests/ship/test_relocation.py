@@ -16,22 +16,20 @@ from rbacgen import (
     UserGroup,
     allow,
     select,
+    when,
 )
 from rbacgen.access.aggregation import effective_rules
 from rbacgen.model.objects import Key, Rbac
 from rbacgen.model.validation import problems
-from rbacgen.render.relocate import Placement, Relocation, controller_accounts, relocate
+from rbacgen.render.relocate import Placement, Relocation, relocate
 from tests.ship.policies import ENTANGLED, RBAC
 
 PODS = allow("get").on("", "pods")
 VIEW = ClusterRoleRef("view")
 
 
-def placed(policy, namespace="", prefix="", gates=None, existing=()):
-    relocation = Relocation(
-        policy.objects, Placement(namespace, prefix), controller_accounts(policy), existing
-    )
-    return relocation.resolved(policy.setting(gates=gates))
+def placed(policy, namespace="", prefix="", gates=None, **more):
+    return relocate(policy, namespace=namespace, prefix=prefix, setting=policy.setting(gates=gates), **more)
 
 
 def subjects(rbac, *key):
@@ -181,6 +179,42 @@ def test_refusals(members, namespace, prefix, message):
         placed(Policy(*members), namespace, prefix, existing=[Key("ClusterRole", "", "cluster-admin")])
 
 
+@pytest.mark.parametrize("gates", ["", "A=true", "B=true"])
+def test_a_name_that_two_become_is_there_when_either_was(gates):
+    a, b = Gate("A", default=False), Gate("B", default=False)
+    get = allow("get").on("", "namespaces")
+    rules = get.named("ops", when(a, "team")), get.named(when(a, "ops"), when(b, "team"))
+    names = [set(names) for _, names in named(placed(Policy(own("a", *rules)), "team", gates=gates), "a")]
+    assert names == [{"team"}] * (2 if gates else 1)
+
+
+@pytest.mark.parametrize(
+    ("members", "notes"),
+    [
+        ([own("a", PODS.within(OWN))], []),
+        (
+            [own(), own("b", namespace="dev")],
+            ["note: dev, ops become one namespace, and so share what it holds"],
+        ),
+        (
+            [own("a", PODS.within(OWN, "apps")), own("b", namespace="dev")],
+            [
+                "warning: dev, ops become one namespace, so these grant on what the others held too: "
+                "RoleBinding/ops/a"
+            ],
+        ),
+        (
+            [own(), RoleBinding("devs", ClusterRoleRef("edit"), UserGroup("devs"), namespace="team")],
+            ["warning: these grant in team, and so now on what moves there: RoleBinding/team/devs"],
+        ),
+    ],
+)
+def test_each_binding_that_a_move_lets_reach_further_is_named(members, notes):
+    heard = []
+    placed(Policy(*members), "team", note=heard.append)
+    assert heard == notes
+
+
 def test_objects_that_never_exist_together_do_not_collide():
     gate = Gate("Apps", default=False)
     policy = Policy(own("a", PODS.within(OWN), PODS.within("apps").when(gate)))
@@ -191,7 +225,7 @@ def test_objects_that_never_exist_together_do_not_collide():
 
 @pytest.mark.parametrize("prefix", ["a.", "a-", "a..", "a-.", ".a", "-", "_", "a:", "9", "x" * 58, "x" * 59])
 def test_a_prefix_is_refused_exactly_when_the_server_would_refuse_the_result(prefix):
-    objects = Relocation(ENTANGLED.objects, Placement("", prefix)).objects()
+    objects = Relocation(ENTANGLED, Placement("", prefix)).objects()
     if any(map(problems, objects)):
         with pytest.raises(RbacgenError, match="cannot begin"):
             placed(ENTANGLED, prefix=prefix)

@@ -145,6 +145,21 @@ def test_the_template_alone_goes_to_stdout_or_into_a_chart(run, out):
     assert contents(out) == {"templates/rbacgen.yaml": printed.encode()}
 
 
+def test_a_chart_that_could_never_follow_its_release_is_refused(run, out):
+    role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}"
+    result = run(*HELM, "-", "--use-release-namespace", input=role)
+    assert result.exit_code == 2
+    assert "no controller or ServiceAccount" in result.stderr
+    assert not out.exists()
+
+
+def test_a_chart_that_would_merge_namespaces_says_so(run, project, out):
+    project.write({"policy/__init__.py": POLICY.replace("releases=", 'Controller("b"), releases=')})
+    assert "RoleBinding/ops/backup" in run(*HELM, "--use-release-namespace").stderr
+    assert run(*HELM).stderr == ""
+    assert "makes one namespace of default, ops" in (out / "values.yaml").read_text()
+
+
 def test_a_chart_past_helms_limit_is_refused(run, out, monkeypatch):
     monkeypatch.setattr("rbacgen.render.helm.chart.MAX_TEMPLATE_BYTES", 1000)
     assert "Helm's limit" in run(*HELM).stderr

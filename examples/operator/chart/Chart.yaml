@@ -1,4 +1,4 @@
-# Written by `rbacgen render`. Change the source, not this file. Checksum: ac647bb23547
+# Written by `rbacgen render`. Change the source, not this file. Checksum: c361c6fc
 apiVersion: v2
 name: backup-operator
 description: Service accounts, roles and bindings

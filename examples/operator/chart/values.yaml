@@ -1,4 +1,4 @@
-# Written by `rbacgen render`. Change the source, not this file. Checksum: b3bfb8c3145e
+# Written by `rbacgen render`. Change the source, not this file. Checksum: 40710e2f
 
 # true or false for each gate; null leaves its default.
 featureGates:

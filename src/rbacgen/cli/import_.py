@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from rbacgen.cli.options import example, source_options
+from rbacgen.cli.options import SOURCE, example, source_options
 from rbacgen.cli.output import note
 from rbacgen.errors import RbacgenError
 from rbacgen.importer import import_policy, write_package
@@ -16,7 +16,7 @@ from rbacgen.text import counted, printable
 
 
 @click.command("import", epilog=example("rbacgen import base.yaml --with Snapshots=snapshots.yaml -o policy"))
-@click.argument("source")
+@click.argument("source", type=SOURCE)
 @click.option(
     "-o",
     "--output",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,8 +15,7 @@ from rbacgen.text import printable
 
 if TYPE_CHECKING:
     from rbacgen.model.objects import Rbac
-    from rbacgen.render.helm import Values
-    from rbacgen.sources import Options, View
+    from rbacgen.sources import Options, Source, View
 
 
 class _Flags(NamedTuple):
@@ -85,16 +85,14 @@ def command(spec: str, output: str | None, output_format: str, options: Options,
     flags = _Flags(**given)
     _check_usage(flags, output_format, output)
     folder = None if output is None else Path(output)
-    view = View([load(spec, options)], options)
+    source = load(spec, options)
+    view = View([source], options)
     for finding in dead_rules(view):
         note(str(finding._replace(severity="warning")))
-    rbac = _confined(_relocated(view, flags), view, flags)
     if output_format == "helm":
-        _write_chart(view, flags, folder)
-    elif folder is None:
-        emit(_as_text(rbac, output_format))
+        _put_chart(_chart(source, view, flags), folder)
     else:
-        _write_folder(rbac, output_format, folder)
+        _put_objects(_objects(source, view, flags), output_format, folder)
 
 
 def _check_usage(flags: _Flags, output_format: str, output: str | None) -> None:
@@ -126,37 +124,29 @@ def _check_usage(flags: _Flags, output_format: str, output: str | None) -> None:
         raise click.UsageError(f"--format {output_format} writes a folder. Add -o DIR.")
 
 
-def _relocated(view: View, flags: _Flags) -> Rbac:
-    (source,) = view.sources
-    if not (flags.namespace or flags.name_prefix):
-        return source.rbac
-    from rbacgen.model.settings import Setting
-    from rbacgen.render.relocate import Placement, Relocation, controller_accounts
+def _objects(source: Source, view: View, flags: _Flags) -> Rbac:
+    rbac = source.rbac
+    if flags.namespace or flags.name_prefix:
+        from rbacgen.render.relocate import relocate
 
-    relocation = Relocation(
-        (source.policy or source.rbac).objects,
-        Placement(flags.namespace or "", flags.name_prefix),
-        controller_accounts(source.policy),
-        [item.key for item in view.base],
-    )
-    rbac = relocation.resolved(source.setting or Setting())
-    for text in relocation.notes():
-        note(f"note: {printable(text)}")
-    return rbac
+        rbac = relocate(
+            source.policy or rbac,
+            namespace=flags.namespace or "",
+            prefix=flags.name_prefix,
+            setting=source.setting,
+            existing=[item.key for item in view.base],
+            note=note,
+        )
+    if flags.namespaced:
+        from rbacgen.access.aggregation import effective_rules
+        from rbacgen.render.namespaced import namespaced
 
-
-def _confined(rbac: Rbac, view: View, flags: _Flags) -> Rbac:
-    if not flags.namespaced:
-        return rbac
-    from rbacgen.access.aggregation import effective_rules
-    from rbacgen.render.namespaced import namespaced
-
-    rules = effective_rules(rbac.on_top_of(view.base))
-    rbac, notes = namespaced(
-        rbac, _words(flags.namespaced), view.catalogue, rules, _words(flags.cluster_scoped)
-    )
-    for text in notes:
-        note(f"note: {printable(text)}")
+        rules = effective_rules(rbac.on_top_of(view.base))
+        rbac, notes = namespaced(
+            rbac, _words(flags.namespaced), view.catalogue, rules, _words(flags.cluster_scoped)
+        )
+        for text in notes:
+            note(f"note: {printable(text)}")
     return rbac
 
 
@@ -164,66 +154,58 @@ def _words(lists: tuple[str, ...]) -> list[str]:
     return [word.strip() for listed in lists for word in listed.split(",") if word.strip()]
 
 
-def _as_text(rbac: Rbac, output_format: str) -> str:
+def _put_objects(rbac: Rbac, output_format: str, folder: Path | None) -> None:
+    """Each format loads its own writer and no other."""
     if output_format == "json":
-        from rbacgen.render.json_list import json_list
+        from rbacgen.render.json_list import json_list, write_json
 
-        return json_list(rbac)
-    from rbacgen.render.yaml_text import yaml_documents
+        return emit(json_list(rbac)) if folder is None else write_json(folder, rbac)
+    if folder is None:
+        from rbacgen.render.yaml_text import yaml_documents
 
-    return yaml_documents(rbac)
+        return emit(yaml_documents(rbac))
+    if output_format == "kustomize":
+        from rbacgen.render.kustomize import write_kustomize
 
-
-def _write_folder(rbac: Rbac, output_format: str, folder: Path) -> None:
+        return write_kustomize(folder, rbac)
     from rbacgen.render.folder import write_manifests
-    from rbacgen.render.json_list import write_json
-    from rbacgen.render.kustomize import write_kustomize
 
-    {"yaml": write_manifests, "json": write_json, "kustomize": write_kustomize}[output_format](folder, rbac)
+    return write_manifests(folder, rbac)
 
 
-def _write_chart(view: View, flags: _Flags, folder: Path | None) -> None:
-    from rbacgen.disk import write_files
+def _chart(source: Source, view: View, flags: _Flags) -> dict[str, str]:
+    """What the command line chose becomes the chart's defaults."""
     from rbacgen.render import helm
-    from rbacgen.render.generated import refuse_foreign
 
-    (source,) = view.sources
-    content, existing, values = source.policy or source.rbac, [i.key for i in view.base], _values(view, flags)
-    if not flags.template_only:
-        identity = {"name": flags.chart_name, "version": flags.chart_version}
-        files = helm.chart_files(
-            content, values, existing=existing, **{k: v for k, v in identity.items() if v}
+    content, existing = source.policy or source.rbac, [item.key for item in view.base]
+    values, options = helm.Values(), view.options
+    if source.policy and source.setting:
+        values = helm.values_for(
+            source.policy, source.setting, options.feature_gates, pin=bool(options.release)
         )
-        remedy = "Delete it, or add --template-only to leave the chart's other files to you."
-    elif values != helm.Values():
-        raise RbacgenError(
-            "gates and a release go into values.yaml, which --template-only omits",
-            "Set them in your chart's values.",
-        )
-    else:
-        files = helm.template_file(content, flags.values_path or helm.GATES_PATH, existing=existing)
-        remedy = "Rename or delete it."
+    if flags.template_only:
+        if values != helm.Values():
+            raise RbacgenError(
+                "gates and a release go into values.yaml, which --template-only omits",
+                "Set them in your chart's values.",
+            )
+        return helm.template_file(content, flags.values_path or helm.GATES_PATH, existing=existing)
+    values = replace(
+        values,
+        namespace=flags.namespace or "",
+        use_release_namespace=flags.use_release_namespace,
+        prefix=flags.name_prefix,
+    )
+    name, version = flags.chart_name or helm.NAME, flags.chart_version or helm.VERSION
+    return helm.chart_files(content, values, name=name, version=version, existing=existing, note=note)
+
+
+def _put_chart(files: dict[str, str], folder: Path | None) -> None:
+    from rbacgen.render.helm import write_chart
+
     if folder is None:
         emit("".join(files.values()))
         return
-    refuse_foreign(folder, files, remedy)
-    write_files(folder, files)
+    write_chart(folder, files)
     if not (folder / "Chart.yaml").exists():
         note(f"warning: {printable(str(folder))} has no Chart.yaml; -o names the chart's own folder")
-
-
-def _values(view: View, flags: _Flags) -> Values:
-    """What the command line chose becomes the chart's defaults."""
-    from rbacgen.model.settings import parse_feature_gates
-    from rbacgen.render import helm
-
-    (source,) = view.sources
-    gates, release = {}, None
-    if source.policy and source.setting:
-        gates = helm.departures(
-            source.policy, source.setting, parse_feature_gates(view.options.feature_gates)
-        )
-        releases = source.policy.releases
-        if releases and (view.options.release or source.release != releases[-1]):
-            release = source.release
-    return helm.Values(gates, release, flags.namespace or "", flags.use_release_namespace, flags.name_prefix)

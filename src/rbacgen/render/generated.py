@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Mapping
+import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from rbacgen.disk import WholeFile, decode, read_bytes
@@ -15,26 +15,31 @@ _SEAL = f"# {MARK} Checksum: "
 
 def sealed(text: str) -> str:
     """Head a YAML file that people are apt to edit with a checksum, so that no edit is overwritten."""
-    return f"{_SEAL}{hashlib.sha256(text.encode()).hexdigest()[:12]}\n{text}"
+    return f"{_SEAL}{zlib.crc32(text.encode()):08x}\n{text}"
 
 
-def refuse_foreign(folder: Path, files: Mapping[str, str], remedy: str) -> None:
+def _heads(words: str, text: str) -> bool:
+    return any(words in line for line in text.split("\n", 2)[:2])
+
+
+def refuse_foreign(
+    folder: Path,
+    names: Iterable[str],
+    remedy: str = "Move or delete it, or choose another folder.",
+    *,
+    is_ours: Callable[[str], bool] = lambda text: _heads(MARK, text),
+) -> None:
     """Stop if one of the files is there already, and rbacgen did not write it as it stands."""
-    faults = ((folder / name, _fault(folder / name)) for name in files if (folder / name).is_file())
-    if problems := [Problem(fault, remedy, WholeFile(str(path))) for path, fault in faults if fault]:
+    faults = {path: _fault(path, is_ours) for name in names if (path := folder / name).is_file()}
+    if problems := [Problem(fault, remedy, WholeFile(str(path))) for path, fault in faults.items() if fault]:
         raise RbacgenError.of(problems)
 
 
-def text_of(path: Path) -> str:
-    """A file's text, whichever line ends git gave it."""
-    return decode(read_bytes(path), str(path)).replace("\r\n", "\n")
-
-
-def _fault(path: Path) -> str:
-    text = text_of(path)
-    head = text.split("\n", 2)[:2]
-    if not any(MARK in line for line in head):
+def _fault(path: Path, is_ours: Callable[[str], bool]) -> str:
+    # A checkout may have changed the line ends.
+    text = decode(read_bytes(path)).replace("\r\n", "\n")
+    if not is_ours(text):
         return "rbacgen did not write this file"
-    if any(_SEAL in line for line in head) and text != sealed(text.partition("\n")[2]):
+    if _heads(_SEAL, text) and text != sealed(text.partition("\n")[2]):
         return "this file was edited after rbacgen wrote it, and the edit would be lost"
     return ""

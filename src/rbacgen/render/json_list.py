@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from rbacgen.disk import WholeFile, write_files
-from rbacgen.errors import RbacgenError
+from rbacgen.disk import write_files
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.objects import Rbac
-from rbacgen.render.generated import text_of
+from rbacgen.render.generated import refuse_foreign
 
 JSON_FILE = "rbac.json"
 _HEAD = '{\n  "apiVersion": "v1",\n  "items": ['
@@ -23,8 +22,5 @@ def json_list(rbac: Rbac) -> str:
 
 def write_json(folder: Path, rbac: Rbac) -> None:
     """JSON has no comments, so an earlier file is known by its frame, which kubectl's dumps lack."""
-    path = folder / JSON_FILE
-    if path.is_file() and not ((text := text_of(path)).startswith(_HEAD) and text.endswith(_TAIL)):
-        remedy = "Move or delete it, or choose another folder."
-        raise RbacgenError("rbacgen did not write this file", remedy, WholeFile(str(path)))
+    refuse_foreign(folder, [JSON_FILE], is_ours=lambda text: text.startswith(_HEAD) and text.endswith(_TAIL))
     write_files(folder, {JSON_FILE: json_list(rbac)})

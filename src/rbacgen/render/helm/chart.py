@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 
 from rbacgen.declare.policy import Policy
+from rbacgen.disk import write_files
 from rbacgen.errors import RbacgenError
 from rbacgen.model.gates import STAGE_SWITCHES
-from rbacgen.model.objects import Key, Object, Rbac
-from rbacgen.render.generated import MARK, sealed
+from rbacgen.model.objects import Key, Rbac
+from rbacgen.render.generated import MARK, refuse_foreign, sealed
 from rbacgen.render.helm.documents import documents
 from rbacgen.render.helm.expressions import ChosenAtInstall, Expressions, literal
 from rbacgen.render.helm.gate_table import gate_table
 from rbacgen.render.helm.values import Values, listed_gates, values_schema
-from rbacgen.render.relocate import Relocation, controller_accounts
+from rbacgen.render.relocate import Relocation, relocate
 from rbacgen.render.yaml_text import scalar
 from rbacgen.templates import environment
 
 TEMPLATE = "templates/rbacgen.yaml"
 GATES_PATH = "featureGates"
+NAME, VERSION = "rbac", "0.1.0"
 MAX_TEMPLATE_BYTES = 5 * 1024 * 1024
 """Helm loads no larger file."""
 
+# It stands in for the Helm release's namespace, which is not known until the install.
+_SOME_NAMESPACE = "namespace-of-the-helm-release"
 _CHART_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _NUMBER = r"(0|[1-9][0-9]*)"
 _WORDS = r"[-0-9A-Za-z]+(\.[-0-9A-Za-z]+)*"
@@ -35,25 +40,42 @@ def chart_files(
     source: Policy | Rbac,
     values: Values | None = None,
     *,
-    name: str = "rbac",
-    version: str = "0.1.0",
+    name: str = NAME,
+    version: str = VERSION,
     existing: Iterable[Key] = (),
+    note: Callable[[str], None] = lambda text: None,
 ) -> dict[str, str]:
-    """A whole chart, by file name. `existing` are the objects that a prefix or a move must not land on."""
+    """A whole chart, by file name. `values` become its defaults, and are refused if Helm would fail on them.
+
+    `existing` and `note` are as for `relocate`.
+    """
     if not _CHART_NAME.fullmatch(name):
         raise RbacgenError(
             f"{name!r} cannot name a chart", "Use at most 63 lower-case letters, digits or '-'."
         )
     if not _CHART_VERSION.fullmatch(version):
         raise RbacgenError(f"{version!r} is not a chart's version", "Give a semantic version, such as 1.2.0.")
-    policy, values = _policy_of(source), values or Values()
+    policy, values, existing = _policy_of(source), values or Values(), tuple(existing)
+    setting = policy.setting(values.release, values.gates)
+    namespace = values.namespace or (_SOME_NAMESPACE if values.use_release_namespace else "")
+    if namespace or values.prefix:
+        relocate(
+            source, namespace=namespace, prefix=values.prefix, setting=setting, existing=existing, note=note
+        )
+    relocation = Relocation(source, ChosenAtInstall(), existing)
+    defaults = _filled(
+        "values.yaml",
+        values=values,
+        gates=listed_gates(policy, values),
+        releases=policy.releases,
+        homes=relocation.homes,
+    )
     schema = values_schema(gate_table(policy), by_release=bool(policy.releases))
-    listed = listed_gates(policy, values)
     return {
         "Chart.yaml": sealed(_filled("Chart.yaml", name=name, version=version)),
-        "values.yaml": sealed(_filled("values.yaml", values=values, gates=listed, releases=policy.releases)),
+        "values.yaml": sealed(defaults),
         "values.schema.json": json.dumps({"$comment": MARK, **schema}, indent=2) + "\n",
-        **template_file(source, existing=existing),
+        TEMPLATE: _template(policy, relocation, GATES_PATH),
     }
 
 
@@ -66,9 +88,18 @@ def template_file(
             f"{values_path!r} is not a path in a chart's values",
             "Join keys with dots, as in operator.featureGates.",
         )
-    policy = _policy_of(source)
-    objects: Sequence[Object] = source.objects
-    relocation = Relocation(objects, ChosenAtInstall(), controller_accounts(policy), existing)
+    relocation = Relocation(source, ChosenAtInstall(), existing)
+    return {TEMPLATE: _template(_policy_of(source), relocation, values_path)}
+
+
+def write_chart(folder: Path, files: Mapping[str, str]) -> None:
+    """Write what `chart_files` or `template_file` gave, or nothing if a file of the user's is in the way."""
+    remedy = "Delete it, or add --template-only to leave the chart's other files to you."
+    refuse_foreign(folder, files, remedy if len(files) > 1 else "Rename or delete it.")
+    write_files(folder, files)
+
+
+def _template(policy: Policy, relocation: Relocation, values_path: str) -> str:
     expressions = Expressions()
     # No file or line goes into a message: the chart changes only when the policy does.
     refusals = [
@@ -96,11 +127,11 @@ def template_file(
             f"the template would take {size:,} bytes; Helm's limit is {MAX_TEMPLATE_BYTES:,}",
             "Split the source into several charts.",
         )
-    return {TEMPLATE: text}
+    return text
 
 
 def _policy_of(source: Policy | Rbac) -> Policy:
-    """What has the gates, releases and controllers. Manifests have none."""
+    """What has the gates and releases. Manifests have none."""
     return source if isinstance(source, Policy) else Policy()
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from rbacgen.declare.policy import Policy
 from rbacgen.model.gates import STAGE_SWITCHES, Gate
 from rbacgen.model.release import Release
-from rbacgen.model.settings import Setting, by_any_name
+from rbacgen.model.settings import Setting, by_any_name, parse_feature_gates
 from rbacgen.render.helm.gate_table import GateTable
 from rbacgen.text import printable
 
@@ -25,7 +25,14 @@ class Values:
     prefix: str = ""
 
 
-def departures(policy: Policy, setting: Setting, given: Mapping[str, bool]) -> dict[str, bool]:
+def values_for(policy: Policy, setting: Setting, feature_gates: str = "", *, pin: bool = False) -> Values:
+    """Defaults that give the setting. The policy's last release is left to the cluster, unless `pin`."""
+    pinned = policy.releases and (pin or setting.release != policy.releases[-1])
+    gates = _departures(policy, setting, parse_feature_gates(feature_gates))
+    return Values(gates, setting.release if pinned else None)
+
+
+def _departures(policy: Policy, setting: Setting, given: Mapping[str, bool]) -> dict[str, bool]:
     """Gate values that bring the setting about: those given, and any that a profile or a suffix adds."""
     known = by_any_name(policy.gates)
     values = {known[name].name if name in known else name: value for name, value in given.items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from rbacgen.declare.policy import Policy
@@ -18,7 +18,9 @@ from rbacgen.render.relocate.collisions import collisions
 from rbacgen.render.relocate.ownership import Ownership, user_name
 from rbacgen.render.relocate.placement import Placement, PrefixLimit, Refusal
 from rbacgen.render.relocate.resource_names import ResourceNames
+from rbacgen.text import printable
 
+_MOST_LISTED = 10
 # Roles may be called almost anything, but a chart writes the prefix into YAML as it stands.
 _ANY_PREFIX = PrefixLimit("a name", r"^[-A-Za-z0-9_.:]*$", 253, "letters, digits, '-', '_', '.' or ':'")
 _ACCOUNT_PREFIX = r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?[.])*([a-z0-9][-a-z0-9]*)?$"
@@ -28,23 +30,22 @@ _LABEL_PREFIX = r"^([A-Za-z0-9][-A-Za-z0-9_.]*)?$"
 class Relocation:
     """The objects, their conditions still attached, under one placement.
 
-    `controllers` are the controllers' accounts, declared or not. `existing` are the keys of what a
-    cluster holds already, which must not be overwritten.
+    `existing` are the keys of what a cluster holds already, which must not be overwritten.
     """
 
-    def __init__(
-        self,
-        objects: Sequence[Object],
-        placement: Placement,
-        controllers: Iterable[Key] = (),
-        existing: Iterable[Key] = (),
-    ) -> None:
-        self._original = objects
+    def __init__(self, source: Policy | Rbac, placement: Placement, existing: Iterable[Key] = ()) -> None:
+        objects = self._original = source.objects
+        controllers = source.controllers if isinstance(source, Policy) else ()
         self._placement = placement
         self._existing = tuple(existing)
-        self._ownership = Ownership(objects, controllers)
+        self._ownership = Ownership(objects, (each.subject.key() for each in controllers))
         self._names = ResourceNames(objects, self._ownership, placement)
         self._labels = AggregationLabels(objects, placement)
+
+    @property
+    def homes(self) -> list[str]:
+        """The namespaces that move."""
+        return sorted(self._ownership.homes)
 
     def objects(self) -> list[Object]:
         return [self._placed(item) for item in self._original]
@@ -79,18 +80,23 @@ class Relocation:
             limits.append(PrefixLimit("an aggregation label", _LABEL_PREFIX, room, characters))
         return [*limits, _ANY_PREFIX]
 
-    def notes(self) -> list[str]:
-        """What a user might not expect of the result."""
-        notes = []
-        if self._placement.namespace and len(self._ownership.homes) > 1:
-            homes = ", ".join(sorted(self._ownership.homes))
-            notes.append(f"{homes} all become {self._placement.namespace}, and so share what it holds")
+    def notes(self) -> Iterator[str]:
+        """What a user might not expect of the result, in any setting."""
+        target, moving = self._placement.namespace, self._ownership.moving
+        local = [key for key in sorted(self._ownership.declared) if key.kind == "RoleBinding"]
+        if target and len(self.homes) > 1:
+            merged = f"{', '.join(self.homes)} become one namespace"
+            if widened := [key for key in local if key in moving]:
+                yield f"warning: {merged}, so these grant on what the others held too: {_listed(widened)}"
+            else:
+                yield f"note: {merged}, and so share what it holds"
+        if target not in self.homes and (hosts := [key for key in local if key.namespace == target]):
+            yield f"warning: these grant in {target}, and so now on what moves there: {_listed(hosts)}"
         if self._placement.prefix and self._labels.keys:
-            notes.append(
-                f"the aggregation labels {', '.join(self._labels.keys)} take the prefix after any '/'; "
+            yield (
+                f"note: the aggregation labels {', '.join(self._labels.keys)} take the prefix after any '/'; "
                 "roles made elsewhere must carry the new label to be aggregated"
             )
-        return notes
 
     def resolved(self, setting: Setting) -> Rbac:
         """The objects of one setting. It is an error if the placement does not suit them."""
@@ -132,10 +138,27 @@ class Relocation:
             yield Subject(subject.kind, placed.name, placed.namespace, subject.origin.narrowed(moves))
 
 
-def relocate(rbac: Rbac, *, namespace: str = "", prefix: str = "") -> Rbac:
-    """Move the namespaces that hold the accounts, and put `prefix` before every name."""
-    return Relocation(rbac.objects, Placement(namespace, prefix)).resolved(Setting())
+def relocate(
+    source: Policy | Rbac,
+    *,
+    namespace: str = "",
+    prefix: str = "",
+    setting: Setting | None = None,
+    existing: Iterable[Key] = (),
+    note: Callable[[str], None] = lambda text: None,
+) -> Rbac:
+    """Move the controllers, or else the accounts, to `namespace`, and put `prefix` before every name.
+
+    The result is for one `setting`, by default the policy's. It must not land on an `existing` object.
+    `note` hears of grants that come to reach further.
+    """
+    relocation = Relocation(source, Placement(namespace, prefix), existing)
+    rbac = relocation.resolved(setting or (source.setting() if isinstance(source, Policy) else Setting()))
+    for text in relocation.notes():
+        note(printable(text))
+    return rbac
 
 
-def controller_accounts(policy: Policy | None) -> list[Key]:
-    return [controller.subject.key() for controller in policy.controllers] if policy else []
+def _listed(keys: list[Key]) -> str:
+    more = len(keys) - _MOST_LISTED
+    return ", ".join(map(str, keys[:_MOST_LISTED])) + (f" and {more} more" if more > 0 else "")

@@ -7,20 +7,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rbacgen.errors import Problem
-from rbacgen.model.conditions import NEVER, Condition, any_of
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.grouping import in_words
 from rbacgen.model.objects import (
     CLUSTER_KINDS,
     KINDS,
     RBAC_GROUP,
     Binding,
+    Guard,
     Key,
     Object,
     Role,
     Rule,
     user_key,
 )
-from rbacgen.model.resolve import presence
+from rbacgen.model.resolve import entries, presence
 from rbacgen.render.relocate.ownership import Ownership, user_name
 from rbacgen.render.relocate.placement import Placement, Refusal
 
@@ -105,12 +106,7 @@ class ResourceNames:
         for (group, names), listed in resources.items():
             groups[tuple(listed), names].append(group)
         for (kept, names), found in groups.items():
-            new_name = dict(zip(rule.names, names, strict=True))
-            guards = tuple(
-                guard._replace(value=new_name[guard.value]) if guard.field == "names" else guard
-                for guard in rule.guards
-            )
-            yield replace(rule, groups=tuple(found), resources=kept, names=names, guards=guards)
+            yield replace(rule, groups=tuple(found), resources=kept, names=names, guards=_guards(rule, names))
 
     def _renamed(self, role: Role, kind: str, name: str) -> tuple[str, Condition]:
         """The new name, and when it differs from the old."""
@@ -135,6 +131,21 @@ class ResourceNames:
         """The namespaces in which the role grants; none if it may be any."""
         bound_in = {role.namespace} if role.namespace else self._bound_in[role.key]
         return frozenset(() if "" in bound_in else bound_in)
+
+
+def _guards(rule: Rule, names: Sequence[str]) -> tuple[Guard, ...]:
+    """The rule's guards under its new names. A name that two have become is there when either was."""
+    conditions: dict[str, Condition] = defaultdict(lambda: NEVER)
+    for name, (_, condition) in zip(names, entries(rule, "names"), strict=True):
+        conditions[name] |= condition
+    return (
+        *(guard for guard in rule.guards if guard.field != "names"),
+        *(
+            Guard("names", name, condition)
+            for name, condition in conditions.items()
+            if condition is not ALWAYS
+        ),
+    )
 
 
 def _kind(group: str, resource: str) -> str:
