@@ -171,6 +171,12 @@ def test_stdin_is_not_both_the_log_and_the_source(run):
     assert "only once" in run("audit", "-", "-f", "-", input="").stderr
 
 
+def test_a_log_entry_that_only_resembles_an_event_keeps_its_message(audit):
+    entry = {"verb": "sync", "user": {"id": 7}, "error": denial("list", "pods")}
+    result = audit(lines(entry))
+    assert (lacking(result), result.json["damaged"]) == (["list :pods @shop x1"], [])
+
+
 def test_other_lines_of_a_plain_log_are_no_damage():
     text = f'[INFO] started\n{{"msg":"ready"}}\n{json.dumps({"error": denial("list", "pods")})}\ndone'
     reader = Reader([text], "app.log")

@@ -63,6 +63,12 @@ def test_refused_impersonation_without_a_message_is_unexplained(audit):
     assert (result.exit_code, lacking(result), len(result.json["unexplained"])) == (1, [], 1)
 
 
+def test_a_refusal_after_impersonation_needs_no_decision_to_be_read(audit):
+    refused = event("list", "pods", user="admin", code=403, annotations=None)
+    result = audit(lines(refused | {"impersonatedUser": {"username": USER}}))
+    assert (lacking(result), result.json["unexplained"]) == (["list :pods @shop x1"], [])
+
+
 def test_a_create_has_no_name_unless_it_is_of_a_subresource(audit):
     log = lines(event("create", "pods", "a", code=201), event("create", "pods/eviction", "a", code=201))
     result = audit(log, 'allow("create").on("", "pods", "pods/eviction").named("a")')

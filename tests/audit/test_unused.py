@@ -31,6 +31,13 @@ def test_every_permission_that_allows_a_request_is_used(audit):
     assert listed(audit(lines(event("get", "pods", "p")), *rules, flags=UNUSED)) == []
 
 
+def test_a_websocket_session_uses_create_as_well(audit):
+    log = lines(event("get", "pods/exec", "p", code=101))
+    rule = 'allow("get", "create").on("", "pods/exec")'
+    assert listed(audit(log, rule, flags=UNUSED)) == []
+    assert audit(log, 'allow("get").on("", "pods/exec")').exit_code == 0
+
+
 def test_another_users_request_uses_nothing(audit):
     log = lines(event("get", "pods", "p", user="ann"))
     assert listed(audit(log, 'allow("get").on("", "pods")', flags=UNUSED)) == ["ClusterRole/backup get pods"]

@@ -33,7 +33,7 @@ class Owners:
         kind = owner.kind.lower()
         if known := self._view.catalogue.find(kind, owner.group):
             return _Resource(known[0].group, known[0].name)
-        plurals = (kind + "s", kind + "es", kind[:-1] + "ies", kind)
+        plurals = (_plural(kind), kind + "s", kind + "es", kind)
         named = (
             each for each in self._mentioned if each.name in plurals and owner.group in (None, each.group)
         )

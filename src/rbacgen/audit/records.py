@@ -154,7 +154,11 @@ class Reader:
         try:
             found.extend(_events_in(value) if "verb" in source or "auditID" in source else ())
         except _UNREADABLE:
-            self._note_damage()
+            # A program's own log may have fields called `verb` and `user` too.
+            if not (found or '"auditID"' in source) and refusals_in(source):
+                found = self._messages(source)
+            else:
+                self._note_damage()
         else:
             found = found or self._messages(source)
         self._move_to(end)

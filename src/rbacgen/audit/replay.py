@@ -88,6 +88,9 @@ class Replay:
             create = request._replace(verb="create")
             if not (self.judge.allows(identity, create) or allowed_by_another_authorizer(event)):
                 self.ledger.lacks(Need(identity, create, _APPLY_CREATES), record)
+        elif request.subresource in _STREAMS and request.verb == "get":
+            # Only newer servers ask for `create` on a WebSocket, so it counts as use but not as a lack.
+            self.judge.allows(identity, request._replace(verb="create"))
 
     def _require(self, event: Event, identity: Identity, request: Request, record: Record) -> None:
         if self.judge.allows(identity, request):
@@ -100,7 +103,9 @@ class Replay:
 
     def _refused(self, event: Event, identity: Identity, request: Request, record: Record) -> None:
         decision = (event.annotations or _NO_ANNOTATIONS).decision
-        if decision == "forbid":
+        message = (event.response_status or _NO_STATUS).message or ""
+        # An event that names the impersonated user got past impersonation, whatever was trimmed from it.
+        if decision == "forbid" or (event.impersonated_user and not (decision or message)):
             if self.judge.allows(identity, request):
                 self.summary.refused_but_allowed += 1
             else:
@@ -109,7 +114,6 @@ class Replay:
         # With no decision, impersonation was refused, and the request itself was never put to anyone.
         if decision is not None:
             self._require(event, identity, request, record)
-        message = (event.response_status or _NO_STATUS).message or ""
         if refusals := refusals_in(message):
             around = clues.in_event(event, identity, request)
             self._settle([each for one in refusals for each in self._explainer.explain(one, around)], record)
