@@ -28,7 +28,7 @@ from rbacgen.access.authorizer import Authorizer, Identity
 from rbacgen.access.proofs import Prover
 from rbacgen.groups import ANY_GROUP, COORDINATION, CORE
 from rbacgen.model.conditions import ALWAYS
-from rbacgen.model.matching import Request
+from rbacgen.model.matching import Request, uncovered
 
 A, B = Gate("A", default=False), Gate("B", default=False)
 ANN = User("ann")
@@ -195,19 +195,33 @@ def test_proofs_agree_with_trying_every_setting(rng):
     premise, who = random_condition(rng), Identity.authenticated("ann")
     can = ANN.can("get").on(CORE, "pods").within("web").when(premise)
     cannot = ANN.cannot("get").on(CORE, "pods").when(premise)
-    policy = Policy(*random_members(rng), releases=("1.30", "1.32"), gates=ATOMS[:4], expect=[can, cannot])
-    breaking = {can: [], cannot: []}
+    alone = only(ANN).may("get").on(CORE, "pods").when(premise)
+    covers = ClusterRoleRef("p").covers(ClusterRoleRef("q")).when(premise)
+    breaking = {can: [], cannot: [], alone: [], covers: []}
+    policy = Policy(*random_members(rng), releases=("1.30", "1.32"), gates=ATOMS[:4], expect=[*breaking])
     for release, gates, setting in every_setting(policy):
         if setting.holds(premise):
-            decide = Authorizer(policy.resolve(release, gates)).decide
-            answers = [
-                decide(who, Request("get", "", "pods", "", name, "web")).allowed for name in ("a", "z")
-            ]
+            authorizer = Authorizer(policy.resolve(release, gates))
+            requests = [Request("get", "", "pods", "", name, "web") for name in ("a", "z")]
+            answers = [authorizer.decide(who, request).allowed for request in requests]
+            holders = {grant.subject.name for request in requests for grant in authorizer.who_can(request)}
+            lacking = uncovered(authorizer.rules_of(covers.narrower), authorizer.rules_of(covers.wider))
+            breaking[alone] += [(release, gates)] if holders - {"ann"} else []
+            breaking[covers] += [(release, gates)] if lacking else []
             breaking[can] += [] if all(answers) else [(release, gates)]
             breaking[cannot] += [(release, gates)] if any(answers) else []
     for expectation, found in breaking.items():
-        witness = Prover(policy).prove(expectation).witness
-        assert (witness is None) == (not found)
-        if witness:
+        proved = Prover(policy).prove(expectation)
+        assert not (proved.holds and found)
+        # With no witness it may still fail, for a role or a premise that is never there.
+        assert proved.witness or not found or expectation is covers
+        if witness := proved.witness:
             assert (witness.release, witness.gates) in found
             assert len(witness.gates) == min(len(gates) for _, gates in found)
+
+
+def test_a_lock_in_the_bootstrap_policy_does_not_bind_a_gate_of_the_same_name():
+    namesake = Gate("StatefulSetAutoDeletePVC", default=True)
+    controller = Controller("c", SECRETS.when(~namesake))
+    found = verdict(controller.cannot("list").on(CORE, "secrets"), controller, beneath=bootstrap.policy)
+    assert found.witness.gates == {namesake.name: False}

@@ -108,13 +108,10 @@ def _in_flags(condition: Condition, gates: list[Gate], release: Release | None) 
 
     def validity() -> Iterator[Condition]:
         for gate in gates:
-            stage = gate.stage(release)
-            if stage is None:
+            if gate.stage(release) is None:
                 continue
-            # Two policies may each have a gate of this name, with another default or a lock.
+            # Two policies may each have a gate of this name, with another default. A lock binds only its own.
             yield ~(_Flag(gate.name, True) & _Flag(gate.name, False))
-            if stage.locked:
-                yield ~_Flag(gate.name, not stage.default)
             for required in gate.requires:
                 yield ~value(gate) | value(required)
 
