@@ -188,3 +188,38 @@ def test_a_release_fixture_tells_what_changes_on_the_way_to_the_next(repo, run):
         "With all gates on:",
         "  ClusterRole/backup gains get on nodes",
     ]
+
+
+@pytest.mark.parametrize(
+    ("expectation", "words"),
+    [
+        ('backup.cannot("get").on(CORE, "secret")', "secret matches nothing"),
+        ('backup.cannot("get").on(CORE, "pods/*")', "pods/* is no wildcard"),
+        ('only().may("get").on(CORE, "deployments")', "the core group has no deployments"),
+        ('backup.cannot("gte").on(CORE, "pods")', "did you mean get?"),
+        ('AccountRef("bakcup", namespace="default").cannot("get").on(CORE, "pods")', "default/backup?"),
+        ('User("backup").cannot("get").on(CORE, "pods")', "ServiceAccount/default/backup?"),
+        ('User("ann").cannot("get").on(CORE, "pods")', "bound to ClusterRole/theirs"),
+    ],
+)
+def test_an_expectation_that_may_hold_for_the_wrong_reason_gets_a_warning(repo, run, expectation, words):
+    edit('backup.cannot("get").on(CORE, "secrets")', expectation)
+    edit("Policy(backup", 'Policy(backup, ClusterRoleBinding("b", ClusterRoleRef("theirs"), User("ann"))')
+    warnings = run("check").stderr
+    assert "policy/__init__.py:5: " in warnings
+    assert words in warnings
+
+
+def test_a_sound_expectation_gets_no_warning(repo, run):
+    edit('backup.cannot("get").on(CORE, "secrets")', 'User("eve").cannot(*READ).on(CORE, "pods/exec")')
+    assert run("check").stderr == ""
+
+
+def test_a_rule_that_takes_two_gates_off_still_changes_a_fixture(repo, run):
+    edit("default=False)", 'default=True); OTHER = Gate("Other", default=True)')
+    edit("profiles=[]", "gates=[OTHER]")
+    run("check", "--update")
+    edit(".when(EXTRA))", '.when(EXTRA), allow("delete").on("", "nodes").when(~EXTRA & ~OTHER))')
+    result = run("check")
+    assert result.exit_code == 1
+    assert "+  ClusterRole/backup has delete on nodes" in result.stdout

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from itertools import pairwise
 
 from rbacgen.access.diff import Difference, by_role
@@ -11,9 +11,10 @@ from rbacgen.access.diff_text import sentences
 from rbacgen.access.effects import gate_effect
 from rbacgen.declare.policy import Policy
 from rbacgen.declare.profiles import ALL_GATES, DEFAULT
+from rbacgen.golden.unshown import unshown_by_gate
 from rbacgen.model.gates import Gate
 from rbacgen.model.release import Release
-from rbacgen.model.settings import format_feature_gates
+from rbacgen.model.settings import Setting, changed, flipped, format_feature_gates
 from rbacgen.render.layout import objects_by_file
 from rbacgen.render.yaml_text import yaml_list
 
@@ -28,16 +29,32 @@ def planned_fixtures(policy: Policy) -> dict[str, Callable[[], str]]:
     for profile in policy.profile_names:
         for name, objects in objects_by_file(policy.resolve(profile=profile)).items():
             plan[f"{profile}/{name}"] = partial(yaml_list, objects)
+    unshown = cache(lambda: unshown_by_gate(policy, _shown_settings(policy)))
     for gate in policy.gates:
-        plan[f"{GATES}/{gate.name}.txt"] = partial(_gate_text, policy, gate)
+        plan[f"{GATES}/{gate.name}.txt"] = partial(_gate_text, policy, gate, unshown)
     for release, following in pairwise(policy.releases):
         plan[f"{RELEASES}/{release}.txt"] = partial(_release_text, policy, release, following)
     return plan
 
 
-def _gate_text(policy: Policy, gate: Gate) -> str:
+def _shown_settings(policy: Policy) -> Iterator[Setting]:
+    """Every setting that a fixture records, or compares with another."""
+    yield from (policy.setting(profile=profile) for profile in policy.profile_names)
+    for profile in (DEFAULT, ALL_GATES):
+        yield from (policy.setting(release, profile=profile) for release in policy.releases)
+        for gate in policy.gates:
+            for release in _settable_in(policy, gate)[-1:]:
+                start = policy.setting(release, profile=profile)
+                yield changed(start, flipped(policy.gates, start, gate) or {})
+
+
+def _settable_in(policy: Policy, gate: Gate) -> list[Release | None]:
+    return [release for release in policy.span.releases if gate.settable(release)]
+
+
+def _gate_text(policy: Policy, gate: Gate, unshown: Callable[[], Mapping[str, list[str]]]) -> str:
     # A gate that is locked or gone by now is shown in the last release that could set it.
-    settable = [release for release in policy.span.releases if gate.settable(release)]
+    settable = _settable_in(policy, gate)
     if not settable:
         return f"{HEADER} {gate.name} cannot be set in any release of the policy.\n"
     release = settable[-1]
@@ -48,6 +65,8 @@ def _gate_text(policy: Policy, gate: Gate) -> str:
             lines += ["", f"{start}, a locked gate keeps it as it is."]
         else:
             lines += _section(f"{start}, {format_feature_gates(effect.values)}", effect.difference)
+    if parts := unshown().get(gate.name):
+        lines += ["", "In settings that no fixture shows:", *(f"  {part}" for part in parts)]
     return "\n".join([*lines, ""])
 
 

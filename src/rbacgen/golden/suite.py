@@ -15,6 +15,7 @@ from rbacgen.declare.expectations import Expectation
 from rbacgen.disk import decode, read_bytes, remove_files, write_files
 from rbacgen.errors import short_path
 from rbacgen.golden.contents import planned_fixtures
+from rbacgen.golden.doubts import doubts
 from rbacgen.golden.explain import explain
 from rbacgen.golden.strays import strays
 from rbacgen.read.python import load_policy
@@ -60,9 +61,11 @@ class Suite:
     """Making one loads the policy, so a policy that fails to load changes no file."""
 
     def __init__(self, config: Config, *, no_builtin: bool = False) -> None:
-        self.policy, self.warnings = load_policy(config.policy)
+        self.policy, left_out = load_policy(config.policy)
         self._folder = config.fixtures
-        self._layered = not (no_builtin or self.policy.bootstrap)
+        layered = self.policy.expect and not (no_builtin or self.policy.bootstrap)
+        self._beneath = builtin_policy() if layered else None
+        self.warnings = [*left_out, *doubts(self.policy, self._beneath)]
         self._planned = planned_fixtures(self.policy)
         self._strays = dict(strays(self._folder, self._planned, self.policy.profile_names))
         self.fixtures = (*self._planned, *self._strays)
@@ -89,9 +92,9 @@ class Suite:
         write_files(self._folder, {e.name: self._planned[e.name]() for e in stale if e.name in self._planned})
         left_over = [each.path for each in stale if each.name in self._strays]
         remove_files(left_over)
-        for folder in {path.parent for path in left_over} - {
-            (self._folder / n).parent for n in self._planned
-        }:
+        # Another xdist worker may be about to write into a folder that is still in use.
+        in_use = {(self._folder / name).parent for name in self._planned}
+        for folder in {path.parent for path in left_over} - in_use:
             with suppress(OSError):
                 folder.rmdir()
 
@@ -100,7 +103,7 @@ class Suite:
 
     @cached_property
     def _prover(self) -> Prover:
-        return Prover(self.policy, builtin_policy() if self._layered else None)
+        return Prover(self.policy, self._beneath)
 
 
 def in_ci() -> bool:
