@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rbacgen.disk import WholeFile, decode, read_bytes
+from rbacgen.disk import WholeFile, decode_exactly, read_bytes
 from rbacgen.errors import Problem, RbacgenError
 from rbacgen.schemas import validator
 from rbacgen.text import did_you_mean
@@ -59,7 +59,7 @@ def _table(root: Path) -> tuple[Path | None, Any]:
 
 
 def _text(file: Path) -> str:
-    return decode(read_bytes(file))
+    return decode_exactly(read_bytes(file), str(file))
 
 
 def _parsed(file: Path, text: str) -> dict[str, Any]:

@@ -60,6 +60,15 @@ def decode(data: bytes, name: str = "") -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
+def decode_exactly(data: bytes, name: str) -> str:
+    """For a policy or a configuration, where a replaced character would silently change a name."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        place = WholeFile(name, error.object.count(b"\n", 0, error.start) + 1)
+        raise RbacgenError("this line is not UTF-8", "Save the file as UTF-8.", place) from None
+
+
 def write_files(folder: Path, files: Mapping[str, str]) -> None:
     """Write drafts of all the files, then rename each into place, so that none is ever half written."""
     targets = {_inside(folder, name): text.encode() for name, text in files.items()}

@@ -79,3 +79,38 @@ def test_what_the_policy_leaves_out_is_reported(run, project):
     notes = run("render").stderr
     assert "policy/__init__.py:4: ClusterRole/spare: it is declared, but not in the policy" in notes
     assert "policy/storage.py: the policy never imports this module" in notes
+
+
+def test_a_policy_takes_its_own_neighbour_before_one_on_the_python_path(run, project, monkeypatch):
+    for folder, resource in (("a", "pods"), ("b", "nodes")):
+        entry = "from neighbour import policy\n"
+        project.write(
+            {f"{folder}/rules.py": entry, f"{folder}/neighbour.py": POLICY.replace("pods", resource)}
+        )
+    monkeypatch.syspath_prepend(project.path / "b")
+    assert "+ get on nodes" in run("diff", "py:a/rules.py", "py:b/rules.py").stdout
+
+
+def test_a_policy_in_another_encoding_is_refused_and_not_misread(run, project):
+    project.write({"policy/__init__.py": POLICY.replace('"r"', '"équipe"').encode("cp1252")})
+    result = run("render")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "policy/__init__.py:3: this line is not UTF-8" in result.stderr
+
+
+def test_an_expectation_or_a_change_that_the_policy_leaves_out_is_reported(run, project):
+    text = """
+        from rbacgen import *
+        base = Policy(ClusterRole("r", allow("get", "list").on("", "pods")))
+        listed = User("ann").cannot("get")
+        unproved = [User("ann").cannot("list").on("", "pods")]
+        applied = revoke("r", allow("get").on("", "pods"))
+        unapplied = revoke("r", allow("list").on("", "pods"))
+        policy = Policy(applied.because("unused"), base=base, expect=[listed.on("", "pods")])
+    """
+    project.write({"policy/__init__.py": text})
+    warnings = [line for line in run("render").stderr.splitlines() if line.startswith("warning")]
+    assert warnings == [
+        "warning: policy/__init__.py:4: this expectation is declared, but never proved",
+        "warning: policy/__init__.py:6: this change is declared, but not in the policy",
+    ]

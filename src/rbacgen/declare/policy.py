@@ -44,6 +44,8 @@ class Policy(Immutable):
     profiles: Mapping[str, Profile]
     expect: tuple[Expectation, ...]
     base: Policy | None
+    changes: tuple[Change, ...]
+    """What it does to its base. `objects` holds the result."""
     bootstrap: bool
     origin: Origin
 
@@ -77,6 +79,7 @@ class Policy(Immutable):
         mentioned = list(atoms(conditions))
         self.__dict__.update(
             base=base,
+            changes=tuple(changes),
             bootstrap=bootstrap or bool(base and base.bootstrap),
             origin=caller(),
             expect=expectations,

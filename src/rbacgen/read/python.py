@@ -13,11 +13,10 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import NamedTuple
 
-from rbacgen.declare.declaration import Declaration
 from rbacgen.declare.policy import Policy
-from rbacgen.disk import WholeFile, decode
+from rbacgen.disk import WholeFile, decode_exactly
 from rbacgen.errors import Problem, RbacgenError, where
-from rbacgen.model.objects import Account, Key
+from rbacgen.read.left_out import unimported, unlisted
 
 
 class LoadedPolicy(NamedTuple):
@@ -47,14 +46,15 @@ def load_policy(path: Path) -> LoadedPolicy:
     policy = getattr(module, "policy", None)
     if not isinstance(policy, Policy):
         raise RbacgenError("it defines no `policy`", "Add: policy = Policy(...)", WholeFile(str(entry)))
-    warnings = [*_unlisted(policy, modules, finder.files), *_unimported(entry, finder.files)]
+    warnings = [*unlisted(policy, modules, finder.files), *unimported(entry, finder.files)]
     return LoadedPolicy(policy, warnings)
 
 
 class _FreshLoader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
         # Cached bytecode would hide an edit that kept a file's size within one second.
-        return compile(decode(self.get_data(self.path)), self.path, "exec", dont_inherit=True)
+        source = decode_exactly(self.get_data(self.path), self.path)
+        return compile(source, self.path, "exec", dont_inherit=True)
 
 
 class _Finder:
@@ -92,8 +92,8 @@ class _Finder:
             spec = spec_from_file_location(name, self._top_file)
         elif top in self._tops:
             spec = self._search(name, path or [self._folder])
-        elif path is None and name not in sys.stdlib_module_names and not self._is_installed(name):
-            spec = self._search(name, [self._folder])
+        elif path is None and name not in sys.stdlib_module_names:
+            spec = self._neighbour(name)
         else:
             return None
         if spec:
@@ -108,8 +108,13 @@ class _Finder:
             sys.path_importer_cache.pop(folder, None)
         return PathFinder.find_spec(name, folders)
 
-    def _is_installed(self, name: str) -> bool:
-        return any(finder.find_spec(name, None) for finder in sys.meta_path if finder is not self)
+    def _neighbour(self, name: str) -> ModuleSpec | None:
+        """As if its folder led `sys.path`, so that two checkouts of one policy never share a module."""
+        spec = self._search(name, [self._folder])
+        if spec is None or spec.origin:
+            return spec
+        installed = (finder.find_spec(name, None) for finder in sys.meta_path if finder is not self)
+        return None if any(each and each.origin for each in installed) else spec
 
     def _evict(self) -> dict[str, ModuleType]:
         names = [name for name in sys.modules if name.partition(".")[0] in self._tops]
@@ -131,33 +136,3 @@ def _located(error: BaseException, files: set[str], entry: Path) -> RbacgenError
     lines = [frames[-1].line or ""] if frames else []
     lines += [f"reached from {where(each)}" for each in list(dict.fromkeys(reversed(places)))[1:6]]
     return RbacgenError(f"{type(error).__name__}: {error}", "\n".join(lines), place)
-
-
-def _unlisted(policy: Policy, modules: list[ModuleType], files: set[str]) -> Iterator[Problem]:
-    listed: set[Key] = set()
-    layer: Policy | None = policy
-    while layer:
-        listed.update(item.key for item in layer.objects)
-        layer = layer.base
-    reported = set()
-    for module in modules:
-        for value in vars(module).values():
-            members = value.values() if isinstance(value, dict) else value
-            for each in members if isinstance(value, list | tuple | dict) else [value]:
-                objects = each.objects if isinstance(each, Declaration) else ()
-                # An account may be declared only to be named as a subject.
-                left_out = [o for o in objects if o.key not in listed and not isinstance(o, Account)]
-                if left_out and left_out[0].origin.file in files and left_out[0].key not in reported:
-                    reported.add(left_out[0].key)
-                    message, remedy = (
-                        "it is declared, but not in the policy",
-                        "List it in Policy(...), or delete it.",
-                    )
-                    yield Problem(message, remedy, left_out[0].origin, str(left_out[0].key))
-
-
-def _unimported(entry: Path, files: set[str]) -> Iterator[Problem]:
-    for file in sorted(entry.parent.rglob("*.py")) if entry.name == "__init__.py" else ():
-        if str(file) not in files and not file.name.startswith(("test_", "conftest", "__main__", ".")):
-            message = "the policy never imports this module, so nothing in it is rendered"
-            yield Problem(message, "Import it and list what it declares, or delete it.", WholeFile(str(file)))
