@@ -77,13 +77,29 @@ def test_by_subject_ignores_the_names_of_roles_and_bindings(diff):
     ]
 
 
-def test_by_subject_sees_the_built_in_roles_and_warns_of_unknown_ones(diff):
+def test_by_subject_sees_the_built_in_roles(diff):
     viewer, editor = ([binding("b", name, "ann", namespace="web")] for name in ("view", "edit"))
     assert "on secrets in web  [privileged:" in diff(viewer, editor, "--by", "subject").stdout.replace(
         ", serviceaccounts", ""
     )
-    result = diff(viewer, [*viewer, binding("c", "made-elsewhere", "ann")], "--by", "subject")
-    assert "only one side binds User/ann to ClusterRole/made-elsewhere" in result.stderr
+
+
+@pytest.mark.parametrize("output", ["text", "markdown", "json"])
+def test_a_new_binding_to_an_unknown_role_is_never_called_identical(diff, output):
+    old = granted("get core:pods")
+    result = diff(old, [*old, binding("c", "made-elsewhere", "ann")], "--by", "subject", "--format", output)
+    assert "the new side binds it to ClusterRole/made-elsewhere" in result.stdout
+    assert "identical" not in result.stdout
+
+
+@pytest.mark.parametrize("by", ["role", "subject"])
+def test_a_side_with_skipped_objects_is_never_called_identical(diff, by):
+    old = granted("get core:pods")
+    result = diff(old, [*old, role("a/b", "* *:*")], "--by", by, "--skip-invalid", "--format", "json")
+    validator("diff").validate(result.json)
+    assert result.json["doubts"] == [
+        {"object": "ClusterRole/a/b", "message": "the new side has a version that was skipped"}
+    ]
 
 
 def test_a_new_subject_is_never_called_identical(diff):
@@ -99,6 +115,17 @@ def test_a_new_aggregation_label_is_never_called_identical(diff):
     result = diff([role("r", "get core:pods")], [role("r", "get core:pods", labels=label)])
     assert 'labels.rbac.authorization.k8s.io/aggregate-to-view added: "true"' in result.stdout
     assert "identical" not in result.stdout
+
+
+def test_a_label_that_a_role_elsewhere_may_select_is_never_called_identical(diff):
+    result = diff([role("r", "get core:pods")], [role("r", "get core:pods", labels={"tier": "x"})])
+    assert "identical" not in result.stdout
+    assert "who holds them may" in result.stdout
+
+
+def test_a_long_selector_is_shown_whole(diff):
+    selects = {f"example.com/label-{number}": "x" for number in range(10)}
+    assert "example.com/label-9" in diff([role("r")], [role("r"), role("top", selects=selects)]).stdout
 
 
 def test_a_change_to_a_feeder_reaches_the_aggregated_role(diff):

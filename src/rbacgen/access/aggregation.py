@@ -36,11 +36,6 @@ class Selection:
         return self._matches[selector]
 
 
-def selected(role: Role, roles: Iterable[Role]) -> list[Role]:
-    """The ClusterRoles that a role selects directly. For many roles, keep one `Selection`."""
-    return Selection(roles).of(role)
-
-
 def effective_rules(rbac: Rbac) -> dict[Key, tuple[Rule, ...]]:
     """The rules of every role once aggregation has settled. Each rule keeps its origin."""
     rules = {role.key: role.rules for role in rbac.roles}

@@ -42,13 +42,21 @@ class Breaking(NamedTuple):
     message: str
 
 
+class Doubt(NamedTuple):
+    """Something that the comparison could not look into, and that may hide a change."""
+
+    object: str
+    message: str
+
+
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """False when there is none."""
+    """False when none is known."""
 
     permissions: Sequence[PermissionChange] = ()
     objects: Sequence[ObjectChange] = ()
     breaking: Sequence[Breaking] = ()
+    doubts: Sequence[Doubt] = ()
 
     def __bool__(self) -> bool:
         return bool(self.permissions or self.objects or self.breaking)
@@ -68,6 +76,7 @@ class Difference:
             ],
             "objects": [{**each._asdict(), "object": str(each.object)} for each in self.objects],
             "breaking": [{**each._asdict(), "object": str(each.object)} for each in self.breaking],
+            **({"doubts": [each._asdict() for each in self.doubts]} if self.doubts else {}),
         }
 
 

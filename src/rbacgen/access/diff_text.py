@@ -15,7 +15,7 @@ from rbacgen.text import counted, printable
 
 # GitHub refuses a comment of more than 65,536 characters, and one comment may hold two diffs.
 MAX_MARKDOWN_CHARACTERS = 30_000
-_COLOURS = {"+": "32", "-": "31", "~": "33", "!": "1;31", "": "1"}
+_COLOURS = {"+": "32", "-": "31", "~": "33", "?": "1;33", "!": "1;31", "": "1"}
 _OBJECT_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 
 
@@ -52,30 +52,34 @@ def sentences(difference: Difference) -> list[str]:
 
 
 def headline(difference: Difference) -> str:
-    granted = [each for each in difference.permissions if each.change == "granted"]
-    revoked = len(difference.permissions) - len(granted)
-    flagged = sum(1 for each in granted if each.flags)
-    if not difference.permissions and not difference:
-        return "The permissions are identical."
-    rebinds = any(
-        each.object.kind.endswith("Binding") or "aggregat" in each.detail for each in difference.objects
-    )
-    parts = [
-        "No role's permissions change" if rebinds or difference.breaking else "The permissions are identical"
-    ]
-    if difference.permissions:
-        privileged = f" ({flagged:,} privileged)" if flagged else ""
-        parts = [f"{counted(len(granted), 'permission')} granted{privileged}, {revoked:,} revoked"]
+    parts = [_of_permissions(difference)]
     if difference.objects:
         objects = len({each.object for each in difference.objects})
         parts.append(f"{counted(objects, 'object')} added, removed or changed")
     if difference.breaking:
         parts.append(counted(len(difference.breaking), "breaking change"))
+    if difference.doubts:
+        parts.append(f"{counted(len(difference.doubts), 'thing')} could not be compared")
     return "; ".join(parts) + "."
 
 
+def _of_permissions(difference: Difference) -> str:
+    if difference.permissions:
+        granted = [each for each in difference.permissions if each.change == "granted"]
+        revoked = len(difference.permissions) - len(granted)
+        flagged = sum(1 for each in granted if each.flags)
+        privileged = f" ({flagged:,} privileged)" if flagged else ""
+        return f"{counted(len(granted), 'permission')} granted{privileged}, {revoked:,} revoked"
+    # Any label of a ClusterRole may be one that an aggregated role elsewhere selects.
+    if difference.breaking or any(
+        e.object.kind not in ("ServiceAccount", "Role") for e in difference.objects
+    ):
+        return "No role here changes its permissions, though who holds them may change"
+    return "No change of permissions is known" if difference.doubts else "The permissions are identical"
+
+
 def sections(difference: Difference) -> list[Section]:
-    """Breaking changes first, then privileged grants, then the rest by name."""
+    """Doubts first, then breaking changes, then privileged grants, then the rest by name."""
     lines: dict[Key, list[Line]] = defaultdict(list)
     for key, message in difference.breaking:
         lines[key].append(Line("!", printable(f"breaking: {message}")))
@@ -89,7 +93,8 @@ def sections(difference: Difference) -> list[Section]:
     holders: dict[tuple[Line, ...], list[str]] = defaultdict(list)
     for key in sorted(lines, key=lambda key: (key not in breaking, key not in flagged, key)):
         holders[tuple(lines[key])].append(printable(str(key)))
-    return [Section(names, shared) for shared, names in holders.items()]
+    doubts = [Section([printable(name)], (Line("?", printable(text)),)) for name, text in difference.doubts]
+    return [*doubts, *(Section(names, shared) for shared, names in holders.items())]
 
 
 def as_text(difference: Difference, colour: bool = False) -> str:
@@ -128,14 +133,9 @@ def as_markdown(difference: Difference) -> str:
 def _grouped(changes: Iterable[PermissionChange]) -> Iterator[tuple[Key, Line]]:
     groups: dict[tuple[Key, str, str, tuple[str, ...]], list[Permission]] = defaultdict(list)
     for change, holder, scoped, _, flags in changes:
-        # A role's own name says where it holds.
-        scope = (
-            ""
-            if holder.kind.endswith("Role")
-            else f" in {scoped.namespace}"
-            if scoped.namespace
-            else ", cluster-wide"
-        )
+        scope = f" in {scoped.namespace}" if scoped.namespace else ", cluster-wide"
+        if holder.kind.endswith("Role"):
+            scope = ""  # Its own name says where it holds.
         groups[holder, "+" if change == "granted" else "-", scope, flags].append(scoped.permission)
     for (holder, sign, scope, flags), permissions in sorted(groups.items(), key=lambda group: group[0]):
         warning = f"  [privileged: {', '.join(flags)}]" if flags else ""

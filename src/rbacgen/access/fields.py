@@ -26,7 +26,7 @@ def summary(item: Object) -> str:
         ]
         facts = [f"feeds {', '.join(fed)}"] if fed else []
         if item.selectors is not None:
-            facts.append(f"aggregates {_shown(_other_fields(item)['aggregationRule'])}")
+            facts.append(f"aggregates {_whole(_other_fields(item)['aggregationRule'])}")
         return "; ".join(facts)
     return ""
 
@@ -46,12 +46,14 @@ def field_changes(was: Object, now: Object) -> Iterator[str]:
     for kind, levels in sorted(found.items()):
         for level in levels:
             field = ".".join(step for step in level.path(output_format="list") if isinstance(step, str))
+            # Only an annotation can be long enough to drown the rest, and it grants nothing.
+            shown = _shortened if field.startswith("annotations") else _whole
             if kind.endswith("added"):
-                yield f"{field} added: {_shown(level.t2)}"
+                yield f"{field} added: {shown(level.t2)}"
             elif kind.endswith("removed"):
-                yield f"{field} removed: {_shown(level.t1)}"
+                yield f"{field} removed: {shown(level.t1)}"
             else:
-                yield f"{field} changed: {_shown(level.t1)} to {_shown(level.t2)}"
+                yield f"{field} changed: {shown(level.t1)} to {shown(level.t2)}"
 
 
 def _subjects(binding: Binding) -> set[Key]:
@@ -78,6 +80,10 @@ def _in_order(selector: Selector) -> Selector:
     return Selector(selector.labels, tuple(sorted(requirements)))
 
 
-def _shown(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+def _whole(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _shortened(value: object) -> str:
+    text = _whole(value)
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
