@@ -211,3 +211,8 @@ def test_an_aggregation_cycle_ends():
 def test_a_source_feeds_the_built_in_roles(ask):
     feeder = role("f", "get ex.io:widgets", labels={"rbac.authorization.k8s.io/aggregate-to-view": "true"})
     assert ask([feeder, binding("b", "admin", "ann")], "can-i get widgets.ex.io --as ann").exit_code == 0
+
+
+def test_a_no_names_the_gate_of_the_bootstrap_policy_beneath(ask):
+    question = "can-i list resourceclaims --as ann --feature-gates DynamicResourceAllocation=false"
+    assert "Near miss: builtin allows it with" in ask([binding("b", "view", "ann")], question).stdout

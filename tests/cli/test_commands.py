@@ -80,3 +80,20 @@ def test_gates_shows_stage_default_and_effect(run, project):
         "G: alpha, default off\n  Turning it on:\n    ClusterRole/r gains get on pods\n"
     )
     validator("gates").validate(run("gates", "--format", "json").json)
+
+
+def test_gates_names_those_that_must_follow_and_a_lock_that_forbids_it(run, project):
+    project.write(
+        {
+            "policy/__init__.py": """
+                from rbacgen import *
+                A, LATE = Gate("A", default=False), Gate("Late", alpha("1.33"))
+                B, C = Gate("B", default=False, requires=[A]), Gate("C", default=False, requires=[LATE])
+                role = ClusterRole("r", allow("get").on("", "pods").when(A | C))
+                policy = Policy(role, gates=[B], releases=("1.32", "1.32"))
+            """
+        }
+    )
+    listed = run("gates").stdout
+    assert "requires A\n  Turning it on, and A with it:\n    ClusterRole/r gains get on pods" in listed
+    assert "requires Late\n  It cannot be turned on" in listed

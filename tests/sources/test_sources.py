@@ -1,5 +1,6 @@
 import json
 import subprocess
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -204,3 +205,27 @@ def test_our_small_parsers_give_a_value_or_our_own_error(text):
         except RbacgenError as error:
             outcome = error.problems[0].remedy or None
         assert outcome is not None, json.dumps(text)
+
+
+def test_a_kustomization_that_would_change_the_objects_gets_a_note(run, project):
+    project.write(
+        {"base/role.json": as_file([role("r")]), "base/kustomization.yaml": "resources: [role.json]"}
+    )
+    assert run("render", "base").stderr == ""
+    project.write({"base/kustomization.yaml": "resources: [role.json]\npatches: [{path: widen.yaml}]"})
+    assert "base/kustomization.yaml:2: kustomize is not run" in run("render", "base").stderr
+
+
+def test_a_what_if_on_a_whole_cluster_aggregates_again(run, project):
+    cluster = json.loads(run("render", "builtin", "--format", "json").stdout)["items"]
+    stored = role("top", "get core:pods", selects={"feeds": "top"})
+    stored["metadata"]["resourceVersion"] = "1"
+    feeder = partial(role, "feeder", labels={"feeds": "top"})
+    project.write(
+        {
+            "dump.json": as_file([*cluster, stored, feeder("get core:pods"), binding("b", "top", "ann")]),
+            "change.json": as_file([feeder("list core:pods")]),
+        }
+    )
+    question = ("can-i", "get", "pods", "--as", "ann", "-f", "dump.json")
+    assert (run(*question).exit_code, run(*question, "-f", "change.json").exit_code) == (0, 1)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rbacgen.access.diff import Difference, by_role
+from rbacgen.access.diff_text import sentences
 from rbacgen.declare.policy import Policy
-from rbacgen.model.gates import Gate
+from rbacgen.model.gates import Gate, Stage
 from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import Setting, changed, flipped
 
@@ -25,3 +26,46 @@ def gate_effect(policy: Policy, setting: Setting, gate: Gate) -> Effect | None:
         return None
     before, after = resolve(policy.objects, setting), resolve(policy.objects, changed(setting, values))
     return Effect(values, by_role(before, after))
+
+
+class GateStatus(NamedTuple):
+    """A gate as it stands in one setting."""
+
+    gate: Gate
+    stage: Stage | None
+    """None where the gate does not exist yet, or any more."""
+    default: bool
+    enabled: bool
+    effect: Effect | None
+
+    def as_json(self) -> dict[str, Any]:
+        difference = self.effect.difference if self.effect else Difference()
+        affected = {each.holder for each in difference.permissions} | {e.object for e in difference.objects}
+        return {
+            "name": self.gate.name,
+            "stage": (self.stage.name or None) if self.stage else None,
+            "default": self.default,
+            "enabled": self.enabled,
+            "locked": bool(self.stage and self.stage.locked),
+            "exists": self.stage is not None,
+            "requires": [required.name for required in self.gate.requires],
+            "formerly": list(self.gate.formerly),
+            "description": self.gate.description,
+            "affects": [str(key) for key in sorted(affected)],
+            "effect": sentences(difference),
+        }
+
+
+def gate_statuses(policy: Policy, setting: Setting) -> list[GateStatus]:
+    """Each gate of the policy, as `rbacgen gates` lists it."""
+    release = setting.release
+    return [
+        GateStatus(
+            gate,
+            gate.stage(release),
+            gate.default(release),
+            setting.holds(gate),
+            gate_effect(policy, setting, gate),
+        )
+        for gate in policy.gates
+    ]

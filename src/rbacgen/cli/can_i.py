@@ -16,9 +16,8 @@ from rbacgen.text import printable
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from rbacgen.access.authorizer import Grant, Identity
-    from rbacgen.model.matching import Request
-    from rbacgen.sources import Options, View
+    from rbacgen.access.authorizer import Grant
+    from rbacgen.sources import Options
 
 _MOST_MISSES = 4
 
@@ -71,7 +70,7 @@ def command(
     identity = Identity.authenticated(user, groups)
     question = interpret(verb, resource, name, namespace, seen.catalogue)
     allowed, grant = seen.authorizer.decide(identity, question.request)
-    misses = [] if allowed else list(_misses(seen, identity, question.request))
+    misses = [] if allowed else seen.near_misses(identity, question.request)
     if output_format == "json":
         evidence = {"grant": grant and grant.as_json(), "nearMisses": misses}
         emit_json({"allowed": allowed, **identity._asdict(), **question.as_json(), **evidence})
@@ -100,18 +99,6 @@ def _evidence(grant: Grant | None) -> Iterator[str]:
     for heading, field in (("When", "condition"), ("Because", "reason")):
         if facts[field]:
             yield f"{heading}: {facts[field]}"
-
-
-def _misses(seen: View, identity: Identity, request: Request) -> Iterator[str]:
-    from rbacgen.access.near_misses import gate_that_allows, near_misses
-    from rbacgen.model.objects import Rbac
-
-    for source in seen.sources:
-        if source.policy and source.setting:
-            others = Rbac([*seen.base, *(item for item in seen.own if item.key not in source.rbac)])
-            if witness := gate_that_allows(source.policy, source.setting, others, identity, request):
-                yield f"{source.name} allows it with {witness}"
-    yield from near_misses(seen.authorizer, identity, request)
 
 
 def _answer_batch(file: str, specs: tuple[str, ...], options: Options, output_format: str) -> None:

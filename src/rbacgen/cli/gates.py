@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,10 +12,12 @@ from rbacgen.errors import RbacgenError
 from rbacgen.text import printable
 
 if TYPE_CHECKING:
-    from rbacgen.declare.policy import Policy
-    from rbacgen.model.gates import Gate
-    from rbacgen.model.settings import Setting
+    from collections.abc import Iterator
+
+    from rbacgen.access.effects import GateStatus
     from rbacgen.sources import Options
+
+_STATES = {True: "on", False: "off"}
 
 
 @click.command(epilog=example("rbacgen gates builtin@1.33"))
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 @format_option("text", "json")
 def command(spec: str, options: Options, output_format: str) -> None:
     """List each gate's stage, default and effect."""
+    from rbacgen.access.effects import gate_statuses
     from rbacgen.sources import load
 
     source = load(spec, options)
@@ -31,50 +34,43 @@ def command(spec: str, options: Options, output_format: str) -> None:
         raise RbacgenError(
             f"{spec} is not a Python policy, so it has no gates", "Name policy, py:PATH or builtin."
         )
-    gates = [_facts(source.policy, source.setting, gate) for gate in source.policy.gates]
+    statuses = gate_statuses(source.policy, source.setting)
     if output_format == "json":
+        gates = [each.as_json() for each in statuses]
         emit_json({"release": source.release and str(source.release), "gates": gates})
     else:
-        emit("\n\n".join(map(_in_words, gates)) or "The policy has no gates.")
+        emit("\n\n".join("\n".join(_in_words(each)) for each in statuses) or "The policy has no gates.")
 
 
-def _facts(policy: Policy, setting: Setting, gate: Gate) -> dict[str, Any]:
+def _in_words(status: GateStatus) -> Iterator[str]:
+    gate, stage, default, enabled, _ = status
+    if stage is None:
+        yield f"{gate}: not in this release, and counts as {_STATES[default]}"
+        return
+    facts = [
+        stage.name,
+        f"{'locked' if stage.locked else 'default'} {_STATES[default]}",
+        f"set {_STATES[enabled]}" if enabled != default else "",
+        f"requires {' and '.join(map(str, gate.requires))}" if gate.requires else "",
+        f"formerly {' and '.join(gate.formerly)}" if gate.formerly else "",
+    ]
+    yield f"{gate}: {', '.join(filter(None, facts))}"
+    if gate.description:
+        yield f"  {printable(gate.description)}"
+    if not stage.locked:
+        yield from _effect_in_words(status)
+
+
+def _effect_in_words(status: GateStatus) -> Iterator[str]:
     from rbacgen.access.diff_text import sentences
-    from rbacgen.access.effects import gate_effect
 
-    stage, effect = gate.stage(setting.release), gate_effect(policy, setting, gate)
-    affected = (
-        [e.holder for e in effect.difference.permissions] + [e.object for e in effect.difference.objects]
-        if effect
-        else []
-    )
-    return {
-        "name": gate.name,
-        "stage": (stage.name or None) if stage else None,
-        "default": gate.default(setting.release),
-        "enabled": gate.name in setting.enabled,
-        "locked": bool(stage and stage.locked),
-        "exists": stage is not None,
-        "requires": [required.name for required in gate.requires],
-        "formerly": list(gate.formerly),
-        "description": gate.description,
-        "affects": [str(key) for key in sorted(set(affected))],
-        "effect": sentences(effect.difference) if effect else [],
-    }
-
-
-def _in_words(gate: dict[str, Any]) -> str:
-    def state(on: bool) -> str:
-        return "on" if on else "off"
-
-    if not gate["exists"]:
-        return f"{gate['name']}: not in this release, and counts as {state(gate['default'])}"
-    facts = [gate["stage"], f"{'locked' if gate['locked'] else 'default'} {state(gate['default'])}"]
-    facts += [f"set {state(gate['enabled'])}"] if gate["enabled"] != gate["default"] else []
-    facts += [f"{word} {' and '.join(gate[word])}" for word in ("requires", "formerly") if gate[word]]
-    lines = [f"{gate['name']}: {', '.join(filter(None, facts))}"]
-    lines += [f"  {printable(str(gate['description']))}"] if gate["description"] else []
-    if not gate["locked"]:
-        flip = f"  Turning it {state(not gate['enabled'])}"
-        lines += [f"{flip}:" if gate["effect"] else f"{flip} alone changes nothing."]
-    return "\n".join([*lines, *(f"    {sentence}" for sentence in gate["effect"])])
+    state = _STATES[not status.enabled]
+    if status.effect is None:
+        yield f"  It cannot be turned {state}: a gate that would have to follow cannot be set."
+        return
+    followers = " and ".join(sorted(status.effect.values.keys() - {status.gate.name}))
+    if changes := sentences(status.effect.difference):
+        yield f"  Turning it {state}, and {followers} with it:" if followers else f"  Turning it {state}:"
+        yield from (f"    {change}" for change in changes)
+    else:
+        yield f"  Turning it {state}{f' with {followers}' if followers else ' alone'} changes nothing."

@@ -12,7 +12,7 @@ from rbacgen.errors import Problem, RbacgenError, where
 from rbacgen.model.objects import KINDS, RBAC_GROUP, Binding, Key, Object
 from rbacgen.model.validation import problems
 from rbacgen.read.convert import group_problems, key_of, origin_of, to_object
-from rbacgen.read.documents import BARE_LETTERS, LimitError, documents
+from rbacgen.read.documents import BARE_LETTERS, LimitError, Lined, documents
 from rbacgen.read.shapes import ShapeChecker
 from rbacgen.text import did_you_mean, nearest
 
@@ -25,6 +25,7 @@ _MENTIONS_RBAC = re.compile(
 _HELM_ACTION = re.compile(
     r"\{\{-?\s*(\.(Values|Release|Chart)\b|(include|template|tpl|if|range|with|define)\s)"
 )
+_REWRITES = ("patches", "replacements", "transformers", "components", "namespace", "namePrefix", "nameSuffix")
 _HELM_REMEDY = "Render it first, and pipe that in: helm template CHART | rbacgen COMMAND -"
 
 
@@ -123,6 +124,9 @@ class _Reader:
             kind, version = manifest.get("kind"), manifest.get("apiVersion")
             if kind == "CustomResourceDefinition":
                 self._resources += crd_resources(manifest)
+            elif place := _rewriting(manifest, file):
+                message = "kustomize is not run, so the objects are read without this"
+                self._notes.append(Problem(message, "Pipe `kubectl kustomize FOLDER` in instead.", place))
             elif kind in KINDS and version in (("v1",) if kind == "ServiceAccount" else (_CURRENT, _BETA)):
                 self._add_object(kind, manifest, file)
             elif fault := _type_fault(manifest):
@@ -170,6 +174,14 @@ def _unwrapped(data: object) -> Iterator[Mapping[str, Any]]:
                 item["kind"] = item.get("kind") or item_kind
                 item["apiVersion"] = item.get("apiVersion") or data.get("apiVersion")
             yield from _unwrapped(item)
+
+
+def _rewriting(manifest: Mapping[str, Any], file: str) -> WholeFile | None:
+    """Where a kustomization begins to change the objects that it lists."""
+    if not file.endswith(("kustomization.yaml", "kustomization.yml")) or not isinstance(manifest, Lined):
+        return None
+    lines = (line for key, line in manifest.lines.items() if key.startswith(_REWRITES) and manifest[key])
+    return next((WholeFile(file, line) for line in lines), None)
 
 
 def _type_fault(manifest: Mapping[str, Any]) -> tuple[str, str] | None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rbacgen.errors import Problem
-from rbacgen.model.objects import Key, Object, Rbac
+from rbacgen.model.objects import Key, Object, Rbac, Role
 from rbacgen.model.release import Release
 from rbacgen.model.settings import Setting, by_any_name, parse_feature_gates
 from rbacgen.sources.builtin import builtin_objects, builtin_policy, builtin_release
@@ -17,8 +17,10 @@ from rbacgen.sources.policies import PolicyAt
 from rbacgen.sources.source import Options, Source
 
 if TYPE_CHECKING:
-    from rbacgen.access.authorizer import Authorizer
+    from rbacgen.access.authorizer import Authorizer, Identity
     from rbacgen.catalogue import Catalogue
+    from rbacgen.model.matching import Request
+    from rbacgen.model.solver import Witness
 
 
 def view(specs: Iterable[str] | str = ("policy",), options: Options | None = None) -> View:
@@ -45,7 +47,11 @@ class View:
 
         pass_over(self.conflicts, self.options)
         ordered = sorted(self.sources, key=lambda source: not source.holds_bootstrap)
-        return Rbac(item for source in ordered for item in source.rbac)
+        return Rbac(
+            _to_be_aggregated(item) if source.holds_bootstrap else item
+            for source in ordered
+            for item in source.rbac
+        )
 
     @cached_property
     def conflicts(self) -> list[Problem]:
@@ -64,8 +70,12 @@ class View:
     @cached_property
     def base(self) -> Rbac:
         """The bootstrap policy beneath, or nothing if a source holds it or the options turn it off."""
+        return builtin_objects(self._base_setting) if self._base_setting else Rbac()
+
+    @cached_property
+    def _base_setting(self) -> Setting | None:
         if self.options.no_builtin or any(source.holds_bootstrap for source in self.sources):
-            return Rbac()
+            return None
         builtin = PolicyAt(builtin_policy(), builtin_release(self.release, self.options.note))
         values = builtin.accepted(parse_feature_gates(self.options.feature_gates))
         # A policy's gate may share its name with one that Kubernetes has locked.
@@ -73,7 +83,7 @@ class View:
         theirs = by_any_name(builtin.gates(list(values)))
         locked = {name for name in values if name in ours and not theirs[name].settable(builtin.release)}
         kept = {name: value for name, value in values.items() if name not in locked}
-        return builtin_objects(builtin.policy.setting(builtin.release, kept))
+        return builtin.policy.setting(builtin.release, kept)
 
     @cached_property
     def rbac(self) -> Rbac:
@@ -96,7 +106,36 @@ class View:
         custom = (resource for source in self.sources for resource in source.resources)
         return (known or bundled(self.release)).with_resources(custom)
 
+    def near_misses(self, identity: Identity, request: Request) -> list[str]:
+        """Why a request is denied: the settings that would allow it, then the grants that come closest."""
+        from rbacgen.access.near_misses import near_misses
+
+        gates = [
+            f"{name} allows it with {each}" for name, each in self.settings_that_allow(identity, request)
+        ]
+        return [*gates, *near_misses(self.authorizer, identity, request)]
+
+    def settings_that_allow(self, identity: Identity, request: Request) -> Iterator[tuple[str, Witness]]:
+        """The name of each Python policy, `builtin` beneath included, that allows it in some setting."""
+        from rbacgen.access.near_misses import gate_that_allows
+
+        for source in self.sources:
+            if source.policy and source.setting:
+                others = Rbac([*self.base, *(item for item in self.own if item.key not in source.rbac)])
+                if witness := gate_that_allows(source.policy, source.setting, others, identity, request):
+                    yield source.name, witness
+        # A built-in role that a source replaces would be counted, though it is gone.
+        if self._base_setting and not any(item.key in self.base for item in self.own):
+            witness = gate_that_allows(builtin_policy(), self._base_setting, self.own, identity, request)
+            if witness:
+                yield "builtin", witness
+
     def under(self, source: Source, setting: Setting) -> View:
         """The same view, with one Python policy in another setting."""
         changed = [each.under(setting) if each is source else each for each in self.sources]
         return View(changed, replace(self.options, note=Options().note))
+
+
+def _to_be_aggregated(item: Object) -> Object:
+    """A whole cluster has every feeder, and a change to one replaces what the server had stored."""
+    return replace(item, from_server=False) if isinstance(item, Role) and item.selectors else item
