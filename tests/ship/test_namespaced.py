@@ -74,8 +74,9 @@ def test_unknown_resources_count_as_namespaced_unless_stated():
         confined(controller, cluster_scoped=["secrets"])
 
 
-def test_a_role_that_feeds_another_stays_whole():
-    result = confined(ClusterRole("feeder", PODS, aggregate_to=["view"]).bound_to(ANN))
+@pytest.mark.parametrize("label", [f"{RBAC}/aggregate-to-view", "rbac.example.com/aggregate-to-manager"])
+def test_a_role_that_feeds_another_stays_whole(label):
+    result = confined(ClusterRole("feeder", PODS, labels={label: "true"}).bound_to(ANN))
     assert roles(result) == {"ClusterRole/feeder": ["get on pods"]}
     assert [(b.namespace, b.role_kind) for b in result.rbac.bindings] == [(n, "ClusterRole") for n in "ab"]
 

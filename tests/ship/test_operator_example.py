@@ -25,6 +25,6 @@ def test_the_readmes_command_makes_the_committed_chart(run, copy):
 
 @pytest.mark.usefixtures("copy")
 def test_its_own_tests_pass(pytester):
-    result = pytester.runpytest_subprocess()
+    result = pytester.runpytest_inprocess()
     assert result.ret == 0
     assert result.parseoutcomes()["passed"] > 4

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rbacgen.catalogue import Catalogue
 from rbacgen.errors import RbacgenError
 from rbacgen.model.matching import permissions, uncovered
-from rbacgen.model.objects import RBAC_GROUP, Binding, Key, Object, Rbac, Role, Rule
+from rbacgen.model.objects import Binding, Key, Object, Rbac, Role, Rule
 from rbacgen.model.validation import namespace_fault
 from rbacgen.render.scopes import Scopes
 
@@ -104,7 +104,7 @@ class _Conversion:
         return (
             role.selectors is not None
             or role.name in self._named
-            or any(key.startswith(f"{RBAC_GROUP}/aggregate-to-") for key, _ in role.labels)
+            or any("aggregate-to-" in key for key, _ in role.labels)
             or any(selector.selects(role.labels) for selector in self._selectors)
         )
 
@@ -149,26 +149,33 @@ class _Conversion:
         earlier = _by_role(item for item in self._rbac.bindings if item.role_kind == "Role")
         later = _by_role(item for item in added if isinstance(item, Binding))
         for item in added:
-            other = self._objects.setdefault(item.key, item)
-            if other is item:
+            other = self._objects.get(item.key)
+            if other is None:
                 # A binding to a missing Role must not come to life.
-                if not (item.kind == "Role" and item.key in earlier):
-                    continue
-            elif isinstance(item, Binding) and isinstance(other, Binding):
-                if item.role == other.role and _subjects([item]) == _subjects([other]):
-                    continue
-            elif isinstance(item, Role) and isinstance(other, Role) and item.kind == "Role":
-                cluster_role = Key("ClusterRole", "", item.name)
-                local = [each for each in self._bindings[cluster_role] if each.namespace == item.namespace]
-                if _subjects([*later[item.key], *local]) == _subjects(earlier[item.key]):
-                    extra = [rule for rule in item.rules if uncovered([rule], other.rules)]
-                    self._objects[item.key] = replace(other, rules=(*other.rules, *extra))
-                    continue
-            raise RbacgenError(
-                f"a namespaced install needs the name {item.key}, which is in use for something else",
-                "Rename one of the two, or leave that namespace out.",
-                other.origin,
-            )
+                placed = None if earlier[item.key] else item
+            else:
+                placed = self._joined(other, item, earlier[item.key], later[item.key])
+            if placed is None:
+                raise RbacgenError(
+                    f"a namespaced install needs the name {item.key}, which is in use for something else",
+                    "Rename one of the two, or leave that namespace out.",
+                    (other or earlier[item.key][0]).origin,
+                )
+            self._objects[item.key] = placed
+
+    def _joined(
+        self, old: Object, new: Object, bound_to_old: list[Binding], bound_to_new: list[Binding]
+    ) -> Object | None:
+        """Two namesakes as one object, or None if their subjects differ."""
+        if isinstance(old, Binding) and isinstance(new, Binding):
+            return old if old.role == new.role and _subjects([old]) == _subjects([new]) else None
+        if not (isinstance(old, Role) and isinstance(new, Role) and new.namespace):
+            return None
+        of_cluster_role = self._bindings[Key("ClusterRole", "", new.name)]
+        local = [each for each in of_cluster_role if each.namespace == new.namespace]
+        if _subjects([*bound_to_new, *local]) != _subjects(bound_to_old):
+            return None
+        return replace(old, rules=(*old.rules, *(rule for rule in new.rules if uncovered([rule], old.rules))))
 
 
 def _by_role(bindings: Iterable[Binding]) -> dict[Key, list[Binding]]:

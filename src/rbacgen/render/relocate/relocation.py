@@ -20,7 +20,6 @@ from rbacgen.render.relocate.placement import Placement, PrefixLimit, Refusal
 from rbacgen.render.relocate.resource_names import ResourceNames
 from rbacgen.text import printable
 
-_MOST_LISTED = 10
 # Roles may be called almost anything, but a chart writes the prefix into YAML as it stands.
 _ANY_PREFIX = PrefixLimit("a name", r"^[-A-Za-z0-9_.:]*$", 253, "letters, digits, '-', '_', '.' or ':'")
 _ACCOUNT_PREFIX = r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?[.])*([a-z0-9][-a-z0-9]*)?$"
@@ -86,12 +85,13 @@ class Relocation:
         local = [key for key in sorted(self._ownership.declared) if key.kind == "RoleBinding"]
         if target and len(self.homes) > 1:
             merged = f"{', '.join(self.homes)} become one namespace"
-            if widened := [key for key in local if key in moving]:
-                yield f"warning: {merged}, so these grant on what the others held too: {_listed(widened)}"
+            if widened := ", ".join(str(key) for key in local if key in moving):
+                yield f"warning: {merged}, so these grant on what the others held too: {widened}"
             else:
                 yield f"note: {merged}, and so share what it holds"
-        if target not in self.homes and (hosts := [key for key in local if key.namespace == target]):
-            yield f"warning: these grant in {target}, and so now on what moves there: {_listed(hosts)}"
+        hosts = ", ".join(str(key) for key in local if key.namespace == target and key not in moving)
+        if hosts and self.homes != [target]:
+            yield f"warning: these grant in {target}, and so now on what moves there: {hosts}"
         if self._placement.prefix and self._labels.keys:
             yield (
                 f"note: the aggregation labels {', '.join(self._labels.keys)} take the prefix after any '/'; "
@@ -157,8 +157,3 @@ def relocate(
     for text in relocation.notes():
         note(printable(text))
     return rbac
-
-
-def _listed(keys: list[Key]) -> str:
-    more = len(keys) - _MOST_LISTED
-    return ", ".join(map(str, keys[:_MOST_LISTED])) + (f" and {more} more" if more > 0 else "")
