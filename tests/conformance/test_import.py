@@ -1,13 +1,16 @@
-"""`rbacgen import` on what a real API server and the real Helm give."""
+"""`rbacgen import` on what a real API server, the real Helm and real projects give."""
 
 import json
+import os
 import subprocess
+import sys
 import time
 
 import pytest
 
 from scripts.binaries import binary
 from scripts.control_plane import RBAC_VERSION
+from tests.importer.style import complaints
 
 pytestmark = pytest.mark.conformance
 
@@ -75,3 +78,27 @@ def test_a_charts_options_become_gates(server, run, project):
     for name, options in settings.items():
         flag = ",".join(f"{option}=true" for option in options)
         assert run("render", f"--feature-gates={flag}").stdout == run("render", f"{name}.yaml").stdout
+
+
+def test_the_bytes_do_not_depend_on_the_hash_seed(run, project):
+    arguments = ["import", "builtin", "--with", "All=builtin@all-gates", "-o"]
+    run(*arguments, "here")
+    program = [sys.executable, "-c", "from rbacgen.cli.main import main; main()", *arguments, "there"]
+    subprocess.run(program, env=os.environ | {"PYTHONHASHSEED": "random"}, check=True, capture_output=True)
+    here, there = (
+        {f.name: f.read_bytes() for f in project.path.glob(f"{n}/*.py")} for n in ("here", "there")
+    )
+    assert "gates.py" in here
+    assert here == there
+
+
+def test_every_project_of_the_corpus_comes_back(reference, run, project):
+    folders = sorted(path for path in (reference / "corpus").iterdir() if path.is_dir())
+    assert folders
+    for folder in folders:
+        target = folder.name.replace("-", "_")
+        result = run("import", str(folder), "-o", target, "--skip-invalid")
+        assert result.exit_code == 0, result.stderr
+        difference = run("diff", str(folder), f"py:{target}", "--skip-invalid")
+        assert difference.exit_code == 0, difference.stdout
+    assert complaints(project.path) == ""

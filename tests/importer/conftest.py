@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -55,23 +53,3 @@ def imported(run, save, project):
         return Package(project.path / to, result)
 
     return go
-
-
-@pytest.fixture
-def ruff():
-    """What the real ruff, unconfigured but for import sorting, objects to in a folder."""
-
-    def complaints(folder):
-        commands = (["check", "--extend-select=I"], ["format", "--diff"])
-        runs = [
-            subprocess.run(
-                [sys.executable, "-m", "ruff", *command, "--isolated", "--no-cache", "."],
-                cwd=folder,
-                capture_output=True,
-                encoding="utf-8",
-            )
-            for command in commands
-        ]
-        return "".join(each.stdout + each.stderr for each in runs if each.returncode)
-
-    return complaints

@@ -1,9 +1,5 @@
 """What `rbacgen import` refuses, and what it leaves alone."""
 
-import os
-import subprocess
-import sys
-
 import pytest
 
 from rbacgen import ClusterRole, Controller, allow
@@ -51,14 +47,15 @@ def test_nothing_is_written_if_anything_is_in_the_way(run, project, existing):
         (["base.json", "--with", "a.enabled=more.json"], "'a.enabled' cannot name a gate"),
         (["base.json", "--with", "A=more.json", "--with", "a=more.json"], "the gate a is given twice"),
         (["base.json", "--with", "A=missing.json"], "missing.json"),
+        (["base.json", "-o", ""], "--output is empty"),
     ],
 )
 def test_bad_input_is_refused(run, project, arguments, message):
-    result = run("import", *arguments, "-o", "policy")
+    result = run("import", "-o", "policy", *arguments)
     assert result.exit_code == 2
     assert message in result.stderr
     assert ".py" not in result.stderr
-    assert not (project.path / "policy").exists()
+    assert not list(project.path.rglob("*.py"))
 
 
 @pytest.mark.parametrize(
@@ -80,15 +77,3 @@ def test_code_that_would_give_other_objects_is_never_written(
     assert result.exit_code == 2
     assert message in result.stderr
     assert not (project.path / "policy").exists()
-
-
-def test_the_bytes_do_not_depend_on_the_hash_seed(run, project):
-    arguments = ["import", "builtin", "--with", "All=builtin@all-gates", "-o"]
-    run(*arguments, "here")
-    program = [sys.executable, "-c", "from rbacgen.cli.main import main; main()", *arguments, "there"]
-    subprocess.run(program, env=os.environ | {"PYTHONHASHSEED": "random"}, check=True, capture_output=True)
-    here, there = (
-        {f.name: f.read_bytes() for f in project.path.glob(f"{n}/*.py")} for n in ("here", "there")
-    )
-    assert "gates.py" in here
-    assert here == there

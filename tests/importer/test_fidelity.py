@@ -28,6 +28,7 @@ from rbacgen import (
 from rbacgen.groups import CORE
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.objects import Key, Rbac, Subject
+from tests.importer.style import complaints
 
 PODS = allow("get").on(CORE, "pods")
 HOSTILE = [
@@ -74,7 +75,7 @@ ODDITIES = {
     "commas": [ClusterRole("c", allow(Verbatim("get,list")).on(CORE | Verbatim("a,b"), Verbatim("x,y")))],
     "empty strings": [ClusterRole("e", allow("").on("", "").named(""), labels={"a": ""})],
     "urls": [Controller("u", allow("get").on_urls("/metrics", "*", "a,b"), PODS)],
-    "very many groups": [ClusterRole("g", allow("get").on(Group("", *map(str, range(3000))), "*"))],
+    "very many groups": [ClusterRole("g", allow("get").on(Group("", *map(str, range(100))), "*"))],
     "selectors": [
         ClusterRole("all", aggregates=[{}, feeding("view"), {"a": "b"}], aggregate_to=["edit", "mine"]),
         ClusterRole("some", aggregates=[select(None, ("a", "In", ["y", "x"]), ("b", "Exists"))]),
@@ -92,7 +93,11 @@ def test_odd_objects_come_back(imported, run, declarations):
     assert run("diff", "base.json", "policy").exit_code == 0
 
 
-def test_any_text_stays_a_string(imported, ruff):
+def test_a_long_run_of_groups_is_one_call_as_python_compiles_operators_recursively(imported):
+    assert 'Group("", "0", "1", ' in imported(*ODDITIES["very many groups"])
+
+
+def test_any_text_stays_a_string(imported):
     declarations = [
         ClusterRole(
             text,
@@ -106,11 +111,11 @@ def test_any_text_stays_a_string(imported, ruff):
     package = imported(*declarations)
     assert package.objects() == rbac(*declarations)
     assert all(line.isprintable() for line in package.text.split("\n"))
-    assert ruff(package.path) == ""
+    assert complaints(package.path) == ""
 
 
 @pytest.mark.parametrize("rules", [1, 40], ids=["variables", "modules"])
-def test_names_that_python_would_trip_on(imported, ruff, rules):
+def test_names_that_python_would_trip_on(imported, rules):
     names = ["class", "list", "allow", "policy", "common", "gates", "roles", "__init__", "con", "l", "ALL"]
     names += ["9lives", "a-b", "a.b", "a:b", "A_B", "a-b-role", "---", "名", "é", "y" * 300, "y" * 301]
     if rules == 1:
@@ -119,7 +124,7 @@ def test_names_that_python_would_trip_on(imported, ruff, rules):
     package = imported(*declarations)
     assert package.objects() == rbac(*declarations)
     assert "con.py" not in package.files
-    assert ruff(package.path) == ""
+    assert complaints(package.path) == ""
 
 
 def aggregated_with_rules(**metadata):
@@ -172,15 +177,3 @@ def test_the_namespace_of_a_user_is_left_out(imported):
     wanted = ClusterRoleBinding("a", ClusterRoleRef("view"), User("ann"))
     package = imported(replace(wanted.objects[0], subjects=(Subject("User", "ann", "ops"),)))
     assert package.objects() == rbac(wanted)
-
-
-def test_every_project_of_the_corpus_comes_back(reference, run, project, ruff):
-    folders = sorted(path for path in (reference / "corpus").iterdir() if path.is_dir())
-    assert folders
-    for folder in folders:
-        target = folder.name.replace("-", "_")
-        result = run("import", str(folder), "-o", target, "--skip-invalid")
-        assert result.exit_code == 0, result.stderr
-        difference = run("diff", str(folder), f"py:{target}", "--skip-invalid")
-        assert difference.exit_code == 0, difference.stdout
-    assert ruff(project.path) == ""

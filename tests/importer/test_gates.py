@@ -19,6 +19,7 @@ from rbacgen import (
 from rbacgen.groups import CORE
 from rbacgen.model.matching import permissions
 from rbacgen.model.objects import Key, Rbac
+from tests.importer.style import complaints
 
 PODS = allow("get").on(CORE, "pods")
 SECRETS = allow("list").on(CORE, "secrets")
@@ -128,11 +129,11 @@ def test_a_gate_that_changes_nothing_is_still_declared(imported):
     assert "Idle changes nothing" in package.notes
 
 
-def test_gates_whose_names_collide_as_constants(imported, ruff):
+def test_gates_whose_names_collide_as_constants(imported):
     names = ["class", "Read", "Core", "I", "a-b", "a_b", "AB", "G9", "G10", "G010", "X" * 200]
     package = imported(ClusterRole("app"), **{name: [ClusterRole(name)] for name in names})
     assert {name: [role.name for role in package.objects(name)] for name in names} == {n: [n] for n in names}
-    assert ruff(package.path) == ""
+    assert complaints(package.path) == ""
 
 
 def test_the_base_may_be_empty(imported):
@@ -180,7 +181,7 @@ def random_chart(seed, gates):
     return rendering(""), {gate: rendering(gate) for gate in gates}
 
 
-def test_random_charts_come_back_and_no_combination_invents_a_permission(imported, project, ruff):
+def test_random_charts_come_back_and_no_combination_invents_a_permission(imported, project):
     for seed in range(5):
         gates = ["A", "Gate2" + "x" * 8 * seed, "gate-10" + "y" * 30]
         base, renderings = random_chart(seed, gates)
@@ -191,4 +192,4 @@ def test_random_charts_come_back_and_no_combination_invents_a_permission(importe
             for key in {role.key for each in (objects, *shown) for role in each.roles}:
                 known = set().union(*(granted(each, key) for each in shown))
                 assert granted(objects, key) == known if len(on) < 2 else granted(objects, key) <= known
-    assert ruff(project.path) == ""
+    assert complaints(project.path) == ""

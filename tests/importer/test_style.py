@@ -14,6 +14,7 @@ from rbacgen import (
     record_events,
 )
 from rbacgen.groups import APPS, CORE
+from tests.importer.style import complaints
 
 PODS = allow("get").on(CORE, "pods")
 
@@ -107,7 +108,7 @@ def test_a_binding_with_labels_of_its_own_refers_to_the_variables(imported):
     assert 'ClusterRoleBinding("read", reader, app, labels={"a": "b"})' in package
 
 
-def test_a_large_source_is_split_into_modules_of_a_readable_size(imported, ruff):
+def test_a_large_source_is_split_into_modules_of_a_readable_size(imported):
     rules = [allow("get").on(CORE, f"things{number}") for number in range(45)]
     package = imported(
         Controller("shop-api", *rules, namespace="shop"),
@@ -118,10 +119,10 @@ def test_a_large_source_is_split_into_modules_of_a_readable_size(imported, ruff)
         package.files
     )
     assert max(text.count("\n") for text in package.files.values()) < 300
-    assert ruff(package.path) == ""
+    assert complaints(package.path) == ""
 
 
-def test_the_bootstrap_policy_stays_one(run, project, ruff):
+def test_the_bootstrap_policy_stays_one(run, project):
     result = run("import", "builtin@1.33", "-o", "policy")
     assert "its own conditions are not carried over" in result.stderr
     top = (project.path / "policy/__init__.py").read_text()
@@ -130,4 +131,4 @@ def test_the_bootstrap_policy_stays_one(run, project, ruff):
     common = (project.path / "policy/common.py").read_text()
     assert 'role_prefix="system:controller:",\n    create_account=False' in common
     assert run("diff", "builtin@1.33", "policy").exit_code == 0
-    assert ruff(project.path) == ""
+    assert complaints(project.path) == ""

@@ -23,7 +23,7 @@ from rbacgen.text import counted, printable
     "folder",
     required=True,
     metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False),
     help="The package's folder. No file in it is overwritten.",
 )
 @click.option(
@@ -34,12 +34,14 @@ from rbacgen.text import counted, printable
     help="The same manifests with one option on: what differs goes under GATE. May be repeated.",
 )
 @source_options
-def command(source: str, folder: Path, renderings: tuple[str, ...], options: Options) -> None:
+def command(source: str, folder: str, renderings: tuple[str, ...], options: Options) -> None:
     """Write a Python policy that gives the same objects as SOURCE."""
+    if not folder:  # As when a shell variable is unset.
+        raise click.UsageError("--output is empty. Name the package's folder, as in -o policy.")
     gated = [_gate_and_source(each) for each in renderings]
     base, *others = load_all([source, *(spec for _, spec in gated)], options, together=True)
     imported = import_policy(base, [(gate, other) for (gate, _), other in zip(gated, others, strict=True)])
-    write_package(folder, imported.files)
+    write_package(Path(folder), imported.files)
     for text in imported.notes:
         note(f"note: {printable(text)}")
     sizes = f"{counted(imported.objects, 'object')} in {counted(len(imported.files), 'module')}"

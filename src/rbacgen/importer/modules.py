@@ -72,7 +72,6 @@ def _families(parts: Sequence[Part]) -> dict[Key, list[Part]]:
             owners.setdefault(binding.key, owners.get(binding.role, binding.role))
     families: dict[Key, list[Part]] = defaultdict(list)
     for part in parts:
-        families[part.key if isinstance(part, ControllerPart) else owners.get(part.key, part.key)].append(
-            part
-        )
+        owner = part.key if isinstance(part, ControllerPart) else owners.get(part.key, part.key)
+        families[owner].append(part)
     return families

@@ -99,11 +99,9 @@ class Shared:
             "binding_name": None if part.binding_name == part.roles[0].name else string(part.binding_name),
         }
         habit = (part.key.namespace, prefix, part.account is not None)
-        return (
-            ("controller", naming)
-            if habit == self._habit
-            else ("Controller", self._keywords(*habit) | naming)
-        )
+        if habit == self._habit:
+            return "controller", naming
+        return "Controller", self._keywords(*habit) | naming
 
     def _keywords(self, namespace: str, prefix: str, create_account: bool) -> dict[str, Code | None]:
         return {
@@ -116,9 +114,8 @@ class Shared:
         counts = Counter(part.key.namespace for part in parts if part.key.namespace)
         for namespace, count in counts.most_common(1):
             if count >= _OFTEN and namespace not in ("default", "kube-system"):
-                self.definitions[self._scope.claim(["namespace"], "namespace", upper=True)] = string(
-                    namespace
-                )
+                constant = self._scope.claim(["namespace"], "namespace", upper=True)
+                self.definitions[constant] = string(namespace)
                 return namespace
         return None
 
