@@ -65,7 +65,7 @@ def test_no_absolute_path_is_given_away(project, report, tmp_path_factory):
         assert f"{folder}/" not in data.html
 
 
-def test_the_bytes_depend_on_no_hash_seed_or_locale(project):
+def test_the_bytes_depend_on_no_hash_seed_or_locale(project, run):
     policy = """
         from rbacgen import *
 
@@ -76,20 +76,11 @@ def test_the_bytes_depend_on_no_hash_seed_or_locale(project):
         policy = Policy(*map(controller, "abcdef"))
     """
     project.write({"policy/__init__.py": policy})
-
-    def page(**environment):
-        command = [
-            sys.executable,
-            "-c",
-            "from rbacgen.cli.main import main; main()",
-            "report",
-            "--no-builtin",
-            "-o",
-            "-",
-        ]
-        return subprocess.run(command, env=os.environ | environment, capture_output=True, check=True).stdout
-
-    assert page(PYTHONHASHSEED="1", LC_ALL="C") == page(PYTHONHASHSEED="2", LC_ALL="C.UTF-8")
+    arguments = ["report", "--no-builtin", "-o", "-"]
+    environment = os.environ | {"PYTHONHASHSEED": "random", "LC_ALL": "C"}
+    command = [sys.executable, "-m", "rbacgen", *arguments]
+    elsewhere = subprocess.run(command, env=environment, capture_output=True, check=True)
+    assert elsewhere.stdout.decode() == run(*arguments).stdout
 
 
 def test_hostile_text_stays_inside_the_data(project, report):

@@ -96,19 +96,12 @@ class Grids:
         return [self._resource(target) for target in self._positions]
 
     def _rows(self, held: Held, namespaced: bool, beneath: Held | None) -> list[RowRecord]:
-        layers = [(held, 0), (beneath, len(held.rules))] if beneath else [(held, 0)]
         # Names that the same rules allow share a row.
         names_of: dict[RowRecord, list[str]] = {}
         for (target, name), exact in held.naming.items():
             if namespaced and target.is_url:
                 continue
-            wider = [
-                (verb, offset + position)
-                for layer, offset in layers
-                for reach in product((target, *self._wider[target]), {name, None})
-                if reach in layer.naming and (layer is beneath or reach != (target, name))
-                for verb, position in layer.first_rules(reach).items()
-            ]
+            wider = list(self._wider_grants((target, name), held, beneath))
             verbs = _spelt_out(frozenset(held.first_rules((target, name))))
             implied: Words = ()
             if wider and "*" not in verbs:
@@ -117,6 +110,16 @@ class Grids:
             row = RowRecord(self._positions[target], () if name is None else ("",), verbs, implied, rules)
             names_of.setdefault(row, []).extend(() if name is None else (name,))
         return sorted(row._replace(names=tuple(names)) if names else row for row, names in names_of.items())
+
+    def _wider_grants(self, reach: _Reach, held: Held, beneath: Held | None) -> Iterator[tuple[str, int]]:
+        """The verbs that a wildcard, a rule for any name or a cluster-wide rule gives, each with its rule."""
+        target, name = reach
+        for each in product((target, *self._wider[target]), {name, None}):
+            if each != reach and each in held.naming:
+                yield from held.first_rules(each).items()
+            if beneath and each in beneath.naming:
+                # The rules beneath are counted after the holder's own.
+                yield from ((verb, len(held.rules) + at) for verb, at in beneath.first_rules(each).items())
 
     def _resource(self, target: Target) -> ResourceRecord:
         wider = tuple(self._positions[each] for each in self._wider[target])
@@ -127,13 +130,8 @@ class Grids:
         if known is None:
             what, reach = ("Every resource", "wildcard") if target.resource == "*" else ("Resource", "")
             return ResourceRecord(str(target), f"{what} of {group}", (), reach, wider)
-        what = (
-            "Subresource"
-            if known.subresource
-            else "Resource"
-            if known.namespaced
-            else "Cluster-scoped resource"
-        )
+        what = "Resource" if known.namespaced else "Cluster-scoped resource"
+        what = "Subresource" if known.subresource else what
         aliases = (known.kind, *known.short_names)
         return ResourceRecord(
             str(target), f"{what} of {group}", aliases, "" if known.namespaced else "cluster", wider
