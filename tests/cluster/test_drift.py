@@ -1,4 +1,3 @@
-import copy
 import json
 import shlex
 import subprocess
@@ -6,63 +5,25 @@ import subprocess
 import pytest
 
 from rbacgen.schemas import validator
+from tests.cluster.dumps import (
+    APP,
+    AUTOUPDATE,
+    DECLARED,
+    SECRETS,
+    account,
+    aggregated,
+    binding,
+    edited,
+    group,
+    role,
+    rule,
+    user,
+)
 
-RBAC = "rbac.authorization.k8s.io"
-AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"
-APP = {"kind": "ServiceAccount", "name": "app", "namespace": "ops"}
 RECONCILE = (
     "rbacgen render declared.json | "
     "kubectl auth reconcile --remove-extra-permissions --remove-extra-subjects -f -"
 )
-
-
-def manifest(kind, name, namespace=None, labels=None, annotations=None, **fields):
-    metadata = {"name": name, "namespace": namespace, "labels": labels, "annotations": annotations}
-    return {
-        "apiVersion": "v1" if kind == "ServiceAccount" else f"{RBAC}/v1",
-        "kind": kind,
-        "metadata": {key: value for key, value in metadata.items() if value},
-        **fields,
-    }
-
-
-def rule(verbs, resource):
-    return {"apiGroups": [""], "resources": [resource], "verbs": verbs.split()}
-
-
-def role(name, *rules, **fields):
-    return manifest("ClusterRole", name, rules=list(rules), **fields)
-
-
-def aggregated(name, label, *rules):
-    return role(name, *rules, aggregationRule={"clusterRoleSelectors": [{"matchLabels": {label: "true"}}]})
-
-
-def binding(name, role_name, *subjects, namespace=None):
-    kind = "RoleBinding" if namespace else "ClusterRoleBinding"
-    reference = {"apiGroup": RBAC, "kind": "ClusterRole", "name": role_name}
-    return manifest(kind, name, namespace, roleRef=reference, subjects=list(subjects))
-
-
-def account(**fields):
-    return manifest("ServiceAccount", "app", "ops", **fields)
-
-
-def group(name):
-    return {"kind": "Group", "name": name}
-
-
-def user(name):
-    return {"kind": "User", "name": name}
-
-
-DECLARED = [account(), role("app", rule("get", "endpoints")), binding("app", "app", APP)]
-SECRETS = role("secrets", rule("get", "secrets"))
-
-
-def edited(*changed, base=DECLARED):
-    by_key = {(each["kind"], each["metadata"]["name"]): each for each in (*base, *changed)}
-    return copy.deepcopy(list(by_key.values()))
 
 
 def listed(objects):
@@ -181,6 +142,22 @@ class TestAggregation:
         assert not found
         assert "ClusterRole/all is aggregated, yet has rules" in found.stderr
 
+    @pytest.mark.parametrize("bound", ["all", "edit"])
+    def test_somebody_elses_feeder_is_named(self, drift, bound):
+        declared = [aggregated("all", "theirs"), binding("app", bound, APP)]
+        filled = aggregated(bound, "theirs", rule("get", "secrets") | {"apiGroups": ["ex.io"]})
+        feeder = self.feeders[1] | {"rules": filled["rules"]}
+        found = drift(edited(filled, feeder, base=declared), declared)
+        assert not found
+        assert f"/{bound} aggregates 1 more permission from what is not declared: secrets" in found.stderr
+
+    def test_an_added_label_that_feeds_another_role_gets_a_warning(self, drift):
+        live = [aggregated("all", "ours"), self.feeders[0]]
+        found = drift(live, [role("pods", rule("get", "pods"))])
+        assert not found
+        assert "not declared, ClusterRole/all has the rules of pods" in found.stderr
+        assert "has the rules of" not in drift(live, [self.feeders[0]]).stderr
+
     def test_a_feeders_drift_is_reported_once(self, drift):
         declared = [aggregated("all", "ours"), self.feeders[0]]
         wider = rule("get list", "pods")
@@ -266,6 +243,21 @@ class TestOtherBindings:
         assert [shlex.split(each)[:3] for each in found.remedies] == [
             ["kubectl", "patch", f"clusterrole/{name}"]
         ]
+
+
+def test_a_role_that_is_bound_but_not_declared_gets_a_warning_if_gone_or_widened(drift):
+    declared = [binding("a", "theirs", APP), binding("b", "system:auth-delegator", APP)]
+    found = drift([*declared, role("system:auth-delegator", rule("get", "secrets"))], declared)
+    assert not found
+    assert "ClusterRoleBinding/a refers to ClusterRole/theirs, which is absent" in found.stderr
+    assert "auth-delegator, which the policy binds, has 1 more permission than" in found.stderr
+
+
+def test_a_dump_of_one_namespace_is_not_passed_as_whole(drift, run):
+    stock = run("render", "builtin", "--format", "json").json["items"]
+    cluster_wide = [each for each in stock if "namespace" not in each["metadata"]]
+    assert "holds nothing of kube-system" in drift(DECLARED + cluster_wide).stderr
+    assert "warning" not in drift(DECLARED + stock).stderr
 
 
 def test_a_dump_without_a_whole_kind_is_not_passed_as_whole(drift):

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from rbacgen.access.aggregation import effective_rules
-from rbacgen.access.authorizer import Authorizer, Identity
+from rbacgen.access.authorizer import Authorizer
 from rbacgen.access.diff import Difference, ObjectChange
 from rbacgen.access.fields import summary
+from rbacgen.drift.doubts import absent_roles, lent_roles, widened_roles
 from rbacgen.drift.objects import Pair, difference_of, is_frozen, paired
-from rbacgen.drift.other_bindings import OtherBinding, accounts_of, other_bindings
+from rbacgen.drift.other_bindings import OtherBinding, other_bindings
 from rbacgen.drift.strays import Strays, strays_in
 from rbacgen.model.objects import AUTOUPDATE, Rbac
 
@@ -28,7 +29,7 @@ class Drift:
     others: tuple[OtherBinding, ...]
     strays: tuple[Strays, ...]
     doubts: tuple[str, ...]
-    """What grants nothing yet, will soon be overwritten, or turns on a role that a dump leaves out."""
+    """What bears on the policy's access, but is no drift or cannot be judged."""
     live: Rbac
 
     def __bool__(self) -> bool:
@@ -46,7 +47,12 @@ def compare(declared: Rbac, live: Rbac, base: Rbac | None = None, *, whole: bool
     # A dump of a few objects may bind `cluster-admin` without holding it.
     authorizer = Authorizer(mended.on_top_of(Rbac(base.roles)))
     others = other_bindings(declared, authorizer, base)
-    strays, doubts = [], list(_dangling(declared, authorizer))
+    doubts = [
+        *absent_roles(declared, Authorizer(mended) if whole else authorizer),
+        *widened_roles(declared, live, base),
+        *lent_roles(declared, live),
+    ]
+    strays = []
     for found in strays_in(declared, live):
         if whole and found.lasting:
             strays.append(found)
@@ -79,11 +85,3 @@ def _described(other: OtherBinding) -> Iterator[ObjectChange]:
         accounts = sorted({each.holder for each in other.gains})
         who = str(accounts[0]) if len(accounts) == 1 else f"{len(accounts):,} of the policy's accounts"
         yield ObjectChange(binding.key, "added", f"{summary(binding)}, which gives {who} more than declared")
-
-
-def _dangling(declared: Rbac, mended: Authorizer) -> Iterator[str]:
-    subjects = {subject for account in accounts_of(declared) for subject in Identity.of(account).keys}
-    for subject in sorted(subjects):
-        for binding in mended.bindings_of(subject):
-            if binding.key not in declared and binding.role not in mended.rbac:
-                yield f"{binding.key} is not declared, and binds {subject} to {binding.role}, which is absent"

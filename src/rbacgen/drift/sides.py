@@ -97,6 +97,8 @@ def _gaps(declared: Source, live: Source) -> Iterator[str]:
     for kind in lacking:
         if kind in wanted:
             yield f"{live.name} holds no {kind} at all, so each counts as missing; a whole dump is `{_DUMP}`"
+    if live.holds_bootstrap and all(item.namespace != "kube-system" for item in live.rbac):
+        yield f"{live.name} holds nothing of kube-system, so it may lack other namespaces; use `{_DUMP}`"
     unseen = [kind for kind in lacking if kind not in wanted and kind != "ServiceAccount"]
     if unseen and accounts_of(declared.rbac):
         yield f"{live.name} holds no {' or '.join(unseen)}, so what those give the accounts is not checked"
