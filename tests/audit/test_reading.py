@@ -58,6 +58,18 @@ def test_a_log_is_read_as_it_was_saved(tmp_path, newline, encoding, compress):
     assert read(*text_pieces(str(tmp_path / "log"))) == (NAMES, [])
 
 
+def test_a_log_may_start_with_the_hole_that_truncation_leaves(audit):
+    assert len(lacking(audit(bytes(200_000) + LAYOUTS["lines"].encode()))) == len(NAMES)
+
+
+def test_an_empty_log_is_an_error_only_if_they_all_are(audit, project, run):
+    project.write({"new.log": ""})
+    result = audit(LAYOUTS["lines"], flags=["new.log"])
+    assert (len(lacking(result)), result.json["warnings"]) == (len(NAMES), ["new.log is empty"])
+    assert run("audit", "new.log", "audit.log").exit_code == 1
+    assert run("audit", "new.log", "new.log").exit_code == 2
+
+
 def test_a_status_code_may_have_become_text():
     ((entry, _, _),) = Reader([lines(event("get", "/", code="403"))], "audit.log")
     assert entry.response_status.code == 403
@@ -73,7 +85,7 @@ def test_progress_is_shown_on_a_terminal_alone(project, run):
         stderr.write(b"end")
         stderr.flush()
         assert b"Reading" in shown.read(4096)
-    assert run(*arguments).stderr == ""
+    assert "Reading" not in run(*arguments).stderr
 
 
 def test_gzip_is_read_from_stdin(run):
@@ -150,6 +162,7 @@ def test_a_cut_off_gzip_is_read_as_far_as_it_goes(audit):
         (b"I0301 all is well\n", "no audit event"),
         (bytes(range(256)), "no audit event"),
         (lines(EVENTS[0])[:-9], "audit.log:1: the log holds no audit event"),
+        (b"items:\n- auditID: a\n  verb: get\n", "audit.log:2: these audit events are in YAML"),
         (b"\x1f\x8b not gzip at all", "corrupt"),
         (lines(event("get", "/", code=401) | {"user": {}}), "no request in the log was authenticated"),
     ],

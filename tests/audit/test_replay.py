@@ -149,6 +149,16 @@ def test_other_users_are_summarised_unless_asked_for(audit, flags, users):
     assert [each["user"] for each in result.json["other_users"]] == sorted({"ann", USER} - set(users))
 
 
+def test_an_account_in_another_namespace_than_the_default_gets_a_hint(project, run):
+    project.write({"sa.yaml": "{apiVersion: v1, kind: ServiceAccount, metadata: {name: backup}}"})
+    log = lines(event("list", "pods", code=403))
+    stderr = run("audit", "-", "-f", "sa.yaml", input=log).stderr
+    assert "pass --default-namespace ops" in stderr
+    assert "no request was checked" in stderr
+    placed = run("audit", "-", "-f", "sa.yaml", "--default-namespace", "ops", input=log)
+    assert (placed.exit_code, placed.stderr) == (1, "")
+
+
 def test_a_misspelt_user_is_an_error_and_not_a_pass(audit):
     result = audit(lines(event("list", "pods")), flags=["--user", USER[:-1]])
     assert result.exit_code == 2

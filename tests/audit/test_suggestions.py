@@ -35,6 +35,18 @@ def test_a_refused_list_suggests_watch_with_it_and_the_place_for_the_line(audit)
     ) in result.stdout
 
 
+def test_needs_on_one_resource_share_a_line(audit):
+    asked = [event(verb, "events") for verb in ("patch", "create")]
+    asked += [event("list", "pods", "", ""), event("watch", "pods"), event("get", "pods", "a")]
+    pasted = set(suggested(audit(lines(*asked))))
+    assert pasted == {
+        'allow("create", "patch").on("", "events").within("shop"),',
+        'allow("list", "watch").on("", "pods"),',
+        'allow("get").on("", "pods").named("a").within("shop"),',
+    }
+    assert audit(lines(*asked), *pasted).exit_code == 0
+
+
 def test_a_gate_that_would_grant_it_is_named_in_place_of_a_line(audit):
     (missing,) = audit(lines(event("list", "pods")), 'allow("list").on("", "pods").when(SNAPSHOTS)').json[
         "missing"

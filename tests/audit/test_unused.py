@@ -59,6 +59,14 @@ def test_user_narrows_it_to_that_users_roles(audit):
     assert listed(result) == ["ClusterRole/backup get pods"]
 
 
+def test_user_does_not_hide_another_holders_use_of_a_shared_role(audit):
+    shared = 'ClusterRole("shared", allow("get", "list").on("", "pods")).bound_to(backup, User("ann"))'
+    log = lines(event("get", "/api"), event("list", "pods", user="ann"))
+    assert listed(audit(log, members=shared, flags=[*UNUSED, "--user", USER])) == [
+        "ClusterRole/shared get pods"
+    ]
+
+
 def test_what_a_log_cannot_show_is_set_apart(audit):
     result = audit(
         lines(event("get", "/api", impersonatedUser={"username": "ann"})),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from rbacgen.access.authorizer import Identity
@@ -18,20 +20,38 @@ from rbacgen.sources import View
 from rbacgen.sources.builtin import builtin_policy
 
 
-def advised(missing: Missing, view: View) -> Missing:
-    identity, request = missing.need.identity, missing.need.request
-    missing = replace(missing, gate=_gate(view, identity, request))
-    # What only another release grants is no help on this one.
-    if (missing.gate and missing.gate.release in (None, view.release)) or not _can_be_written(missing.need):
-        return missing
-    rule = request.permission.as_rule()
-    # An informer lists and then watches, so a refused list hides the next refusal.
-    if (
-        request.verb == "list"
-        and not view.authorizer.decide(identity, request._replace(verb="watch")).allowed
-    ):
-        rule = replace(rule, verbs=("list", "watch"))
-    return replace(missing, suggestion=_suggestion(view, identity.user, rule, request.namespace))
+def advised(lacking: Iterable[Missing], view: View) -> Iterator[Missing]:
+    """What one user lacks on one resource in one place shares one line."""
+    gated = [replace(each, gate=_gate(view, each.need.identity, each.need.request)) for each in lacking]
+    verbs: dict[tuple[str, Request], set[str]] = defaultdict(set)
+    for each in gated:
+        if _needs_a_rule(each, view):
+            verbs[each.user, each.need.request._replace(verb="")] |= _verbs_for(each.need, view)
+    for each in gated:
+        if not _needs_a_rule(each, view):
+            yield each
+            continue
+        request = each.need.request
+        target = request._replace(verb="")
+        # A line for the whole cluster makes one for a namespace needless.
+        if verbs[each.user, target] <= verbs[each.user, target._replace(namespace="")]:
+            target = target._replace(namespace="")
+        rule = replace(request.permission.as_rule(), verbs=tuple(sorted(verbs[each.user, target])))
+        yield replace(each, suggestion=_suggestion(view, each.user, rule, target.namespace))
+
+
+def _needs_a_rule(missing: Missing, view: View) -> bool:
+    """What only another release grants is no help on this one."""
+    gate_will_do = missing.gate and missing.gate.release in (None, view.release)
+    return not gate_will_do and _can_be_written(missing.need)
+
+
+def _verbs_for(need: Need, view: View) -> set[str]:
+    """An informer lists and then watches, so a refused list hides the next refusal."""
+    watch = need.request._replace(verb="watch")
+    if need.request.verb == "list" and not view.authorizer.decide(need.identity, watch).allowed:
+        return {"list", "watch"}
+    return {need.request.verb}
 
 
 def _gate(view: View, identity: Identity, request: Request) -> Witness | None:

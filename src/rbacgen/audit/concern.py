@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from rbacgen.access.aggregation import Selection
 from rbacgen.access.authorizer import Identity
-from rbacgen.model.objects import Account, Binding, Key, Object, Rbac, Role
+from rbacgen.model.objects import Account, Binding, Key, Object, Rbac, Role, user_key
 from rbacgen.sources import View
 
 _EVERYBODY = frozenset(
@@ -46,6 +46,18 @@ def feeders(rbac: Rbac) -> dict[Key, set[Key]]:
             found[role.key].update(each.key for each in new)
             pending += new
     return found
+
+
+def misplaced_accounts(view: View, other_users: Iterable[str]) -> Iterator[str]:
+    """Manifests that name no namespace, as a chart's often do, put their accounts in the default one."""
+    own = set(_own_subjects(view))
+    for account in sorted(map(user_key, other_users)):
+        namesake = account._replace(namespace=view.options.default_namespace)
+        if account not in own and namesake in own:
+            yield (
+                f"the log has {account}, which was not checked, and the source has {namesake}; "
+                f"if they are one, pass --default-namespace {account.namespace}"
+            )
 
 
 def _own_subjects(view: View) -> Iterable[Key]:

@@ -35,8 +35,10 @@ def text_pieces(log: str, progress: Progress | None = None) -> Iterator[str]:
         with nullcontext(sys.stdin.buffer) if log == STDIN else Path(log).open("rb") as file:
             plain = io.BufferedReader(_Watched(file, progress), _PIECE_BYTES)
             stream = gzip.GzipFile(fileobj=plain) if plain.peek().startswith(_GZIP_MAGIC) else plain
+            # A log that was truncated under its writer starts with a hole of NULs, which is not UTF-32.
+            start = stream.peek(4)[:4].replace(bytes(4), b"")
             # Not a TextIOWrapper, which drops what it has decoded when the stream is cut off.
-            decoder = codecs.getincrementaldecoder(json.detect_encoding(stream.peek(4)))("replace")
+            decoder = codecs.getincrementaldecoder(json.detect_encoding(start))("replace")
             lines = io.IncrementalNewlineDecoder(decoder, translate=True)
             while data := stream.read1(_PIECE_BYTES):
                 yield lines.decode(data)

@@ -142,6 +142,8 @@ class Findings:
     other_users: tuple[tuple[str, int], ...]
     """The users who were not checked, with their requests, the busiest first."""
     damage: tuple[Damage, ...]
+    warnings: tuple[str, ...] = ()
+    """Signs that the audit saw less than it was meant to."""
     unused: tuple[Unused, ...] | None = None
     """None unless it was asked for."""
     unobservable: tuple[Unused, ...] = ()
@@ -161,6 +163,7 @@ class Findings:
             "damaged": [
                 {"file": file, "count": skipped, "lines": list(lines)} for file, skipped, lines in self.damage
             ],
+            "warnings": list(self.warnings),
             "summary": {**asdict(self.summary), "seconds": self.seconds},
         }
 

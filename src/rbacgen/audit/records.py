@@ -34,6 +34,7 @@ _EVENT_START = re.compile(
     r'\{ ?"(?:(?:kind": ?"Event(?:List)?", ?")?apiVersion": ?"audit\.k8s\.io/'
     r'|level": ?"(?:Metadata|Request)|auditID"|annotations": ?\{"authorization\.k8s\.io/)'
 )
+_EVENT_IN_YAML = ("auditID: ", "- auditID: ")
 _UNREADABLE = (ValueError, RecursionError, msgspec.DecodeError)
 _decode_value = json.JSONDecoder().raw_decode
 
@@ -89,6 +90,10 @@ class Reader:
     def damaged(self) -> Lines:
         """Text of no interest is normal in a plain log, but among audit events it is a sign of damage."""
         return self._skipped if self.events else self._broken
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.events or self.messages or self._skipped.count)
 
     def __iter__(self) -> Iterator[Record]:
         while self._look_ahead():
@@ -188,6 +193,12 @@ class Reader:
         return found
 
     def _messages(self, source: str) -> list[Event | Message]:
+        if not self.events and source.startswith(_EVENT_IN_YAML):
+            raise RbacgenError(
+                "these audit events are in YAML",
+                "Convert them to JSON, as with: yq -o json",
+                Origin(self.name, self._line),
+            )
         if refusals := refusals_in(source):
             return [Message(refusals, source)]
         self._skipped.add(self._line)

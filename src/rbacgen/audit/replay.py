@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from http import HTTPStatus
 
@@ -45,10 +45,13 @@ class Replay:
         self.summary = Summary()
         self.ledger = Ledger()
         self.judge = Judge(view, record_use=record_use)
+        self.bystanders = Judge(view, record_use=record_use)
+        """For the use that `--user` leaves out, since a role may be shared."""
         self.other_users: Counter[str] = Counter()
         self._concern = concern
         self._explainer = Explainer(view, concern)
-        self._concerned = lru_cache(_USERS_REMEMBERED)(self._identity_if_concerned)
+        self._concerned = _identities_within(concern)
+        self._bystander = _identities_within(Concern(view)) if record_use and concern.patterns else None
 
     def run(self, records: Iterable[Record]) -> None:
         summary = self.summary
@@ -77,6 +80,8 @@ class Replay:
         identity = self._concerned(user)
         if identity is None:
             self._pass_over(user.username, refused=code == _FORBIDDEN)
+            if self._bystander and (bystander := self._bystander(user)):
+                self.bystanders.allows(bystander, request_of(event))
             return
         self.summary.checked += 1
         request = request_of(event)
@@ -171,8 +176,13 @@ class Replay:
         if user in self.other_users or len(self.other_users) < _OTHER_USERS_NAMED:
             self.other_users[user] += 1
 
-    def _identity_if_concerned(self, user: UserInfo) -> Identity | None:
+
+def _identities_within(concern: Concern) -> Callable[[UserInfo], Identity | None]:
+    @lru_cache(_USERS_REMEMBERED)
+    def identity_of(user: UserInfo) -> Identity | None:
         # The server lists every group, the implicit ones too. Only a trimmed event lists none.
         name, groups = user.username, user.groups
         identity = Identity(name, groups) if groups else Identity.authenticated(name)
-        return identity if self._concern.covers(identity) else None
+        return identity if concern.covers(identity) else None
+
+    return identity_of

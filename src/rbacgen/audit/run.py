@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from rbacgen.audit.advice import advised
-from rbacgen.audit.concern import Concern
+from rbacgen.audit.concern import Concern, misplaced_accounts
 from rbacgen.audit.files import Progress, log_name, text_pieces
 from rbacgen.audit.findings import Damage, Findings, Summary
 from rbacgen.audit.records import Reader, Record
@@ -39,7 +39,7 @@ def audit(
     replay.run(once_each(_records(readers)))
     _refuse_an_empty_replay(replay, view, users)
     findings = Findings(
-        missing=tuple(advised(each, view) for each in replay.ledger.missing()),
+        missing=tuple(advised(replay.ledger.missing(), view)),
         unexplained=tuple(replay.ledger.unexplained()),
         summary=replace(replay.summary, omitted=replay.ledger.omitted),
         seconds=_seconds(replay.summary),
@@ -47,6 +47,7 @@ def audit(
         damage=tuple(
             Damage(r.name, r.damaged.count, (*r.damaged.first,)) for r in readers if r.damaged.count
         ),
+        warnings=tuple(_warnings(readers, replay, view, users, unused)),
     )
     if not unused:
         return findings
@@ -55,7 +56,7 @@ def audit(
             "a plain log shows only what was refused, so it cannot show what is unused",
             "Give --unused the API server's audit log.",
         )
-    idle = list(unused_in(view, concern, replay.judge.used))
+    idle = list(unused_in(view, concern, replay.judge.used, replay.bystanders.used))
     hidden = {each for each in idle if not shows_in_a_log(each.scoped.permission, view.catalogue)}
     return replace(
         findings,
@@ -64,16 +65,18 @@ def audit(
     )
 
 
-def _records(readers: Iterable[Reader]) -> Iterator[Record]:
+def _records(readers: Sequence[Reader]) -> Iterator[Record]:
     for reader in readers:
         yield from reader
-        if not (reader.events or reader.messages):
+        # A log that has just been rotated is empty, so that is an error only if they all are.
+        excused = reader.is_blank and (reader is not readers[-1] or not all(r.is_blank for r in readers))
+        if not (reader.events or reader.messages or excused):
             damaged = reader.damaged
             raise RbacgenError(
                 'the log holds no audit event and no "forbidden" message from RBAC'
                 + (f", but {counted(damaged.count, 'damaged line')}" if damaged.count else ""),
                 "Give the API server's audit log in JSON (--audit-log-format=json), "
-                "or the log of a program that was refused.",
+                "or the log of a program that was refused. Only gzip is decompressed.",
                 Origin(reader.name, damaged.first[0] if damaged.count else 0),
             )
 
@@ -91,6 +94,17 @@ def _refuse_an_empty_replay(replay: Replay, view: View, users: Sequence[str]) ->
             f"neither the log nor the bindings know the user {' or '.join(users)}",
             did_you_mean(users[0], replay.other_users, spelling),
         )
+
+
+def _warnings(
+    readers: Sequence[Reader], replay: Replay, view: View, users: Sequence[str], unused: bool
+) -> Iterator[str]:
+    yield from (f"{reader.name} is empty" for reader in readers if reader.is_blank)
+    if not users:
+        yield from misplaced_accounts(view, replay.other_users)
+    if not replay.summary.checked:
+        effect = "every permission looks unused" if unused else "nothing could be found missing"
+        yield f"no request was checked, so {effect}; is this the right log?"
 
 
 def _seconds(summary: Summary) -> float | None:

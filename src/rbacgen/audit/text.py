@@ -38,11 +38,17 @@ def damage_in_words(damage: Damage) -> str:
 def _missing(user: str, lacking: Sequence[Missing]) -> Iterator[str]:
     yield f"{user} lacks:"
     additions: dict[str, list[str]] = {}
+    cause = None
     for each in lacking:
         yield f"  {each.need.request}  ({counted(each.count, 'request')})"
-        yield f"    first: {_example(each.example)}"
-        if each.need.why:
-            yield from _wrapped(f"why: {each.need.why}", "    ")
+        # One escalation refusal can list dozens of permissions.
+        if cause == (each.example, each.need.why):
+            yield "    first: as above"
+        else:
+            cause = each.example, each.need.why
+            yield f"    first: {_example(each.example)}"
+            if each.need.why:
+                yield from _wrapped(f"why: {each.need.why}", "    ")
         if each.widened:
             yield "    It asked for too many names or namespaces to list."
         if each.gate:

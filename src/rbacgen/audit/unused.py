@@ -15,13 +15,14 @@ from rbacgen.model.objects import Key
 from rbacgen.sources import View
 
 _INNER_VERBS = frozenset({"approve", "attest", "bind", "escalate", "sign", "use"})
+_Use = Mapping[Key, set[Permission]]
 
 
-def unused(view: View, concern: Concern, used: Mapping[Key, set[Permission]]) -> Iterator[Unused]:
+def unused(view: View, concern: Concern, used: _Use, used_by_others: _Use) -> Iterator[Unused]:
     """Of the sources' roles and those that they bind. Those of an aggregated role go to its feeders."""
     parts = feeders(view.rbac)
     passed_on: dict[Key, set[Permission]] = defaultdict(set)
-    for key, seen in used.items():
+    for key, seen in (*used.items(), *used_by_others.items()):
         for part in parts[key]:
             passed_on[part] |= seen
     audited = {part for key in _audited_roles(view, concern, used) for part in parts.get(key, ())}

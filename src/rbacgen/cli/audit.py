@@ -16,6 +16,7 @@ from rbacgen.cli.options import example, format_option, source_options, sources_
 from rbacgen.cli.output import emit, emit_json, note
 from rbacgen.errors import RbacgenError
 from rbacgen.sources import Options, view
+from rbacgen.text import printable
 
 
 @click.command(
@@ -56,6 +57,8 @@ def command(
         findings = audit(logs, sources, users=users, unused=unused, progress=progress)
     for damage in findings.damage:
         note(damage_in_words(damage))
+    for warning in findings.warnings:
+        note(printable(f"warning: {warning}"))
     if output_format == "json":
         emit_json(findings.as_json())
     else:
