@@ -70,6 +70,8 @@ def test_unknown_resources_count_as_namespaced_unless_stated():
     result = confined(controller, cluster_scoped=["fleets.ex.io"])
     assert roles(result)["ClusterRole/c"] == ["get on fleets.ex.io, fleets.ex.io/status"]
     assert roles(result)["Role/a/c"] == ["get on ships.ex.io"]
+    assert not any("Did you mean" in text for text in result.notes)
+    assert "Did you mean fleets.ex.io?" in confined(controller, cluster_scoped=["fleet.ex.io"]).notes[0]
     with pytest.raises(RbacgenError, match="not a resource without a namespace"):
         confined(controller, cluster_scoped=["secrets"])
 

@@ -78,6 +78,50 @@ def test_a_kustomization_lists_exactly_the_files_of_the_setting(run, out):
     assert "controller-roles.yaml" not in listed
 
 
+def test_plain_yaml_keeps_our_kustomization_in_step_and_leaves_an_edited_one(run, out):
+    kustomization = out / "kustomization.yaml"
+    run("render", "policy@all-gates", "--format=kustomize", "-o", out)
+    run("render", "-o", out)
+    assert "controller-roles.yaml" not in kustomization.read_text()
+    kustomization.write_text(edited := kustomization.read_text() + "namePrefix: a-\n")
+    assert run("render", "policy@all-gates", "-o", out).exit_code == 0
+    assert kustomization.read_text() == edited
+
+
+@pytest.mark.parametrize(
+    ("rule", "warnings"),
+    [
+        ('"*").on("", "nodes"', []),
+        (
+            '"*").on("rbac.authorization.k8s.io", "*"',
+            ["warning: ClusterRole/backup is not confined: cluster-wide it keeps bind, escalate"],
+        ),
+    ],
+)
+def test_a_privilege_that_stays_cluster_wide_is_a_warning(run, project, rule, warnings):
+    project.write({"policy/__init__.py": POLICY.replace('"get").on("", "nodes", "pods"', rule)})
+    lines = run("render", "policy@all-gates", "--namespaced=a").stderr.splitlines()
+    assert [line for line in lines if line.startswith("warning")] == warnings
+
+
+def test_a_forgotten_flag_does_not_reset_a_chart_in_silence(run):
+    flags = ["--chart-name=mine", "--use-release-namespace", "--feature-gates=Plain=true"]
+    assert run(*HELM, *flags).stderr == run(*HELM, *flags).stderr == ""
+    assert run(*HELM).stderr.splitlines() == [
+        'note: out/Chart.yaml: name was "mine", and is now "rbac"',
+        "note: out/values.yaml: featureGates.Plain was true, and is now false",
+        "note: out/values.yaml: useReleaseNamespace was true, and is now false",
+    ]
+
+
+def test_a_values_path_may_be_spelt_as_in_a_template(run):
+    paths = ("a.gates", "Values.a.gates", ".Values.a.gates")
+    (text,) = {
+        run("render", "--format=helm", "--template-only", "--values-path", each).stdout for each in paths
+    }
+    assert 'index $values "a"' in text
+
+
 def test_text_that_kustomize_would_change_is_refused(out):
     with pytest.raises(RbacgenError, match=r"U\+0085"):
         write_kustomize(out, holding(["next\x85line"]).resolve())
@@ -130,9 +174,10 @@ def test_our_own_files_are_replaced_even_with_crlf(run, project, out, output_for
     assert contents(out) == written
 
 
-def test_an_edit_to_generated_values_is_not_lost(run, out):
+@pytest.mark.parametrize("edit", [("Plain: false", "Plain: true"), (" Checksum: ", "\n[")])
+def test_an_edit_to_generated_values_is_not_lost(run, out, edit):
     run(*HELM)
-    edited = (out / "values.yaml").read_text().replace("Plain: false", "Plain: true")
+    edited = (out / "values.yaml").read_text().replace(*edit)
     (out / "values.yaml").write_text(edited)
     assert "edited after rbacgen wrote it" in run(*HELM).stderr
     assert run(*HELM, "--template-only").exit_code == 0
@@ -156,7 +201,7 @@ def test_a_chart_that_could_never_follow_its_release_is_refused(run, out):
 def test_a_chart_that_would_merge_namespaces_says_so(run, project, out):
     project.write({"policy/__init__.py": POLICY.replace("releases=", 'Controller("b"), releases=')})
     assert "RoleBinding/ops/backup" in run(*HELM, "--use-release-namespace").stderr
-    assert run(*HELM).stderr == ""
+    assert "warning" not in run(*HELM).stderr
     assert "makes one namespace of default, ops" in (out / "values.yaml").read_text()
 
 

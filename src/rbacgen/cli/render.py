@@ -137,17 +137,22 @@ def _objects(source: Source, view: View, flags: _Flags) -> Rbac:
             existing=[item.key for item in view.base],
             note=note,
         )
-    if flags.namespaced:
-        from rbacgen.access.aggregation import effective_rules
-        from rbacgen.render.namespaced import namespaced
+    return _confined(rbac, view, flags) if flags.namespaced else rbac
 
-        rules = effective_rules(rbac.on_top_of(view.base))
-        rbac, notes = namespaced(
-            rbac, _words(flags.namespaced), view.catalogue, rules, _words(flags.cluster_scoped)
-        )
-        for text in notes:
-            note(f"note: {printable(text)}")
-    return rbac
+
+def _confined(rbac: Rbac, view: View, flags: _Flags) -> Rbac:
+    from rbacgen.access.aggregation import effective_rules
+    from rbacgen.access.scoped import Scoped
+    from rbacgen.lint import privilege_flags
+    from rbacgen.render.namespaced import namespaced
+
+    rules = effective_rules(rbac.on_top_of(view.base))
+    result = namespaced(rbac, _words(flags.namespaced), view.catalogue, rules, _words(flags.cluster_scoped))
+    for text in result.warnings(lambda each: privilege_flags(Scoped(each, "cluster"), view.release)):
+        note(f"warning: {printable(text)}")
+    for text in result.notes:
+        note(f"note: {printable(text)}")
+    return result.rbac
 
 
 def _words(lists: tuple[str, ...]) -> list[str]:
@@ -164,10 +169,12 @@ def _put_objects(rbac: Rbac, output_format: str, folder: Path | None) -> None:
         from rbacgen.render.yaml_text import yaml_documents
 
         return emit(yaml_documents(rbac))
-    if output_format == "kustomize":
-        from rbacgen.render.kustomize import write_kustomize
+    if output_format == "kustomize" or (folder / "kustomization.yaml").exists():
+        from rbacgen.render.kustomize import has_our_kustomization, write_kustomize
 
-        return write_kustomize(folder, rbac)
+        # Left as it is, it could list a file that goes, or miss one that comes.
+        if output_format == "kustomize" or has_our_kustomization(folder):
+            return write_kustomize(folder, rbac)
     from rbacgen.render.folder import write_manifests
 
     return write_manifests(folder, rbac)
@@ -206,6 +213,6 @@ def _put_chart(files: dict[str, str], folder: Path | None) -> None:
     if folder is None:
         emit("".join(files.values()))
         return
-    write_chart(folder, files)
+    write_chart(folder, files, note=note)
     if not (folder / "Chart.yaml").exists():
         note(f"warning: {printable(str(folder))} has no Chart.yaml; -o names the chart's own folder")

@@ -10,16 +10,25 @@ from rbacgen.disk import WholeFile, decode, read_bytes
 from rbacgen.errors import Problem, RbacgenError
 
 MARK = "Written by `rbacgen render`. Change the source, not this file."
-_SEAL = f"# {MARK} Checksum: "
+_SEAL = f"# {MARK}"
 
 
 def sealed(text: str) -> str:
     """Head a YAML file that people are apt to edit with a checksum, so that no edit is overwritten."""
-    return f"{_SEAL}{zlib.crc32(text.encode()):08x}\n{text}"
+    return f"{_SEAL} Checksum: {zlib.crc32(text.encode()):08x}\n{text}"
 
 
 def _heads(words: str, text: str) -> bool:
     return any(words in line for line in text.split("\n", 2)[:2])
+
+
+def _is_marked(text: str) -> bool:
+    return _heads(MARK, text)
+
+
+def is_untouched(path: Path) -> bool:
+    """Whether rbacgen wrote the file as it stands."""
+    return path.is_file() and not _fault(path, _is_marked)
 
 
 def refuse_foreign(
@@ -27,7 +36,7 @@ def refuse_foreign(
     names: Iterable[str],
     remedy: str = "Move or delete it, or choose another folder.",
     *,
-    is_ours: Callable[[str], bool] = lambda text: _heads(MARK, text),
+    is_ours: Callable[[str], bool] = _is_marked,
 ) -> None:
     """Stop if one of the files is there already, and rbacgen did not write it as it stands."""
     faults = {path: _fault(path, is_ours) for name in names if (path := folder / name).is_file()}

@@ -11,7 +11,7 @@ from rbacgen.errors import Problem, RbacgenError
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.objects import Rbac
 from rbacgen.render.folder import write_manifests
-from rbacgen.render.generated import refuse_foreign, sealed
+from rbacgen.render.generated import is_untouched, refuse_foreign, sealed
 from rbacgen.render.layout import objects_by_file
 from rbacgen.render.yaml_text import to_yaml
 
@@ -37,6 +37,10 @@ def write_kustomize(folder: Path, rbac: Rbac) -> None:
     extra = {KUSTOMIZATION: sealed(to_yaml(kustomization))}
     refuse_foreign(folder, extra, _REMEDY)
     write_manifests(folder, rbac, extra)
+
+
+def has_our_kustomization(folder: Path) -> bool:
+    return is_untouched(folder / KUSTOMIZATION)
 
 
 def _refuse_mangled_text(rbac: Rbac) -> None:

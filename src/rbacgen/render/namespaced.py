@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from rbacgen.catalogue import Catalogue
 from rbacgen.errors import RbacgenError
-from rbacgen.model.matching import permissions, uncovered
+from rbacgen.model.matching import Permission, permissions, uncovered
 from rbacgen.model.objects import Binding, Key, Object, Rbac, Role, Rule
 from rbacgen.model.validation import namespace_fault
 from rbacgen.render.scopes import Scopes
@@ -22,6 +22,16 @@ _REMAINDER = ":cluster"
 class Namespaced(NamedTuple):
     rbac: Rbac
     notes: tuple[str, ...]
+    cluster_wide: Mapping[Key, Sequence[Rule]]
+    """What is still granted outside the namespaces, by the role that holds it."""
+
+    def warnings(self, privileges_of: Callable[[Permission], Iterable[str]]) -> Iterator[str]:
+        """One for each of those roles that holds a privilege, which may reach into any namespace."""
+        for role, rules in self.cluster_wide.items():
+            found = {name for rule in rules for each in permissions(rule) for name in privileges_of(each)}
+            # A wildcard verb on a harmless resource opens nothing.
+            if found := found - {"wildcard"}:
+                yield f"{role} is not confined: cluster-wide it keeps {', '.join(sorted(found))}"
 
 
 def namespaced(
@@ -44,7 +54,7 @@ def namespaced(
     scopes = Scopes(catalogue, cluster_scoped)
     conversion = _Conversion(rbac, tuple(dict.fromkeys(namespaces)), scopes, rules)
     result = conversion.result()
-    return Namespaced(result, (*dict.fromkeys(conversion.notes), *scopes.notes()))
+    return Namespaced(result, (*dict.fromkeys(conversion.notes), *scopes.notes()), conversion.kept)
 
 
 class _Conversion:
@@ -66,6 +76,7 @@ class _Conversion:
             for name in rule.names
         }
         self.notes: list[str] = []
+        self.kept: dict[Key, Sequence[Rule]] = {}
 
     def result(self) -> Rbac:
         added: list[Object] = []
@@ -139,6 +150,7 @@ class _Conversion:
         yield role
 
     def _note_kept(self, role: Key, rules: Sequence[Rule]) -> None:
+        self.kept[role] = rules
         kept = list(dict.fromkeys(p._replace(name=None).target for rule in rules for p in permissions(rule)))
         more = len(kept) - _MOST_LISTED
         listed = ", ".join(kept[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

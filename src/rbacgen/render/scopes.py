@@ -10,6 +10,7 @@ from rbacgen.catalogue import Catalogue
 from rbacgen.errors import RbacgenError
 from rbacgen.model.matching import Permission, covers
 from rbacgen.model.objects import Rule
+from rbacgen.text import did_you_mean
 
 _Pair = tuple[str, str]
 """A group and a resource."""
@@ -32,6 +33,7 @@ class Scopes:
         self._cluster_scoped = sorted({*known_pairs, *self._stated})
         self._assumed: set[_Pair] = set()
         self._wildcards: set[_Pair] = set()
+        self._unused = set(self._stated)
 
     def split(self, rules: Iterable[Rule]) -> tuple[tuple[Rule, ...], tuple[Rule, ...]]:
         """The rules for inside a namespace, and those for outside."""
@@ -44,11 +46,15 @@ class Scopes:
             pairs = [(group, resource) for group in rule.groups for resource in rule.resources]
             local = [pair for pair in pairs if self._may_be_namespaced(pair)]
             wide = [each for pair in pairs for each in self._without_namespace(pair, rule.verbs)]
+            self._unused -= {(group, resource.partition("/")[0]) for group, resource in wide}
             inside += _regrouped(rule, local)
             outside += _regrouped(rule, wide)
         return tuple(inside), tuple(outside)
 
     def notes(self) -> Iterator[str]:
+        for pair in sorted(self._unused):
+            advice = did_you_mean(_spelt(pair), map(_spelt, self._assumed))
+            yield f"--cluster-scoped {_spelt(pair)} matches no cluster-wide grant. {advice}".rstrip()
         if self._assumed:
             listed = ", ".join(map(_spelt, sorted(self._assumed)))
             yield f"not known, and so taken to be namespaced (--cluster-scoped says otherwise): {listed}"

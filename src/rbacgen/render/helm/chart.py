@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterable
 
 from rbacgen.declare.policy import Policy
-from rbacgen.disk import write_files
 from rbacgen.errors import RbacgenError
 from rbacgen.model.gates import STAGE_SWITCHES
 from rbacgen.model.objects import Key, Rbac
-from rbacgen.render.generated import MARK, refuse_foreign, sealed
+from rbacgen.render.generated import MARK, sealed
 from rbacgen.render.helm.documents import documents
 from rbacgen.render.helm.expressions import ChosenAtInstall, Expressions, literal
 from rbacgen.render.helm.gate_table import gate_table
@@ -83,6 +81,7 @@ def template_file(
     source: Policy | Rbac, values_path: str = GATES_PATH, *, existing: Iterable[Key] = ()
 ) -> dict[str, str]:
     """The template alone, which reads the gates at `values_path` and its other values beside them."""
+    values_path = re.sub(r"^\.?Values\.", "", values_path)
     if not _VALUES_PATH.fullmatch(values_path):
         raise RbacgenError(
             f"{values_path!r} is not a path in a chart's values",
@@ -90,13 +89,6 @@ def template_file(
         )
     relocation = Relocation(source, ChosenAtInstall(), existing)
     return {TEMPLATE: _template(_policy_of(source), relocation, values_path)}
-
-
-def write_chart(folder: Path, files: Mapping[str, str]) -> None:
-    """Write what `chart_files` or `template_file` gave, or nothing if a file of the user's is in the way."""
-    remedy = "Delete it, or add --template-only to leave the chart's other files to you."
-    refuse_foreign(folder, files, remedy if len(files) > 1 else "Rename or delete it.")
-    write_files(folder, files)
 
 
 def _template(policy: Policy, relocation: Relocation, values_path: str) -> str:
@@ -107,7 +99,7 @@ def _template(policy: Policy, relocation: Relocation, values_path: str) -> str:
         for condition, problem in relocation.refusals()
     ]
     body = documents(relocation.objects(), expressions)
-    *parents, gates_key = values_path.removeprefix("Values.").split(".")
+    *parents, gates_key = values_path.split(".")
     text = _filled(
         "rbacgen.yaml",
         mark=MARK,

@@ -62,7 +62,8 @@ class Relocation:
         if not self._ownership.homes:
             problem = Problem(
                 "there is no controller or ServiceAccount whose namespace could change",
-                "Leave the namespace out. --default-namespace places manifests that name none.",
+                "Leave out --namespace, or a chart's useReleaseNamespace and namespaceOverride. "
+                "--default-namespace places manifests that name no namespace.",
             )
             found.append(Refusal(self._placement.moves, problem))
         return [refusal for refusal in found if refusal.condition is not NEVER]
