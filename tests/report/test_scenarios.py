@@ -65,6 +65,21 @@ def subject_changes(data, name):
     }
 
 
+def test_a_conditional_verb_is_shown_with_its_own_condition_too(project, report):
+    project.write(
+        {
+            "policy/__init__.py": POLICY.replace(
+                '"get").on("", "secrets")', '"get", when(RETENTION, "list")).on("", "secrets")'
+            )
+        }
+    )
+    changes = [each for each in report("--no-builtin").changes if each.targets == ["secrets"]]
+    assert {(*each.verbs, each.condition) for each in changes} == {
+        ("get", "Snapshots"),
+        ("list", "Snapshots & Retention"),
+    }
+
+
 def test_a_gate_shows_what_it_grants_with_the_reason_and_the_risk(backup, report):
     data = report("--no-builtin")
     assert subject_changes(data, "Snapshots")["Turning Snapshots on"] == ["granted get secrets in ops"]

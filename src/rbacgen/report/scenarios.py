@@ -12,9 +12,11 @@ from rbacgen.errors import RbacgenError
 from rbacgen.lint import privilege_flags
 from rbacgen.model.gates import Gate, Stage
 from rbacgen.model.grouping import gather
-from rbacgen.model.matching import Permission, permissions
-from rbacgen.model.objects import Key, Rbac
+from rbacgen.model.matching import Permission, covers, permissions
+from rbacgen.model.objects import Key, Rbac, Rule
+from rbacgen.model.origin import Origin
 from rbacgen.model.release import Release
+from rbacgen.model.resolve import cases
 from rbacgen.model.settings import Setting, all_on, changed, flipped, format_feature_gates
 from rbacgen.report.excerpts import Excerpts
 from rbacgen.report.inventory import rule_words
@@ -109,9 +111,12 @@ class _Scenarios:
     def _compare(self, before: Setting, after: Setting) -> list[ChangeRecord]:
         old, new = self._excerpts.compared(before, after)
         roles = by_role(old, new)
-        records = [*self._object_records(roles, old, new), *self._records("role", roles.permissions, after)]
+        of_roles, of_subjects = (
+            _guarded(each.permissions, old, new) for each in (roles, by_subject(old, new))
+        )
+        records = [*self._object_records(roles, old, new), *self._records("role", of_roles, after)]
         records.sort(key=lambda record: record.holder)
-        return [*records, *self._records("subject", by_subject(old, new).permissions, after)]
+        return [*records, *self._records("subject", of_subjects, after)]
 
     def _add(self, title: str, flags: str, changes: list[ChangeRecord]) -> None:
         self._changes += (change._replace(comparison=len(self._comparisons)) for change in changes)
@@ -146,6 +151,21 @@ class _Scenarios:
                 yield ChangeRecord(
                     0, by, str(holder), direction, scope, *rule_words(rule), tuple(sorted(flags)), provenance
                 )
+
+
+def _guarded(changes: Sequence[PermissionChange], old: Rbac, new: Rbac) -> list[PermissionChange]:
+    """Each change under its whole condition: its rule's, and those on its own verb, resource or name."""
+    guarded: dict[tuple[str, Origin], list[Rule]] = defaultdict(list)
+    for direction, rbac in (("revoked", old), ("granted", new)):
+        for rule in (rule for role in rbac.roles for rule in role.rules if rule.guards):
+            guarded[direction, rule.origin] += cases(rule)
+
+    def narrowed(change: PermissionChange) -> PermissionChange:
+        pieces = guarded.get((change.change, change.origin), ())
+        piece = next((each for each in pieces if covers(each, change.scoped.permission)), change)
+        return change._replace(origin=piece.origin)
+
+    return list(map(narrowed, changes))
 
 
 def _substance(changes: list[ChangeRecord]) -> set[ChangeRecord]:
