@@ -23,6 +23,15 @@ def test_the_package_is_the_projects_policy(run):
     assert run("render").stdout == run("render", "base.json").stdout
 
 
+def test_what_is_skipped_is_said_to_be_missing(run, save):
+    save(
+        "more.json",
+        [Controller("app", PODS), {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "A"}}],
+    )
+    assert "missing from the policy" in run("import", "more.json", "-o", "a", "--skip-invalid").stderr
+    assert "missing from the policy" not in run("import", "base.json", "-o", "b", "--skip-invalid").stderr
+
+
 def test_it_reads_stdin(run, project):
     assert run("import", "-", "-o", "a/b", input=(project.path / "base.json").read_text()).exit_code == 0
     assert run("diff", "base.json", "py:a/b").exit_code == 0

@@ -42,10 +42,16 @@ def command(source: str, folder: str, renderings: tuple[str, ...], options: Opti
     base, *others = load_all([source, *(spec for _, spec in gated)], options, together=True)
     imported = import_policy(base, [(gate, other) for (gate, _), other in zip(gated, others, strict=True)])
     write_package(Path(folder), imported.files)
+    if any(each.problems for each in (base, *others)):
+        advice = "For a kustomize base, import what `kustomize build` makes of an overlay."
+        note(f"warning: the skipped objects are missing from the policy. {advice}")
     for text in imported.notes:
         note(f"note: {printable(text)}")
     sizes = f"{counted(imported.objects, 'object')} in {counted(len(imported.files), 'module')}"
-    note(printable(f"Wrote {sizes} to {folder}. Next: rbacgen render {shlex.quote(f'py:{folder}')}"))
+    # `init` completes a project around a policy that is already there.
+    is_usual = Path(folder) == Path("policy")
+    step = "init" if is_usual else f"render {shlex.quote(f'py:{folder}')}"
+    note(printable(f"Wrote {sizes} to {folder}. Next: rbacgen {step}"))
 
 
 def _gate_and_source(text: str) -> tuple[str, str]:
