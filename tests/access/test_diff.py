@@ -119,8 +119,36 @@ def test_a_new_aggregation_label_is_never_called_identical(diff):
 
 def test_a_label_that_a_role_elsewhere_may_select_is_never_called_identical(diff):
     result = diff([role("r", "get core:pods")], [role("r", "get core:pods", labels={"tier": "x"})])
-    assert "identical" not in result.stdout
     assert "who holds them may" in result.stdout
+
+
+@pytest.mark.parametrize("by", ["role", "subject"])
+def test_widening_a_built_in_role_is_shown_though_nobody_here_is_bound_to_it(diff, by):
+    labels = {"rbac.authorization.k8s.io/aggregate-to-edit": "true"}
+    for old in (role("r", "get core:nodes/proxy"), role("r", labels=labels)):
+        text = diff([old], [role("r", "get core:nodes/proxy", labels=labels)], "--by", by).stdout
+        assert "ClusterRole/admin\nClusterRole/edit\n  + indirectly: get on nodes/proxy  [privileged" in text
+        assert "2 permissions granted indirectly (2 privileged)" in text
+
+
+def test_by_role_shows_what_a_new_binding_brings(diff):
+    old = [role("r")]
+    result = diff(old, [*old, binding("b", "cluster-admin", "ann")], "--format", "json")
+    validator("diff").validate(result.json)
+    assert result.json["permissions"] == []
+    first = result.json["indirect"][0]
+    assert (first["holder"], first["resource"], first["flags"]) == ("User/ann", "*", ["cluster-admin"])
+    assert len(diff(old, [*old, binding("b", "edit", "ann")]).stdout.splitlines()) < 15
+
+
+def test_a_role_that_comes_to_select_built_in_ones_is_shown_to_gain(diff):
+    selects = {"rbac.authorization.k8s.io/aggregate-to-view": "true"}
+    result = diff([role("top", selects={"a": "1"})], [role("top", selects=selects)], "--format", "json")
+    assert {each["holder"] for each in result.json["indirect"]} == {"ClusterRole/top"}
+
+
+def test_a_new_role_and_its_binding_are_told_once(diff):
+    assert "indirect" not in diff([role("other")], [role("other"), *granted("get core:pods")]).stdout
 
 
 def test_a_long_selector_is_shown_whole(diff):

@@ -28,6 +28,16 @@ class PermissionChange(NamedTuple):
     flags: tuple[str, ...] = ()
     """The privilege checks that a granted permission would trip."""
 
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **self.scoped.as_json(),
+            "change": self.change,
+            "holder": str(self.holder),
+            "flags": list(self.flags),
+            "file": short_path(self.origin.file) or None,
+            "line": self.origin.line or None,
+        }
+
 
 class ObjectChange(NamedTuple):
     object: Key
@@ -51,33 +61,35 @@ class Doubt(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """False when none is known."""
+    """False when there is none in `permissions`, `objects` and `breaking`."""
 
     permissions: Sequence[PermissionChange] = ()
     objects: Sequence[ObjectChange] = ()
     breaking: Sequence[Breaking] = ()
+    indirect: Sequence[PermissionChange] = ()
+    """Grants that follow in a cluster, through bindings or built-in roles, and that `permissions` lacks."""
     doubts: Sequence[Doubt] = ()
 
     def __bool__(self) -> bool:
         return bool(self.permissions or self.objects or self.breaking)
 
+    @property
+    def rewires(self) -> bool:
+        """Whether a binding or a ClusterRole changes, whose labels a role elsewhere may select."""
+        kinds = {each.object.kind for each in self.objects} - {"ServiceAccount", "Role"}
+        return bool(self.breaking or kinds)
+
     def as_json(self) -> dict[str, Any]:
-        return {
-            "permissions": [
-                {
-                    **each.scoped.as_json(),
-                    "change": each.change,
-                    "holder": str(each.holder),
-                    "flags": list(each.flags),
-                    "file": short_path(each.origin.file) or None,
-                    "line": each.origin.line or None,
-                }
-                for each in self.permissions
-            ],
+        report = {
+            "permissions": [each.as_json() for each in self.permissions],
             "objects": [{**each._asdict(), "object": str(each.object)} for each in self.objects],
             "breaking": [{**each._asdict(), "object": str(each.object)} for each in self.breaking],
-            **({"doubts": [each._asdict() for each in self.doubts]} if self.doubts else {}),
         }
+        if self.indirect:
+            report["indirect"] = [each.as_json() for each in self.indirect]
+        if self.doubts:
+            report["doubts"] = [each._asdict() for each in self.doubts]
+        return report
 
 
 def by_role(old: Rbac, new: Rbac) -> Difference:
@@ -103,6 +115,16 @@ def by_subject(old: Rbac, new: Rbac) -> Difference:
             changes += _subject_changes("granted", subject, after, before)
             changes += _subject_changes("revoked", subject, before, after)
     return Difference(_sorted(changes))
+
+
+def gains_of(roles: Iterable[Key], old: Rbac, new: Rbac) -> list[PermissionChange]:
+    """What these roles gain, with aggregation resolved."""
+    before, after = effective_rules(old), effective_rules(new)
+    return _sorted(
+        change
+        for role in roles
+        for change in _role_changes("granted", role, after.get(role, ()), before.get(role, ()))
+    )
 
 
 def changed_role_refs(old: Rbac, new: Rbac) -> list[Breaking]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rbacgen.access.diff import Difference, PermissionChange
@@ -15,6 +15,7 @@ from rbacgen.text import counted, printable
 
 # GitHub refuses a comment of more than 65,536 characters, and one comment may hold two diffs.
 MAX_MARKDOWN_CHARACTERS = 30_000
+_MOST_INDIRECT_LINES = 6
 _COLOURS = {"+": "32", "-": "31", "~": "33", "?": "1;33", "!": "1;31", "": "1"}
 _OBJECT_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 
@@ -52,7 +53,7 @@ def sentences(difference: Difference) -> list[str]:
 
 
 def headline(difference: Difference) -> str:
-    parts = [_of_permissions(difference)]
+    parts = list(_of_permissions(difference))
     if difference.objects:
         objects = len({each.object for each in difference.objects})
         parts.append(f"{counted(objects, 'object')} added, removed or changed")
@@ -63,19 +64,24 @@ def headline(difference: Difference) -> str:
     return "; ".join(parts) + "."
 
 
-def _of_permissions(difference: Difference) -> str:
+def _of_permissions(difference: Difference) -> Iterator[str]:
     if difference.permissions:
-        granted = [each for each in difference.permissions if each.change == "granted"]
-        revoked = len(difference.permissions) - len(granted)
-        flagged = sum(1 for each in granted if each.flags)
-        privileged = f" ({flagged:,} privileged)" if flagged else ""
-        return f"{counted(len(granted), 'permission')} granted{privileged}, {revoked:,} revoked"
-    # Any label of a ClusterRole may be one that an aggregated role elsewhere selects.
-    if difference.breaking or any(
-        e.object.kind not in ("ServiceAccount", "Role") for e in difference.objects
-    ):
-        return "No role here changes its permissions, though who holds them may change"
-    return "No change of permissions is known" if difference.doubts else "The permissions are identical"
+        revoked = sum(each.change == "revoked" for each in difference.permissions)
+        yield f"{_count_granted(difference.permissions, 'granted')}, {revoked:,} revoked"
+    if difference.indirect:
+        yield _count_granted(difference.indirect, "granted indirectly")
+    if difference.permissions or difference.indirect:
+        return
+    if difference.rewires:
+        yield "No role here changes its permissions, though who holds them may change"
+    else:
+        yield "No change of permissions is known" if difference.doubts else "The permissions are identical"
+
+
+def _count_granted(changes: Iterable[PermissionChange], how: str) -> str:
+    granted = [each for each in changes if each.change == "granted"]
+    flagged = sum(1 for each in granted if each.flags)
+    return f"{counted(len(granted), 'permission')} {how}" + (f" ({flagged:,} privileged)" if flagged else "")
 
 
 def sections(difference: Difference) -> list[Section]:
@@ -88,8 +94,10 @@ def sections(difference: Difference) -> list[Section]:
         lines[key].append(Line(_OBJECT_SIGNS[change], printable(text)))
     for key, line in _grouped(difference.permissions):
         lines[key].append(line)
+    for key, line in _indirect_lines(difference.indirect):
+        lines[key].append(line)
     breaking = {each.object for each in difference.breaking}
-    flagged = {each.holder for each in difference.permissions if each.flags}
+    flagged = {each.holder for each in (*difference.permissions, *difference.indirect) if each.flags}
     holders: dict[tuple[Line, ...], list[str]] = defaultdict(list)
     for key in sorted(lines, key=lambda key: (key not in breaking, key not in flagged, key)):
         holders[tuple(lines[key])].append(printable(str(key)))
@@ -128,6 +136,18 @@ def as_markdown(difference: Difference) -> str:
     left_out = counted(len(lines) - len(shown), "more line") if len(shown) < len(lines) else ""
     template = environment().get_template("diff.md.jinja")
     return template.render(headline=headline(difference), lines=shown, fence=fence, left_out=left_out)
+
+
+def _indirect_lines(changes: Sequence[PermissionChange]) -> Iterator[tuple[Key, Line]]:
+    """A binding to `edit` brings hundreds of permissions, so only a few are shown, the privileged first."""
+    texts: dict[Key, list[str]] = defaultdict(list)
+    for privileged in (True, False):
+        for key, line in _grouped(each for each in changes if bool(each.flags) == privileged):
+            texts[key].append(f"indirectly: {line.text}")
+    for key, listed in texts.items():
+        if (more := len(listed) - _MOST_INDIRECT_LINES) > 1:
+            listed[_MOST_INDIRECT_LINES:] = [f"and {more} more lines; --format json lists everything"]
+        yield from ((key, Line("+", text)) for text in listed)
 
 
 def _grouped(changes: Iterable[PermissionChange]) -> Iterator[tuple[Key, Line]]:
