@@ -127,7 +127,9 @@ def test_only_is_about_what_the_policy_itself_grants():
         in verdict(expectation, keeper, other).failure
     )
     editor = RoleBinding("b", ClusterRoleRef("edit"), ANN, namespace="web")
-    assert "User/ann has" in verdict(expectation, keeper, editor, beneath=bootstrap.policy).failure
+    failure = verdict(expectation, keeper, editor, beneath=bootstrap.policy).failure
+    assert "User/ann has" in failure
+    assert f"through RoleBinding/web/b ({editor.objects[0].origin})" in failure
 
 
 def test_covering_and_wildcards_are_proved_for_every_gate():

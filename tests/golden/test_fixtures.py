@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,10 @@ policy = Policy(backup, expect=[backup.cannot("get").on(CORE, "secrets")], profi
 """
 TEST = "from rbacgen.testing import policy_tests\ntest_policy = policy_tests()\n"
 ROLES = "fixtures/default/controller-roles.yaml"
+
+# pytester unloads whatever a test imports first, and neither libyaml nor a registry survives a second import.
+for module in ("bootstrap", "golden.pytest_items", "lint.dead", "lint.waivers"):
+    import_module(f"rbacgen.{module}")
 
 
 @pytest.fixture
@@ -176,6 +181,12 @@ def test_only_files_that_we_own_are_removed(repo, run):
     assert sorted(kept) == sorted(f"fixtures/{name}" for name in theirs)
 
 
+def test_hand_written_manifests_under_one_of_our_names_are_not_removed(repo, run):
+    mine = Path("fixtures/default/cluster-roles.yaml")
+    mine.write_text("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: mine}}")
+    assert (run("check", "--update").exit_code, mine.exists()) == (1, True)
+
+
 def test_a_release_fixture_tells_what_changes_on_the_way_to_the_next(repo, run):
     edit(".when(EXTRA)", '.when(EXTRA & since("1.31"))')
     edit("profiles=[]", 'releases=("1.30", "1.31")')
@@ -199,6 +210,7 @@ def test_a_release_fixture_tells_what_changes_on_the_way_to_the_next(repo, run):
         ('backup.cannot("gte").on(CORE, "pods")', "did you mean get?"),
         ('AccountRef("bakcup", namespace="default").cannot("get").on(CORE, "pods")', "default/backup?"),
         ('User("backup").cannot("get").on(CORE, "pods")', "ServiceAccount/default/backup?"),
+        ('Controller("gone").cannot("get").on(CORE, "pods")', "no binding names ServiceAccount/default/gone"),
         ('User("ann").cannot("get").on(CORE, "pods")', "bound to ClusterRole/theirs"),
     ],
 )
@@ -210,8 +222,9 @@ def test_an_expectation_that_may_hold_for_the_wrong_reason_gets_a_warning(repo, 
     assert words in warnings
 
 
-def test_a_sound_expectation_gets_no_warning(repo, run):
-    edit('backup.cannot("get").on(CORE, "secrets")', 'User("eve").cannot(*READ).on(CORE, "pods/exec")')
+@pytest.mark.parametrize("subject", ['User("eve")', 'UserGroup("system:serviceaccounts:web")'])
+def test_a_sound_expectation_gets_no_warning(repo, run, subject):
+    edit('backup.cannot("get").on(CORE, "secrets")', f'{subject}.cannot(*READ).on(CORE, "pods/exec")')
     assert run("check").stderr == ""
 
 

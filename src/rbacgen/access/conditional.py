@@ -19,7 +19,12 @@ class Held(NamedTuple):
     condition: Condition
     inherited: bool
     """Whether it comes wholly from the layer beneath the policy."""
-    namespace: str = ""
+    binding: Binding | None = None
+    """None where a role holds it."""
+
+    @property
+    def namespace(self) -> str:
+        return self.binding.namespace if self.binding else ""
 
 
 class ConditionalGrants:
@@ -81,7 +86,7 @@ class ConditionalGrants:
                     # No RoleBinding grants a URL.
                     if not (rule.urls and binding.namespace) and keep(rule):
                         from_base = inherited and self._is_inherited(binding)
-                        yield Held(rule, bound & condition, from_base, binding.namespace)
+                        yield Held(rule, bound & condition, from_base, binding)
 
     def _is_inherited(self, *items: Object) -> bool:
         return all(id(item) in self._inherited for item in items)

@@ -16,7 +16,7 @@ from rbacgen.declare.policy import Policy
 from rbacgen.model.conditions import ALWAYS, Condition, Since, any_of, constant
 from rbacgen.model.grouping import gather, in_words
 from rbacgen.model.matching import Permission, Request, covers, overlap, permissions
-from rbacgen.model.objects import Key, Rule, Subject
+from rbacgen.model.objects import Binding, Key, Rule, Subject
 from rbacgen.model.origin import NOWHERE, Origin
 from rbacgen.model.resolve import cases
 from rbacgen.model.solver import Witness, find_setting
@@ -46,6 +46,13 @@ class _Breach(NamedTuple):
     permission: Permission
     namespace: str = ""
     origin: Origin = NOWHERE
+    binding: Binding | None = None
+
+    @classmethod
+    def by(cls, holder: Key, held: Held, permission: Permission, condition: Condition = ALWAYS) -> _Breach:
+        """The holder has a permission that it must not have."""
+        whole = condition & held.condition
+        return cls(whole, f"{holder} has", permission, held.namespace, held.rule.origin, held.binding)
 
 
 class Prover:
@@ -90,7 +97,7 @@ class Prover:
         elif isinstance(expectation, WildcardExpectation):
             for subject, held in self._of_others(expectation.subjects, _has_wildcard):
                 for each in filter(lambda each: _has_wildcard(each.as_rule()), permissions(held.rule)):
-                    yield _Breach(held.condition, f"{subject} has", each, held.namespace, held.rule.origin)
+                    yield _Breach.by(subject, held, each)
         elif isinstance(expectation, AccessExpectation):
             for piece in cases(expectation.access.rule):
                 yield from (self._lacking if expectation.mode == "can" else self._held)(expectation, piece)
@@ -99,7 +106,9 @@ class Prover:
 
     def _lacking(self, expectation: AccessExpectation, piece: Rule) -> Iterator[_Breach]:
         holder = expectation.role or expectation.subjects[0].key()
-        for namespace in expectation.namespaces or ("",) if holder != _MASTERS else ():
+        if holder == _MASTERS:
+            return
+        for namespace in expectation.namespaces or ("",):
             for wanted in permissions(piece):
                 needed, scope = _as_asked(wanted, namespace)
                 held = self._of(holder, partial(covers, permission=needed))
@@ -117,12 +126,10 @@ class Prover:
             holder = expectation.role or expectation.subjects[0].key()
             everything = [Held(piece, ALWAYS, False)] if holder == _MASTERS else []
             found = ((holder, held) for held in everything or self._of(holder, touches))
-        for holder, (rule, condition, _, namespace) in found:
-            if not namespace or not expectation.namespaces or namespace in expectation.namespaces:
-                for each in overlap(rule, piece):
-                    yield _Breach(
-                        piece.origin.condition & condition, f"{holder} has", each, namespace, rule.origin
-                    )
+        for holder, held in found:
+            if not held.namespace or not expectation.namespaces or held.namespace in expectation.namespaces:
+                for each in overlap(held.rule, piece):
+                    yield _Breach.by(holder, held, each, piece.origin.condition)
 
     def _of(self, holder: Key, keep: Callable[[Rule], bool]) -> Iterable[Held]:
         if holder.kind.endswith("Role"):
@@ -179,6 +186,8 @@ def _in_words(breaches: Iterable[_Breach]) -> list[str]:
     for breach in breaches:
         scope = f" in {breach.namespace}" if breach.namespace else ""
         place = f" ({breach.origin})" if breach.origin.file else ""
+        if breach.binding:
+            place += f", through {printable(str(breach.binding.key))} ({breach.binding.origin})"
         grouped[breach.claim, scope, place].append(breach.permission)
     return [
         f"{printable(claim)} {in_words(rule)}{scope}{place}"

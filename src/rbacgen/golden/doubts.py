@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rbacgen.access.authorizer import Identity
+from rbacgen.access.authorizer import ACCOUNTS, Identity
 from rbacgen.declare.expectations import AccessExpectation
 from rbacgen.declare.policy import Policy
 from rbacgen.errors import Problem
@@ -45,9 +45,11 @@ def doubts(policy: Policy, beneath: Policy | None) -> list[Problem]:
 def _misspelt_words(policy: Policy, denials: Sequence[AccessExpectation]) -> Iterator[Problem]:
     from rbacgen.lint import LintSettings, dead_rules
 
-    rules = tuple(replace(each.access.rule, origin=each.origin) for each in denials)
-    as_role = Rbac([Role("ClusterRole", "expectations", rules=rules)])
-    source = Source("policy", as_role, release=policy.release_for(), holds_bootstrap=True)
+    as_roles = Rbac(
+        Role("ClusterRole", str(number), rules=(replace(each.access.rule, origin=each.origin),))
+        for number, each in enumerate(denials)
+    )
+    source = Source("policy", as_roles, release=policy.release_for())
     for finding in dead_rules(View([source]), LintSettings()):
         if finding.check in _SPELLING_CHECKS:
             yield Problem(f"{_HEAD}: {finding.message}", "", finding.origin)
@@ -65,11 +67,13 @@ def _unknown_holders(objects: Sequence[Object], denials: Sequence[AccessExpectat
         if each.mode != "cannot" or each.role:
             continue
         holder = each.subjects[0].key()
-        is_known = holder in roles_of or holder in declared
-        if not is_known and (meant := nearest(holder.name, by_name, cutoff=0.8)):
-            yield Problem(
-                f"{_HEAD}: no binding names {holder}", f"Did you mean {by_name[meant]}?", each.origin
-            )
+        is_implicit = holder.name.startswith(f"{ACCOUNTS}:")
+        if not (is_implicit or holder in roles_of or holder in declared):
+            meant = nearest(holder.name, by_name, cutoff=0.8)
+            # A user or a `default` account that nothing names is a fair way to ask about anybody.
+            if meant or (holder.kind == "ServiceAccount" and holder.name != "default"):
+                remedy = f"Did you mean {by_name[meant]}?" if meant else "List it in Policy(...)."
+                yield Problem(f"{_HEAD}: no binding names {holder}", remedy, each.origin)
         roles = {role for key in Identity.of(holder).keys for role in roles_of.get(key, ())}
         for role in sorted(roles - declared):
             message = f"{_HEAD}: {holder} is bound to {role}, whose rules are not known"

@@ -40,7 +40,11 @@ def _is_ours(file: Path, in_profile: bool) -> bool | None:
             return True
         return False if folder == GATES and _LIKE_A_GATE_FILE.fullmatch(file.name) else None
     if file.name in FILE_NAMES:
-        return True if in_profile or (not file.parent.is_symlink() and is_rendered(_text(file))) else None
+        text = _text(file)
+        if in_profile:
+            # A damaged fixture is still ours. Manifests that are no List never were.
+            return "kind: List" in text or RBAC_GROUP not in text
+        return True if is_rendered(text) and not file.parent.is_symlink() else None
     # `rbacgen diff` reads a profile's whole folder, so this would count as part of the policy's past.
     return False if in_profile and is_manifest_name(file.name) and RBAC_GROUP in _text(file) else None
 
