@@ -216,3 +216,53 @@ def test_a_source_feeds_the_built_in_roles(ask):
 def test_a_no_names_the_gate_of_the_bootstrap_policy_beneath(ask):
     question = "can-i list resourceclaims --as ann --feature-gates DynamicResourceAllocation=false"
     assert "Near miss: builtin allows it with" in ask([binding("b", "view", "ann")], question).stdout
+
+
+def test_a_local_review_is_not_answered_for_another_namespace(run):
+    spec = {"user": "ann", "resourceAttributes": {"verb": "get", "resource": "pods"}}
+    review = json.dumps({"metadata": {"namespace": "web"}, "spec": spec})
+    assert "metadata.namespace differs" in run("can-i", "--batch", "-", "-f", "builtin", input=review).stderr
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        (
+            "can-i get pods -n web --as ServiceAccount/web/ci",
+            "did you mean --as system:serviceaccount:web:ci?",
+        ),
+        (
+            "can-i get nodes -n web --as system:serviceaccount:web:ci",
+            "never grants a cluster-scoped resource",
+        ),
+        ("can-i exec pods --as ann", "exec is a subresource: ask about pods/exec"),
+        ("can-i gte pods --as ann", "gte is no verb of pods. Did you mean get?"),
+        ("can-i get certificates --as ann", "For a custom resource, write certificates.GROUP."),
+        ("who-can * secrets", "* is taken literally"),
+    ],
+)
+def test_a_question_that_is_likely_not_what_was_meant_gets_a_hint(ask, question, words):
+    assert (
+        words
+        in ask(granted("get core:pods,nodes", to="ServiceAccount/web/ci", namespace="web"), question).stdout
+    )
+
+
+def test_describe_marks_what_no_request_can_use(ask):
+    objects = [
+        role("r", "get core:nodes", "get,create core:secrets s"),
+        binding("b", "r", "ann", namespace="web"),
+    ]
+    lines = [line.split() for line in ask(objects, "describe ann --no-builtin").stdout.splitlines()]
+    assert lines[3][:5] == ["nodes", "in", "web", "(x)", "."]
+    assert lines[4][5:9] == ["x", ".", ".", "(x)"]
+
+
+def test_a_table_too_wide_for_the_terminal_becomes_a_list(ask, monkeypatch):
+    monkeypatch.setattr("rbacgen.cli.tables._room", lambda: 40)
+    objects = granted("get,list,bind apps:deployments")
+    assert ask(objects, "describe ann --no-builtin").stdout.splitlines()[2:] == [
+        "deployments.apps, cluster-wide",
+        "  get, list, bind (via r)",
+    ]
+    assert "User/ann, cluster-wide\n  Cluster" in ask(objects, "who-can get deploy --no-builtin").stdout

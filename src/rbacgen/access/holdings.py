@@ -92,3 +92,15 @@ def who_can_in_part(authorizer: Authorizer, request: Request, catalogue: Catalog
     return [
         grant for grant in grants if (grant.subject, grant.binding.key) not in whole and allows_some(grant)
     ]
+
+
+def is_usable(scoped: Scoped, catalogue: Catalogue) -> bool:
+    """False where a real request lacks the name or the namespace that the permission is limited to."""
+    verb, group, target, name, url = scoped.permission
+    if url is not None:
+        return True
+    resource, _, subresource = (target or "").partition("/")
+    namespace = scoped.namespace or ""
+    # A RoleBinding can grant the namespace that it lies in, so that is the name to try.
+    sent = as_sent(Request(verb, group or "", resource, subresource, name or namespace, namespace), catalogue)
+    return namespace in ("", sent.namespace) and name in (None, sent.name)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from rbacgen.access.authorizer import Authorizer, Grant, Identity
 from rbacgen.access.conditional import ConditionalGrants
+from rbacgen.access.questions import as_sent
+from rbacgen.catalogue import bundled
 from rbacgen.declare.policy import Policy
 from rbacgen.model.conditions import ALWAYS, Condition, any_of
 from rbacgen.model.grouping import in_words
@@ -40,7 +42,7 @@ def near_misses(authorizer: Authorizer, identity: Identity, request: Request) ->
                 ranked.append((3, f"{binding.key} refers to {binding.role}, which is in none of the sources"))
     user = user_key(identity.user)
     if identity.user and not authorizer.bindings_of(user):
-        namesakes = [key for key in authorizer.subjects if key.name == user.name and key != user]
+        namesakes = [key for key in authorizer.subjects if user.name in (key.name, str(key)) and key != user]
         hints = (
             f"--as {ACCOUNT_PREFIX}{key.namespace}:{key.name}"
             if key.namespace
@@ -60,12 +62,7 @@ def _differing_once(grant: Grant, request: Request) -> Iterator[tuple[int, str]]
 
     if grant.namespace and (grant.namespace != request.namespace or request.url is not None):
         if allows(rule, request):
-            cause = (
-                "a RoleBinding never grants a URL"
-                if request.url
-                else f"only in the namespace {grant.namespace}"
-            )
-            yield miss(1, cause)
+            yield miss(1, _out_of_scope(request, grant.namespace))
         return
     if group := next((g for g in rule.groups if allows(rule, request._replace(group=g))), None):
         yield miss(1, f"in another API group, {group}")
@@ -85,3 +82,11 @@ def _differing_once(grant: Grant, request: Request) -> Iterator[tuple[int, str]]
             break
     if any(allows(rule, request._replace(verb=verb)) for verb in rule.verbs):
         yield miss(3, "with other verbs")
+
+
+def _out_of_scope(request: Request, namespace: str) -> str:
+    if request.url is not None:
+        return "a RoleBinding never grants a URL"
+    if not as_sent(request._replace(namespace=namespace), bundled()).namespace:
+        return "a RoleBinding never grants a cluster-scoped resource"
+    return f"only in the namespace {namespace}"

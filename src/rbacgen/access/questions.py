@@ -52,6 +52,9 @@ def interpret(
             notes.append("A URL has no name and no namespace.")
         return Question(Request(verb, url=unquote(resource.partition("?")[0])), tuple(notes))
     request = _named(Request(verb, name=name, namespace=namespace), resource, catalogue, notes)
+    notes += _on_the_verb(request, catalogue)
+    if "*" in (verb, request.group, request.resource):
+        notes.append("* is taken literally, as by the server: only a rule that has * allows it.")
     sent = as_sent(request, catalogue)
     if sent.name != name:
         notes.append(f"A {verb} request carries no name, so a rule that is limited by name never allows it.")
@@ -91,10 +94,21 @@ def _named(request: Request, text: str, catalogue: Catalogue, notes: list[str]) 
     elif "*" not in (word, group) and group in catalogue.groups and not catalogue.is_open(group):
         known = [each.name for each in catalogue.in_group(group) if not each.subresource]
         place = f"the group {group}" if group else "the core group"
-        hint = did_you_mean(word, known, "" if dot else f"For a custom resource, write {word}.GROUP.")
-        notes.append(f"{word} is not known in {place}, and is taken as it is spelt. {hint}".strip())
+        hints = (did_you_mean(word, known), "" if dot else f"For a custom resource, write {word}.GROUP.")
+        literal = f"{word} is not known in {place}, and is taken as it is spelt."
+        notes.append(" ".join(filter(None, (literal, *hints))))
     if subresource:
         known_here = not found or catalogue.get(group, f"{word}/{subresource}")
         doubt = "" if known_here else ", though none such is known. A name goes in an argument of its own"
         notes.append(f"{subresource} is read as a subresource of {word}{doubt}.")
     return request._replace(group=group, resource=word, subresource=subresource)
+
+
+def _on_the_verb(request: Request, catalogue: Catalogue) -> list[str]:
+    verb, group, resource, subresource, *_ = request
+    known = catalogue.get(group, resource)
+    if not known or subresource or verb == "*" or known.accepts(verb):
+        return []
+    if catalogue.get(group, f"{resource}/{verb}"):
+        return [f"{verb} is a subresource: ask about {resource}/{verb}, with a verb such as create or get."]
+    return [f"{verb} is no verb of {resource}. {did_you_mean(verb, known.verbs)}".strip()]

@@ -44,8 +44,13 @@ class _Spec(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
     extra: Any = None
 
 
+class _Metadata(msgspec.Struct):
+    namespace: str | None = None
+
+
 class _Review(msgspec.Struct):
     spec: _Spec
+    metadata: _Metadata | None = None
 
 
 def read_reviews(text: str, file: str) -> Iterator[tuple[Identity, Request]]:
@@ -54,14 +59,15 @@ def read_reviews(text: str, file: str) -> Iterator[tuple[Identity, Request]]:
         if not line or line.isspace():
             continue
         try:
-            yield _question(decode(line).spec)
+            yield _question(decode(line))
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise RbacgenError(
                 f"this is no SubjectAccessReview: {error}", _FORM, WholeFile(file, number)
             ) from None
 
 
-def _question(spec: _Spec) -> tuple[Identity, Request]:
+def _question(review: _Review) -> tuple[Identity, Request]:
+    spec = review.spec
     if not (spec.user or spec.groups):
         raise ValueError("it has neither a user nor groups")
     identity = Identity(spec.user or "", spec.groups or ())
@@ -69,6 +75,8 @@ def _question(spec: _Spec) -> tuple[Identity, Request]:
     if asked is not None and url is None:
         parts = (asked.verb, asked.group, asked.resource, asked.subresource, asked.name, asked.namespace)
         verb, group, resource, subresource, name, namespace = [part or "" for part in parts]
+        if review.metadata and (review.metadata.namespace or namespace) != namespace:
+            raise ValueError("metadata.namespace differs from that of resourceAttributes")
         return identity, Request(verb, group, resource, subresource, name, namespace)
     if url is not None and asked is None:
         return identity, Request(url.verb or "", url=url.path or "")

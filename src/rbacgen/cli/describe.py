@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -12,13 +12,26 @@ from rbacgen.cli.tables import emit_table
 from rbacgen.text import printable
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from rbacgen.access.scoped import Scoped
+    from rbacgen.catalogue import Catalogue
     from rbacgen.model.objects import Key
     from rbacgen.sources import Options
 
 _VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
+_MARKS = {True: "x", False: "(x)", None: "."}
+
+
+class _Row(NamedTuple):
+    target: str
+    place: str
+    verbs: dict[str, bool]
+    """Each with whether a request can use it."""
+    via: dict[str, None]
+
+    def spelt(self, verbs: Iterable[str]) -> str:
+        return ", ".join((verb or '""') if self.verbs[verb] else f"({verb})" for verb in verbs)
 
 
 @click.command(
@@ -45,7 +58,8 @@ def command(
     from rbacgen.access.holdings import find_holder, holdings
     from rbacgen.sources import view
 
-    authorizer = view(specs, options).authorizer
+    seen = view(specs, options)
+    authorizer = seen.authorizer
     holder = find_holder(authorizer, who_or_role, namespace)
     held = holdings(authorizer, holder)
     bindings = authorizer.bindings_of(holder)
@@ -61,19 +75,36 @@ def command(
         emit_json({"holder": str(holder), "permissions": permissions})
     elif held:
         emit(f"{printable(str(holder))}\n\n")
-        emit_table(("RESOURCE", "SCOPE", *_VERBS, "OTHER", "VIA"), _rows(held))
+        rows = _rows(held, seen.catalogue)
+        emit_table(("RESOURCE", "SCOPE", *_VERBS, "OTHER", "VIA"), map(_cells, rows), _narrow(rows))
+        if not all(usable for row in rows for usable in row.verbs.values()):
+            emit("\nIn parentheses: of no effect, as such a request has no name, or no namespace.")
     else:
         emit(f"{printable(str(holder))} has no permissions.")
 
 
-def _rows(held: dict[Scoped, list[Key]]) -> Iterator[tuple[str, ...]]:
-    rows: dict[tuple[str, str], tuple[list[str], dict[str, None]]] = {}
-    for (permission, scope, namespace), roles in held.items():
+def _rows(held: dict[Scoped, list[Key]], catalogue: Catalogue) -> list[_Row]:
+    from rbacgen.access.holdings import is_usable
+
+    rows: dict[tuple[str, str], _Row] = {}
+    for scoped, roles in held.items():
+        permission, scope, namespace = scoped
         place = f"in {namespace}" if namespace else "cluster-wide" if scope == "cluster" else "where bound"
-        verbs, via = rows.setdefault((permission.target, place), ([], {}))
-        verbs.append(permission.verb)
-        via.update(dict.fromkeys(role.name for role in roles))
-    for (target, place), (verbs, via) in rows.items():
-        marks = ("x" if verb in verbs or "*" in verbs else "." for verb in _VERBS)
-        others = ", ".join(verb or '""' for verb in verbs if verb not in _VERBS)
-        yield target, place, *marks, others, ", ".join(via)
+        row = rows.setdefault((permission.target, place), _Row(permission.target, place, {}, {}))
+        row.verbs[permission.verb] = is_usable(scoped, catalogue)
+        row.via.update(dict.fromkeys(role.name for role in roles))
+    return list(rows.values())
+
+
+def _cells(row: _Row) -> tuple[str, ...]:
+    marks = (_MARKS[row.verbs.get(verb, row.verbs.get("*"))] for verb in _VERBS)
+    others = row.spelt(verb for verb in row.verbs if verb not in _VERBS)
+    return row.target, row.place, *marks, others, ", ".join(row.via)
+
+
+def _narrow(rows: list[_Row]) -> Iterator[str]:
+    from rbacgen.model.grouping import in_reading_order
+
+    for row in rows:
+        yield f"{row.target}, {row.place}"
+        yield f"  {row.spelt(in_reading_order(row.verbs))} (via {', '.join(row.via)})"

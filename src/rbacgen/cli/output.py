@@ -13,6 +13,8 @@ REPORT_VERSION = 1
 
 def emit(text: str) -> None:
     """Write text, and a final newline if it lacks one, as the same bytes in every locale."""
+    if sys.stdout is None:
+        raise OSError("stdout is closed")
     ending = "\n" if text and not text.endswith("\n") else ""
     sys.stdout.flush()
     sys.stdout.buffer.write((text + ending).encode(errors="backslashreplace"))
@@ -29,4 +31,5 @@ def note(text: str) -> None:
 
 
 def use_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    on_terminal = sys.stdout is not None and sys.stdout.isatty()
+    return on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

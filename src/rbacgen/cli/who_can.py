@@ -12,6 +12,8 @@ from rbacgen.cli.tables import emit_table
 from rbacgen.text import counted, printable
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from rbacgen.access.authorizer import Grant
     from rbacgen.sources import Options
 
@@ -66,7 +68,8 @@ def command(
     else:
         emit("\n".join(map(printable, (f"Asked: {question}", *question.notes, "", ""))))
         if grants:
-            emit_table(("SUBJECT", "WHERE", "BINDING", "ROLE", "RULE AT"), map(_row, grants))
+            rows = [_row(grant) for grant in grants]
+            emit_table(("SUBJECT", "WHERE", "BINDING", "ROLE", "RULE AT"), rows, _narrow(rows))
         else:
             emit("No binding allows it.")
     if unlisted:
@@ -78,3 +81,8 @@ def _row(grant: Grant) -> tuple[str, ...]:
     names = f", only {', '.join(grant.rule.names)}" if grant.rule.names else ""
     place = (f"in {grant.namespace}" if grant.namespace else "cluster-wide") + names
     return str(grant.subject), place, str(grant.binding.key), str(grant.role.key), str(grant.rule.origin)
+
+
+def _narrow(rows: list[tuple[str, ...]]) -> Iterator[str]:
+    for subject, place, binding, role, origin in rows:
+        yield from (f"{subject}, {place}", f"  {binding}", f"  {role} ({origin})")
