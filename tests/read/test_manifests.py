@@ -239,3 +239,16 @@ def test_every_public_project_loads_but_for_what_the_server_refuses(reference):
         "ClusterRoleBinding/argo-server-binding",
         "ServiceAccount/${AUTOSCALER_NS}/cluster-autoscaler",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (CLEAN + "apiVersion: v1\nkind: ConfigMap\n", "kind is given twice"),
+        (CLEAN.replace("rbac.authorization.k8s.io", "authorization.openshift.io"), "is passed over"),
+    ],
+)
+def test_a_role_that_is_not_read_as_one_gets_a_note(text, words):
+    reading = read(text)
+    assert reading.objects == []
+    assert any(words in note.message for note in reading.notes)

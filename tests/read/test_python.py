@@ -114,3 +114,15 @@ def test_an_expectation_or_a_change_that_the_policy_leaves_out_is_reported(run, 
         "warning: policy/__init__.py:4: this expectation is declared, but never proved",
         "warning: policy/__init__.py:6: this change is declared, but not in the policy",
     ]
+
+
+def test_a_role_that_only_a_binding_holds_is_reported(run, project):
+    binding = 'ClusterRoleBinding("b", ClusterRole("x", allow("get").on(CORE, "pods")), User("u"))'
+    project.write({"policy/__init__.py": f"{HEAD}policy = Policy({binding})"})
+    assert "ClusterRole/x: it is declared, but not in the policy" in run("render").stderr
+
+
+def test_a_subfolder_of_a_project_is_not_told_to_start_another(run, project, monkeypatch):
+    project.write({"policy/__init__.py": POLICY, "tests/x": ""})
+    monkeypatch.chdir("tests")
+    assert f"Run the command in {project.path}" in run("render").stderr

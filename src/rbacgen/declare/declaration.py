@@ -30,6 +30,8 @@ class Declaration(Immutable):
     """Something that a policy lists, and the RBAC objects that it stands for."""
 
     objects: tuple[Object, ...]
+    refers_to: object = None
+    """The role that a binding was given, which the policy must list as well."""
 
     def __init__(self, objects: Iterable[Object]) -> None:
         self.__dict__["objects"] = validated(objects)

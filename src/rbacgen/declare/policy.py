@@ -37,6 +37,8 @@ class Policy(Immutable):
 
     objects: tuple[Object, ...]
     """Every object, with its conditions still attached. Two may share a key, but never a setting."""
+    declarations: tuple[Declaration, ...]
+    """Its own, without those of its base."""
     controllers: tuple[Controller, ...]
     gates: tuple[Gate, ...]
     releases: tuple[Release, ...]
@@ -79,6 +81,7 @@ class Policy(Immutable):
         mentioned = list(atoms(conditions))
         self.__dict__.update(
             base=base,
+            declarations=tuple(declarations),
             changes=tuple(changes),
             bootstrap=bootstrap or bool(base and base.bootstrap),
             origin=caller(),
@@ -205,7 +208,7 @@ def _sorted_members(members: Iterable[object]) -> tuple[list[Declaration], list[
             changes.append(member.when(condition))
         else:
             raise mistake(
-                f"a {type(member).__name__} cannot be listed in a Policy", _where_it_belongs(member)
+                f"this {type(member).__name__} cannot be listed in a Policy", _where_it_belongs(member)
             )
     return declarations, changes
 

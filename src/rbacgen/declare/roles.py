@@ -146,6 +146,7 @@ class ClusterRoleBinding(Declaration):
         annotations: Metadata = None,
     ) -> None:
         super().__init__([_binding(name, "", role, subjects, labels, annotations)])
+        self.__dict__["refers_to"] = role
 
 
 class RoleBinding(Declaration):
@@ -161,6 +162,7 @@ class RoleBinding(Declaration):
         annotations: Metadata = None,
     ) -> None:
         super().__init__([_binding(name, checked_namespace(namespace), role, subjects, labels, annotations)])
+        self.__dict__["refers_to"] = role
 
 
 def feeding(role: str) -> dict[str, str]:

@@ -27,7 +27,7 @@ def unlisted(policy: Policy, modules: Iterable[ModuleType], files: set[str]) -> 
     lines = {_line(each) for layer in layers for each in layer.expect}
     lines |= {_line(each) for layer in layers for each in layer.changes}
     found: dict[object, Problem] = {}
-    for value in _values(modules):
+    for value in (*_values(modules), *(each.refers_to for each in policy.declarations)):
         if isinstance(value, Declaration):
             # An account may be declared only to be named as a subject.
             item = next((o for o in value.objects if o.key not in keys and not isinstance(o, Account)), None)

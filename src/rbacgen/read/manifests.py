@@ -17,6 +17,7 @@ from rbacgen.read.shapes import ShapeChecker
 from rbacgen.text import did_you_mean, nearest
 
 _CURRENT, _BETA = f"{RBAC_GROUP}/v1", f"{RBAC_GROUP}/v1beta1"
+_OPENSHIFT = "authorization.openshift.io/v1"
 _AUTOMOUNT = "automountServiceAccountToken"
 _FOLDED_KINDS = {kind.casefold() for kind in KINDS}
 _MENTIONS_RBAC = re.compile(
@@ -92,7 +93,8 @@ class _Reader:
             for document in documents(text, file.name):
                 seen = self._seen
                 self.add(document.data, file.name)
-                if self._seen > seen:
+                # After a forgotten `---`, another kind may have overwritten an RBAC object.
+                if self._seen > seen or any(each.message.startswith("kind is") for each in document.notes):
                     self._notes += document.notes
         except RbacgenError as error:
             problem = error.problems[0]
@@ -129,6 +131,9 @@ class _Reader:
                 self._notes.append(Problem(message, "Pipe `kubectl kustomize FOLDER` in instead.", place))
             elif kind in KINDS and version in (("v1",) if kind == "ServiceAccount" else (_CURRENT, _BETA)):
                 self._add_object(kind, manifest, file)
+            elif kind in KINDS and version == _OPENSHIFT:
+                message = f"this {kind} is passed over, as its apiVersion is OpenShift's own"
+                self._notes.append(Problem(message, f"Convert it to {_CURRENT}.", origin_of(manifest, file)))
             elif fault := _type_fault(manifest):
                 self._seen += 1
                 key = key_of(str(kind), manifest, self._default_namespace)

@@ -35,6 +35,9 @@ def load_policy(path: Path) -> LoadedPolicy:
     entry = entry_file(path)
     if entry is None:
         remedy = "Name a package or a .py file that defines `policy`, or run `rbacgen init` to start one."
+        above = (each for each in path.absolute().parents if (each / path.name / "__init__.py").is_file())
+        if project := next(above, None):
+            remedy = f"Run the command in {project}, which has one."
         raise RbacgenError("there is no Python policy here", remedy, WholeFile(str(path)))
     finder = _Finder(entry)
     # What a policy prints must not end up among the manifests.

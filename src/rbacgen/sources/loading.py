@@ -80,6 +80,8 @@ def _refuse_emptiness(sources: list[Source], options: Options, together: bool) -
         remedy = "Check the path. In a folder, only .yaml, .yml and .json files are read."
         if name == "-":
             remedy = "Check that the command before the pipe succeeded."
+        elif name.startswith("git:"):
+            remedy += " A Python policy's past is in its fixtures: git:REV:fixtures/default."
         elif entry_file(Path(name)):
             remedy = f"A path never runs Python. For the policy there, write py:{name}."
         what = "valid roles" if empty[0].problems else "roles"
