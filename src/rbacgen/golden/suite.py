@@ -40,7 +40,13 @@ class Comparison(NamedTuple):
     """The path in the fixtures folder."""
     path: Path
     status: Status
-    detail: str = ""
+    stored: str = ""
+    wanted: str = ""
+
+    @property
+    def detail(self) -> str:
+        """What the change means. That takes longer than rendering does, so an update does not ask."""
+        return explain(self.name, self.stored, self.wanted) if self.updatable else ""
 
     @property
     def updatable(self) -> bool:
@@ -49,7 +55,8 @@ class Comparison(NamedTuple):
     @property
     def complaint(self) -> str:
         head = f"{printable(short_path(str(self.path)))} {_COMPLAINTS[self.status]}."
-        return "\n".join([head, *(f"  {line}".rstrip() for line in self.detail.split("\n") if self.detail)])
+        lines = detail.split("\n") if (detail := self.detail) else []
+        return "\n".join([head, *(f"  {line}".rstrip() for line in lines)])
 
     @property
     def update(self) -> str:
@@ -78,18 +85,16 @@ class Suite:
         if name in self._strays:
             if not self._strays[name]:
                 return Comparison(name, path, "foreign")
-            return Comparison(name, path, "left-over", explain(name, stored or "", ""))
+            return Comparison(name, path, "left-over", stored or "")
         wanted = self._planned[name]()
         if stored == wanted:
             return Comparison(name, path, "ok")
-        return Comparison(
-            name, path, "missing" if stored is None else "changed", explain(name, stored or "", wanted)
-        )
+        return Comparison(name, path, "missing" if stored is None else "changed", stored or "", wanted)
 
     def update(self, comparisons: Iterable[Comparison]) -> None:
         """Mend these fixtures, and touch no other."""
         stale = [each for each in comparisons if each.updatable]
-        write_files(self._folder, {e.name: self._planned[e.name]() for e in stale if e.name in self._planned})
+        write_files(self._folder, {each.name: each.wanted for each in stale if each.name in self._planned})
         left_over = [each.path for each in stale if each.name in self._strays]
         remove_files(left_over)
         # Another xdist worker may be about to write into a folder that is still in use.
