@@ -23,13 +23,6 @@ class _Recent:
             self.old, self.new = self.new, set()
         self.new.add(key)
 
-    def take(self, key: int) -> bool:
-        for half in (self.new, self.old):
-            if key in half:
-                half.remove(key)
-                return True
-        return False
-
 
 def once_each(records: Iterable[Record]) -> Iterator[Record]:
     """The first answered stage of each request. Messages pass through.
@@ -48,15 +41,20 @@ def once_each(records: Iterable[Record]) -> Iterator[Record]:
         key = hash((event.audit_id, event.verb, event.uri, event.user.username))
         if key in finished.new or key in finished.old:
             continue
+        counted = key in streaming.new or key in streaming.old
         if event.stage == "RequestReceived":
-            if key not in streaming.new and key not in streaming.old:
+            if not counted:
                 unanswered[key] = record
             if len(unanswered) > WINDOW:
                 key, oldest = unanswered.popitem(last=False)
                 finished.add(key)
                 yield oldest
             continue
-        counted = unanswered.pop(key, None) is None and streaming.take(key)
+        if unanswered:
+            unanswered.pop(key, None)
+        if counted:
+            streaming.new.discard(key)
+            streaming.old.discard(key)
         (streaming if event.stage == "ResponseStarted" else finished).add(key)
         if not counted:
             yield record
