@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 import rbacgen
+import rbacgen.bootstrap
 from rbacgen import (
     AccountRef,
     ClusterRole,
@@ -27,7 +28,7 @@ from rbacgen import (
 )
 from rbacgen.groups import CORE
 from rbacgen.model.manifest import to_manifest
-from rbacgen.model.objects import Key, Rbac, Subject
+from rbacgen.model.objects import Rbac, Subject
 from tests.importer.style import complaints
 
 PODS = allow("get").on(CORE, "pods")
@@ -156,11 +157,24 @@ def test_written_rules_that_the_cluster_would_replace_are_left_out(imported, run
     assert run("diff", "base.json", "policy").exit_code == 0
 
 
-def test_written_rules_that_are_in_effect_are_named_as_lost(imported):
-    package = imported(aggregated_with_rules())
-    assert package.objects().role(Key("ClusterRole", "", "all")).rules == ()
-    assert "ClusterRole/all is aggregated, so its own rules are left out, and it loses" in package.notes
-    assert "get on pods" in package.notes
+def test_written_rules_that_are_in_effect_are_kept(imported, run):
+    binding = ClusterRoleBinding("all", ClusterRoleRef("all"), AccountRef("all", namespace="a"))
+    assert "until a role that it selects has any" in imported(aggregated_with_rules(), binding).notes
+    assert run("diff", "base.json", "policy").exit_code == 0
+
+
+def test_a_whole_cluster_shows_which_rules_were_written_by_hand(imported, run):
+    imported(aggregated_with_rules(uid="6f1f0c1e"), *rbacgen.bootstrap.policy.resolve())
+    assert run("diff", "base.json", "policy").exit_code == 0
+
+
+def test_an_option_may_feed_an_aggregated_role_or_make_it_plain(imported, run):
+    secrets = allow("get").on(CORE, "secrets")
+    fed = [aggregated_with_rules(), ClusterRole("part", secrets, labels={"in": "all"})]
+    imported(aggregated_with_rules(), Fed=fed, Plain=[ClusterRole("all", secrets)])
+    assert run("diff", "base.json", "policy").exit_code == 0
+    for gate in ("Fed", "Plain"):
+        assert run("diff", f"with-{gate}.json", f"policy@{gate}=true").exit_code == 0
 
 
 def test_a_dump_without_the_selected_roles_says_so(imported):

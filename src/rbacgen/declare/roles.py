@@ -78,6 +78,7 @@ class ClusterRole(_DeclaredRole):
 
     `aggregates` lists the selectors that fill it: label dicts, or `select(...)`.
     `aggregate_to` adds it to built-in roles, such as `["view"]`.
+    `until_fed=True` lets an aggregated role have rules, which last until a selected role has any.
     """
 
     def __init__(
@@ -88,8 +89,9 @@ class ClusterRole(_DeclaredRole):
         annotations: Metadata = None,
         aggregates: Sequence[Mapping[str, str] | Selector] | None = None,
         aggregate_to: Sequence[str] = (),
+        until_fed: bool = False,
     ) -> None:
-        if aggregates is not None and rules:
+        if aggregates is not None and rules and not until_fed:
             raise mistake(
                 "an aggregated role cannot have rules: the cluster replaces them with those it selects",
                 "Move the rules to a ClusterRole that has the selected labels.",

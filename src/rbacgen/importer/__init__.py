@@ -35,10 +35,9 @@ def import_policy(source: Source, renderings: Sequence[tuple[str, Source]] = ())
     """
     notes: list[str] = []
     gates = _gates(name for name, _ in renderings)
-    base = as_declared(source.rbac, notes.append)
+    base = as_declared(source, notes.append)
     others = {
-        gate: as_declared(other.rbac, notes.append)
-        for gate, (_, other) in zip(gates, renderings, strict=True)
+        gate: as_declared(other, notes.append) for gate, (_, other) in zip(gates, renderings, strict=True)
     }
     objects = gated_objects(base, others, notes.append)
     if not objects:

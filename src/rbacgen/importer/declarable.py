@@ -9,30 +9,38 @@ from rbacgen.access.aggregation import effective_rules
 from rbacgen.model.grouping import gather, in_words
 from rbacgen.model.matching import uncovered
 from rbacgen.model.objects import Binding, Object, Rbac, Role, Rule
+from rbacgen.sources import Source
 
 _TO_KEEP = "To keep them, declare a ClusterRole with the selected labels and these rules"
 
 
-def as_declared(rbac: Rbac, note: Callable[[str], None]) -> Rbac:
+def as_declared(source: Source, note: Callable[[str], None]) -> Rbac:
     """The objects as declarations give them. `note` hears of each change that an author would notice."""
-    declared = Rbac(_declarable(item, note) for item in rbac)
-    before, after = effective_rules(rbac), effective_rules(declared)
-    for role in rbac.roles:
-        if role.selectors is not None and (lost := uncovered(role.rules, after[role.key])):
-            rules = "; ".join(map(in_words, gather(lost)))
-            head = f"{role.key} is aggregated, so its own rules are left out"
-            if role.from_server:
-                note(f"{head}. It has some from roles outside the source, which the policy lacks.")
-            elif uncovered(before[role.key], after[role.key]):
-                note(f"{head}, and it loses permissions that no selected role supplies. {_TO_KEEP}: {rules}")
-            else:
-                note(f"{head}, as the cluster would replace them. {_TO_KEEP}: {rules}")
-    return declared
+    objects = {item.key: _declarable(item, note) for item in source.rbac}
+    aggregated = [role for role in objects.values() if isinstance(role, Role) and role.selectors is not None]
+    objects |= {role.key: replace(role, rules=()) for role in aggregated}
+    granted, fed = effective_rules(source.rbac), effective_rules(Rbac(objects.values()))
+    for role in aggregated:
+        if not (unfed := uncovered(role.rules, fed[role.key])):
+            continue
+        head = f"{role.key} is aggregated, so its own rules are left out"
+        # In a whole cluster, a role that nothing feeds can only have been given its rules by hand.
+        if role.from_server and (fed[role.key] or not source.holds_bootstrap):
+            note(f"{head}. It has some from roles outside the source, which the policy lacks.")
+        elif uncovered(role.rules, granted[role.key]):
+            rules = "; ".join(map(in_words, gather(unfed)))
+            note(f"{head}, as the cluster would replace them. {_TO_KEEP}: {rules}")
+        else:
+            objects[role.key] = role
+            note(
+                f"{role.key} is aggregated, and keeps its own rules only until a role that it selects has any"
+            )
+    return Rbac(objects.values())
 
 
 def _declarable(item: Object, note: Callable[[str], None]) -> Object:
     if isinstance(item, Role):
-        return replace(item, rules=tuple(map(_sorted_rule, item.rules)) if item.selectors is None else ())
+        return replace(item, rules=tuple(map(_sorted_rule, item.rules)))
     if isinstance(item, Binding):
         subjects = [s if s.kind == "ServiceAccount" else replace(s, namespace="") for s in item.subjects]
         if tuple(subjects) != item.subjects:

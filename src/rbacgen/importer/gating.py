@@ -78,11 +78,11 @@ def _forms(
 
 
 def _filled(form: Object, versions: Versions[Object]) -> Object:
-    if isinstance(form, Role) and form.selectors is None:
+    if isinstance(form, Role):
         rules = {
             gate: role.rules
             for gate, role in versions.items()
-            if isinstance(role, Role) and role.selectors is None
+            if isinstance(role, Role) and role.selectors == form.selectors
         }
         return replace(form, rules=tuple(_gated_rule(slot, rules) for slot in _aligned(rules)))
     if isinstance(form, Binding):

@@ -128,7 +128,8 @@ class _Package:
             title = self._words(part.key)
             noun = _NOUNS.get(item.kind, "binding") if item else "controller"
             has_forms = item is not None and self._forms[item.key] > 1
-            if isinstance(item, Role) and has_forms and item.rules and item.key not in rule_lists:
+            shares_rules = has_forms and part.key not in rule_lists
+            if shares_rules and isinstance(item, Role) and item.rules and not item.selectors:
                 rule_lists[item.key] = scope.claim([*title, "rules"], "rules")
                 declared[rule_lists[item.key]] = listed(speller.rules(item))
             if noun == "binding" and not "".join(title).endswith(noun):

@@ -118,6 +118,7 @@ def _is_pair(role: Role, binding: Binding) -> bool:
     # A controller's role goes with its last rule, so one of them has to stay for as long as the role does.
     return (
         shared(role) == shared(binding)
+        and role.selectors is None
         and binding.subjects[0].origin.condition is ALWAYS
         and any(presence(rule) is ALWAYS for rule in role.rules)
     )

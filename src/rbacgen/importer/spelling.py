@@ -97,8 +97,9 @@ class Speller:
         aggregation: Keywords = {
             "aggregates": listed(map(_selector, role.selectors)) if role.selectors else None,
             "aggregate_to": strings(fed_roles(role)[0]),
+            "until_fed": Code("True") if role.selectors and role.rules else None,
         }
-        if role.rules and role.key in self.rule_lists:
+        if role.rules and not role.selectors and role.key in self.rule_lists:
             return self._call(role, [Name(self.rule_lists[role.key], "*")], aggregation)
         return self._call(role, self.rules(role), aggregation)
 
