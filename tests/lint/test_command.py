@@ -100,6 +100,14 @@ def test_a_baseline_hides_what_is_there_and_nothing_new(run, project):
     assert "nothing here matches 1 entry" in run("lint", "rbac").stderr
 
 
+@pytest.mark.parametrize("subject", ["@system:unauthenticated", "ops/default"])
+def test_a_grant_to_a_crowd_comes_back_when_its_role_grows(run, project, subject):
+    run("lint", "-", "--update-baseline", input=as_yaml(granted("get core:pods", to=subject)))
+    result = run("lint", "-", input=as_yaml(granted("get,delete core:pods", to=subject)))
+    assert result.exit_code == 1
+    assert "; not in the baseline: delete pods [" in result.stdout
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -54,6 +54,7 @@ def test_four_mistakes_give_four_warnings_with_their_corrections():
         ("get core:pods names=", "name-pattern", "leave the names out"),
         ("deletecollection core:pods names=a", "nameless-verb", "no names"),
         ("get,update,create coordination.k8s.io:leases names=lock", "nameless-verb", "no names"),
+        ("create core:configmaps,pods/eviction names=a", "nameless-verb", "give configmaps a rule"),
         ("list extensions:replicasets", "not-served", "since 1.16; it is in apps"),
         ("get apps,extensions:deployments,ingresses", "not-served", "it is in networking.k8s.io"),
         ("get extensions:*", "not-served", "no longer"),
@@ -130,6 +131,17 @@ def test_a_cluster_role_that_only_role_bindings_use_reaches_nothing_outside_them
     shared.append(binding("app", namespace="ops"))
     assert [finding.word for finding in warnings(shared)] == ["nodes", "/metrics"]
     assert warnings([*shared, binding("app")]) == []
+
+
+def test_a_refused_cluster_role_binding_confines_no_role():
+    manifests = [role("get core:nodes"), binding("app", namespace="ops"), binding("app", "/app")]
+    assert verdicts(findings(manifests)) == [("invalid-object", "error")]
+
+
+def test_a_role_lets_a_namespace_be_got_but_not_listed():
+    (finding,) = findings(granted("get,list,watch core:namespaces", namespace="ops"))
+    assert (finding.check, finding.severity) == ("out-of-scope", "note")
+    assert finding.message.startswith("list and watch on namespaces")
 
 
 def test_a_crd_says_whether_its_resource_is_cluster_scoped():

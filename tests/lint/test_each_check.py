@@ -76,6 +76,7 @@ CASES = {
     "read-secrets": pair("list core:secrets", "get core:secrets names=a"),
     "escalate": pair("escalate rbac:roles", "escalate rbac:clusterroles", namespace="ops"),
     "bind": pair("* rbac:clusterroles", "* rbac:clusterrolebindings"),
+    "bind-powerful-role": pair("bind rbac:clusterroles names=edit", "bind rbac:clusterroles names=view"),
     "impersonate": pair("impersonate core:serviceaccounts", "impersonate core:users", namespace="ops"),
     "pod-exec": pair("create core:pods/exec", "create core:pods/eviction"),
     "node-proxy": (granted("get core:nodes/proxy"), granted("get core:nodes/proxy", namespace="ops")),
@@ -105,6 +106,7 @@ CASES = {
     "installer-cannot-create": pair(
         "create rbac:clusterroles", "create rbac:clusterroles,clusterrolebindings", to="ci"
     ),
+    "installer-own-rights": ([binding("cluster-admin", "ci")], [binding("cluster-admin", "alice")]),
     "stale-waiver": (
         [role("get core:pods", annotations={"waive.rbacgen/unknown-resource": "it is a test"})],
         [role("get core:podz", annotations={"waive.rbacgen/unknown-resource": "it is a test"})],

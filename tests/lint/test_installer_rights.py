@@ -1,7 +1,7 @@
 import pytest
 
 from rbacgen.lint import Installer
-from tests.lint.builders import as_yaml, binding, findings, granted, role, view_of
+from tests.lint.builders import account, as_yaml, binding, findings, granted, role, view_of
 
 TARGET = role("get,list core:pods", name="target")
 BOUND = binding("target", "dev/worker", namespace="dev")
@@ -43,6 +43,18 @@ def test_the_sources_cannot_vouch_for_themselves_when_the_cluster_is_given():
     assert list(refusals([binding("cluster-admin", "ci")], "get core:pods")) == [
         "ClusterRoleBinding/cluster-admin"
     ]
+
+
+def test_without_the_cluster_what_vouches_for_the_installer_is_named():
+    manifests = [*granted("* *:*", to="ci"), role("get core:pods", name="system:basic-user"), TARGET]
+    found = findings(manifests, installer=Installer("ci"))
+    vouching = {finding.object for finding in found if finding.check == "installer-own-rights"}
+    assert vouching == {"ClusterRoleBinding/app", "ClusterRole/system:basic-user"}
+
+
+def test_what_the_cluster_holds_is_not_missing():
+    before = view_of([TARGET, account("worker", "dev"), binding("cluster-admin", "ci", name="ci")])
+    assert findings([account("other", "dev"), BOUND], installer=Installer("ci", (), before)) == []
 
 
 def test_masters_are_exempt():

@@ -3,11 +3,13 @@
 import pytest
 
 from rbacgen import (
+    AccountRef,
     ClusterRole,
     ClusterRoleBinding,
     Controller,
     Gate,
     Policy,
+    ServiceAccount,
     User,
     allow,
     bootstrap,
@@ -69,6 +71,14 @@ def test_a_gate_that_takes_a_role_from_under_its_binding():
     role = ClusterRole("reader", PODS).when(~A)
     (finding,) = linted(role, ClusterRoleBinding("reader", role, User("alice")))
     assert finding.headline.endswith("it is declared only when ~A (with --feature-gates A=true)")
+
+
+def test_a_gate_that_takes_the_only_account_from_under_its_binding():
+    account = ServiceAccount("app", namespace="default").when(~A)
+    subject = AccountRef("app", namespace="default")
+    (finding,) = linted(account, ClusterRole("reader", PODS).bound_to(subject))
+    assert (finding.check, finding.severity) == ("undeclared-account", "warning")
+    assert "does not exist; it is declared only when ~A" in finding.message
 
 
 def test_a_rule_is_judged_by_a_release_in_which_it_exists():

@@ -140,6 +140,45 @@ def test_what_is_no_path(more):
     assert paths([*BINDER, *more]) == []
 
 
+@pytest.mark.parametrize(
+    ("rule", "namespace", "end"),
+    [
+        ("impersonate core:users names=root", None, "User/root"),
+        ("impersonate core:groups,users names=admins", None, "Group/admins"),
+        ("impersonate core:users names=root", "ops", None),
+        ("impersonate core:users names=admins", None, None),
+        ("impersonate core:users names=system:kube-controller-manager", None, "controller-manager"),
+        ("create core:serviceaccounts/token names=job-controller", "kube-system", "job-controller"),
+        ("create core:serviceaccounts/token names=ttl-controller", "kube-system", None),
+        ("create core:pods", "kube-system", None),
+        ("create,get core:secrets", "ops", "ops/binder"),
+        ("create,get core:secrets names=a", "ops", None),
+        ("get core:secrets", "ops", None),
+    ],
+)
+def test_whom_a_rule_lets_its_holder_become(rule, namespace, end):
+    admins = binding("cluster-admin", "root", "@admins", name="admins")
+    found = paths([*BINDER, admins, *granted(rule, to="alice", namespace=namespace)])
+    assert [finding.message.endswith(end or "") for finding in found] == ([True] if end else [])
+
+
+def test_a_path_ends_at_the_gravest_privilege():
+    target = granted("create core:pods/exec", "create batch:jobs", to="ops/b", name="b")
+    (finding,) = paths([*target, *granted("create core:pods", to="alice", namespace="ops")])
+    assert "the system-workloads privilege" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("name", "namespace", "grave"), [("su", None, True), ("su", "ops", True), ("admin", "ops", False)]
+)
+def test_bind_by_name_is_as_grave_as_the_role(name, namespace, grave):
+    manifests = [
+        role("* *:*", name="su"),
+        *granted(f"bind rbac:clusterroles names={name}", namespace=namespace),
+    ]
+    assert [finding.check for finding in warnings(manifests)] == ["bind-powerful-role"] * grave
+
+
 def test_a_long_chain_is_cut_short():
     manifests = granted("bind rbac:clusterroles", to="n0/a")
     for step in range(40):

@@ -71,6 +71,11 @@ class Baseline:
         recorded = (self.facts.get((finding.object, finding.check, severity)) for severity in as_grave)
         return any(facts is not None and facts.issuperset(finding.facts) for facts in recorded)
 
+    def growth(self, finding: Finding) -> list[str]:
+        """The facts that a finding has gained since it was recorded; none if it never was."""
+        recorded = self.facts.get((finding.object, finding.check, finding.severity))
+        return [fact for fact in finding.facts if fact not in recorded] if recorded else []
+
     def gone(self, findings: Iterable[Finding]) -> int:
         """How many entries none of the findings matches any more."""
         current = {(finding.object, finding.check) for finding in findings}

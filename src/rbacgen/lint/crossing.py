@@ -80,4 +80,7 @@ class Crossing:
 
 
 ENTRY_CHECKS: Family[Crossing, Flaw] = Family()
-"""Of several in one module that fault an entry, only the first is heard."""
+"""Of several in one module that fault an entry, only the first is heard.
+
+Rules that differ only in plain names, or in the words of an unknown API, are judged once: see `dead`.
+"""

@@ -15,7 +15,7 @@ from rbacgen.lint.vocabulary import Vocabulary
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, Since, constant, substitute
 from rbacgen.model.gates import Gate
 from rbacgen.model.matching import permissions
-from rbacgen.model.objects import RBAC_GROUP, Binding, Object, Role, Rule
+from rbacgen.model.objects import RBAC_GROUP, Binding, Role, Rule
 from rbacgen.model.release import Release
 from rbacgen.model.resolve import cases
 
@@ -43,7 +43,7 @@ def dead_rules(view: View, settings: LintSettings | None = None) -> list[Finding
 
 def dead_entries(view: View, stock: Stock) -> Iterator[Finding]:
     judge = _Judge(Vocabulary(view.catalogue, view.release))
-    confined = _confined_cluster_roles([item for source in view.sources for item in declared(source)])
+    confined = _confined_cluster_roles(view.sources)
     # An overlay splits a role by condition, and a rule must not be faulted once for each part.
     said: set[Finding] = set()
     for source in view.sources:
@@ -168,8 +168,12 @@ def _remark(role: Role, rule: Rule, flaw: Flaw, siblings: RuleIndex) -> Remark:
     return Remark(role.key, rule.origin, flaw.message, facts, flaw.severity, condition, word=flaw.entry)
 
 
-def _confined_cluster_roles(objects: Sequence[Object]) -> set[str]:
+def _confined_cluster_roles(sources: Sequence[Source]) -> set[str]:
     """The ClusterRoles that only RoleBindings refer to, and that feed no aggregated role."""
+    # A binding that was refused may be the very one that hands a role out cluster-wide.
+    if any(each.object.startswith("ClusterRoleBinding/") for source in sources for each in source.problems):
+        return set()
+    objects = [item for source in sources for item in declared(source)]
     bindings = [item for item in objects if isinstance(item, Binding) and item.role_kind == "ClusterRole"]
     confined = {binding.role_name for binding in bindings if binding.namespace}
     if not confined:

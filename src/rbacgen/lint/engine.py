@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from rbacgen.errors import RbacgenError
@@ -13,13 +12,14 @@ from rbacgen.lint.dead import dead_entries
 from rbacgen.lint.declarations import DECLARATION_CHECKS, Declarations
 from rbacgen.lint.exposure import held_privileges
 from rbacgen.lint.finding import Check, Finding, Remark, in_order
-from rbacgen.lint.installer import INSTALLER_CHECKS, Installer
+from rbacgen.lint.installer import INSTALLER_CHECKS, Install, Installer
 from rbacgen.lint.privileges import PRIVILEGES
 from rbacgen.lint.scene import SCENE_CHECKS, Scene
 from rbacgen.lint.settings import LintSettings
 from rbacgen.lint.stock import Stock, declared
 from rbacgen.lint.variants import other_releases, variants
 from rbacgen.lint.waivers import Waivers, names
+from rbacgen.model.objects import Rbac
 from rbacgen.model.origin import Origin, Waiver
 from rbacgen.text import did_you_mean
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from rbacgen.sources import View
 
 _DEFINING = (gating, omissions, paths, wiring)
+"""Importing a module adds its checks to their families."""
 STALE_WAIVER = Check("stale-waiver", "warning", "A waiver answers no finding")
 CHECKS = {
     check.name: check
@@ -36,6 +37,7 @@ CHECKS = {
             *DECLARATION_CHECKS.checks,
             *SCENE_CHECKS.checks,
             *PRIVILEGES.checks,
+            *INSTALLER_CHECKS.checks,
             STALE_WAIVER,
         )
     )
@@ -85,23 +87,30 @@ def _findings(view: View, stock: Stock, waivers: Waivers, installer: Installer |
     yield from dead_entries(view, stock)
     declared_remarks = DECLARATION_CHECKS.run(Declarations(view, stock))
     yield from dict.fromkeys(check.finding(remark) for check, remark in declared_remarks)
+    installed = installer.cluster.rbac if installer and installer.cluster else Rbac()
+    # What a finding has been about so far. Another setting is heard only if it adds to that.
     said: dict[tuple[object, ...], set[str]] = {}
-    for variant, flags, apart_from in variants(view):
-        scene = Scene(variant, stock, waivers, installer)
+    for variant, flags, apart_from in variants(view, whole=installer is not None):
         fresh = []
-        for check, remark in chain(SCENE_CHECKS.run(scene), held_privileges(scene)):
-            if apart_from and apart_from.holds(remark.condition):
-                continue
+        for check, remark in _remarks(Scene(variant, stock, waivers, installed), installer):
             key = (check.name, remark.object, remark.origin[:2], remark.severity)
-            if not flags or key not in said or not said[key].issuperset(remark.facts):
+            is_old = key in said and said[key].issuperset(remark.facts)
+            if not is_old and not (apart_from and apart_from.holds(remark.condition)):
                 fresh.append((key, remark.facts))
                 yield check.finding(remark, flags)
         for key, facts in fresh:
             said.setdefault(key, set()).update(facts)
 
 
+def _remarks(scene: Scene, installer: Installer | None) -> Iterator[tuple[Check, Remark]]:
+    yield from SCENE_CHECKS.run(scene)
+    yield from held_privileges(scene)
+    if installer:
+        yield from INSTALLER_CHECKS.run(Install(scene, installer))
+
+
 def _stale_waivers(view: View, waivers: Waivers, installer: Installer | None) -> Iterator[Remark]:
-    unjudged = (STALE_WAIVER.name, *(() if installer else INSTALLER_CHECKS))
+    unjudged = {check.name for check in (STALE_WAIVER, *(() if installer else INSTALLER_CHECKS.checks))}
     for waiver, name in waivers.in_sources.items():
         if waiver not in waivers.used and waiver.check not in unjudged:
             yield _stale(waiver, name, "drop it")

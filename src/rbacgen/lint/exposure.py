@@ -159,25 +159,49 @@ def default_account(scene: Scene) -> Iterator[Remark]:
 
 def _granted_to(scene: Scene, role: Key, holder: Holder, who: str, advice: str) -> Iterator[Remark]:
     binding, subject = holder.binding, holder.subject
-    facts: tuple[str, ...] = (f"{role} to {subject}",)
+    added = [written for written in scene.written(role) if written.added]
     if holder.added and scene.written(role):
+        granted = (str(permission) for written in added for permission in permissions(written.rule))
         message = f"{role} is granted {holder.scope} to {subject}, which is {who}; {advice}"
         yield Remark(
             binding.key,
             binding.origin,
             message,
-            facts,
-            None,
-            holder.condition,
-            (str(subject),),
+            (f"{role} to {subject}", *granted),
+            condition=holder.condition,
+            related=(str(subject),),
             word=subject.name,
         )
         return
-    for written in scene.written(role):
-        if written.added:
-            message = f"{in_words(written.rule)} reaches {subject}, which is {who}, through {binding.key}"
-            facts = tuple(map(str, permissions(written.rule)))
-            yield Remark(written.role.key, written.rule.origin, message, facts, None, written.condition)
+    for written in added:
+        message = f"{in_words(written.rule)} reaches {subject}, which is {who}, through {binding.key}"
+        facts = tuple(map(str, permissions(written.rule)))
+        yield Remark(written.role.key, written.rule.origin, message, facts, None, written.condition)
+
+
+@SCENE_CHECKS.check("bind-powerful-role", "warning", "A role that a subject may bind by name is privileged")
+def bind_powerful_role(scene: Scene) -> Iterator[Remark]:
+    for role, reach, holders in holders_by_reach(scene):
+        named = (
+            (written, Key("ClusterRole", "", permission.name))
+            for written, privilege in scene.privileges(role, reach)
+            if written.added and privilege.check.name == "bind" and privilege.severity == "note"
+            for permission in privilege.held
+            if permission.resource == "clusterroles" and permission.name
+        )
+        for written, target in named:
+            inside = _merged((privilege for _, privilege in scene.privileges(target, reach)), reach)
+            if grave := sorted(each.check.name for each in inside if each.severity == "warning"):
+                crowd = Crowd(scene, "bind-powerful-role", holders)
+                yield Remark(
+                    written.role.key,
+                    written.rule.origin,
+                    f"{crowd.who} bind on {target} {crowd.scope}, and so can take on {listed(grave)}",
+                    (*crowd.facts, *(f"{name} of {target}" for name in grave)),
+                    condition=crowd.condition & written.condition,
+                    related=crowd.related,
+                    word=target.name,
+                )
 
 
 @SCENE_CHECKS.check("widened-view", "warning", "A privilege is added to the built-in view role")

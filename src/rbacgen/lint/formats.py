@@ -54,6 +54,7 @@ def as_json(outcome: Outcome) -> dict[str, Any]:
             "line": finding.line or None,
             "gates": finding.gates or None,
             "chain": list(finding.chain),
+            "facts": list(finding.facts),
         }
         for finding in outcome.findings
     ]

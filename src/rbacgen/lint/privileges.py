@@ -64,6 +64,7 @@ class Power(NamedTuple):
 
 
 PRIVILEGES: Family[Granted, Power] = Family()
+"""They see the rules that have a wildcard or one of Kubernetes' own groups."""
 
 
 @PRIVILEGES.check(CLUSTER_ADMIN, "warning", "A subject may do anything to anything")

@@ -32,6 +32,7 @@ _SYNONYMS = {
 }
 # Here a star is part of a real name: the signers of a domain, every group, or all objects of a metric.
 _STARRED_NAMES = ("signers", "admissionReviewAPIGroups")
+_ACROSS_NAMESPACES = ("create", "list", "watch")
 
 
 @ENTRY_CHECKS.check("unknown-verb", "warning", "Kubernetes never asks for such a verb")
@@ -135,6 +136,10 @@ def nameless_verb(crossing: Crossing) -> Iterator[Flaw]:
                 yield Flaw("verbs", verb, f"{message}, except in a server-side apply", "note")
             else:
                 yield Flaw("verbs", verb, f"{message}; give {verb} a rule with no names", instead=unlimited)
+    for name in rule.resources if on_subresource and rule.verbs == ("create",) else ():
+        if "/" not in name and name != "*":
+            message = f"a request to create {name} carries no name; give {name} a rule with no names"
+            yield Flaw("resources", name, message)
 
 
 @ENTRY_CHECKS.check("unmatchable-url", "warning", "No request's path can match a URL")
@@ -162,6 +167,12 @@ def out_of_scope(crossing: Crossing) -> Iterator[Flaw]:
         verbs = crossing.rule.verbs
         if found and crossing.is_certain(name) and not any(_in_namespace(r, v) for r in found for v in verbs):
             yield Flaw("resources", name, f"{name} is cluster-scoped, and {advice}")
+    # A namespace counts as lying within itself, which serves a get but not a list.
+    if crossing.rule.resources == ("namespaces",) and crossing.groups == [""]:
+        idle = [verb for verb in crossing.rule.verbs if verb in _ACROSS_NAMESPACES]
+        if 0 < len(idle) < len(crossing.rule.verbs):
+            message = f"{listed(idle)} on namespaces is asked outside any namespace, and {advice}"
+            yield Flaw("verbs", idle[0], message, "note")
 
 
 def _in_namespace(resource: Resource, verb: str) -> bool:
@@ -169,7 +180,7 @@ def _in_namespace(resource: Resource, verb: str) -> bool:
     if resource.namespaced:
         return True
     if (resource.group, resource.parent) == ("", "namespaces"):
-        return resource.subresource != "finalizers" and verb not in ("create", "list", "watch")
+        return resource.subresource != "finalizers" and verb not in _ACROSS_NAMESPACES
     if resource.name == "clusterroles":
         return verb in ("bind", "*")
     # An add-on chooses the namespace in which it asks for a verb of its own, such as `use`.

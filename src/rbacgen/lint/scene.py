@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,17 +13,20 @@ from rbacgen.lint.index import RuleIndex
 from rbacgen.lint.privileges import CLUSTER_ADMIN, Privilege, Reach, privileges
 from rbacgen.model.conditions import Condition, any_of
 from rbacgen.model.matching import Permission, covers
-from rbacgen.model.objects import Binding, Key, Role, Rule
+from rbacgen.model.objects import Binding, Key, Rbac, Role, Rule
 from rbacgen.model.origin import Origin
 from rbacgen.model.resolve import cases
 
 if TYPE_CHECKING:
-    from rbacgen.lint.installer import Installer
     from rbacgen.lint.stock import Stock
     from rbacgen.lint.waivers import Waivers
     from rbacgen.sources import View
 
 _FEW_ROLES = 8
+
+
+def scope_in_words(namespace: str) -> str:
+    return f"in {namespace}" if namespace else "cluster-wide"
 
 
 class Holder(NamedTuple):
@@ -41,7 +44,7 @@ class Holder(NamedTuple):
 
     @property
     def scope(self) -> str:
-        return f"in {self.binding.namespace}" if self.binding.namespace else "cluster-wide"
+        return scope_in_words(self.binding.namespace)
 
 
 class Written(NamedTuple):
@@ -64,11 +67,12 @@ class Written(NamedTuple):
 
 
 class Scene:
-    def __init__(self, view: View, stock: Stock, waivers: Waivers, installer: Installer | None) -> None:
+    def __init__(self, view: View, stock: Stock, waivers: Waivers, installed: Rbac) -> None:
         self.view = view
         self.stock = stock
         self.waivers = waivers
-        self.installer = installer
+        self.installed = installed
+        """What a cluster is known to hold before the sources are applied."""
         self._written: dict[Key, Sequence[Written]] = {}
         self._privileges: dict[tuple[Key, Reach], Sequence[tuple[Written, Privilege]]] = {}
         self._answers: dict[tuple[Key, str, Permission], bool] = {}
@@ -88,8 +92,8 @@ class Scene:
                 by_role.setdefault(binding.role, []).append(Holder(key, binding, subject.origin, added))
         return by_role
 
-    def added_holders(self) -> Iterator[Holder]:
-        return (holder for holders in self.holders.values() for holder in holders if holder.added)
+    def exists(self, key: Key) -> bool:
+        return key in self.view.rbac or key in self.installed
 
     def written(self, key: Key) -> Sequence[Written]:
         """The rules that a role grants, with aggregation resolved."""
@@ -167,3 +171,4 @@ class Scene:
 
 
 SCENE_CHECKS: Family[Scene, Remark] = Family()
+"""Beyond the chosen setting, a scene may hold only the islands that a gate changes: see `islands`."""

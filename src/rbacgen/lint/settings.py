@@ -10,8 +10,9 @@ from typing import NamedTuple
 from rbacgen.config import Config, load_config
 from rbacgen.disk import decode, read_bytes
 from rbacgen.lint.baseline import Baseline
-from rbacgen.lint.finding import Finding, Severity
+from rbacgen.lint.finding import Finding, Severity, listed
 from rbacgen.model.origin import Waiver
+from rbacgen.text import printable
 
 BASELINE_FILE = "rbacgen-baseline.json"
 
@@ -56,8 +57,10 @@ class LintSettings:
         """The findings that are not in the baseline, with the project's severities."""
         for finding in findings:
             if not self.baseline.holds(finding):
-                severity = self.severities.get(finding.check)
-                yield finding._replace(severity=severity) if severity else finding
+                growth = self.baseline.growth(finding)
+                news = printable(f"; not in the baseline: {listed(growth)}") if growth else ""
+                severity = self.severities.get(finding.check, finding.severity)
+                yield finding._replace(message=finding.message + news, severity=severity)
 
 
 def baseline_path(config: Config) -> Path:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from rbacgen.errors import RbacgenError
 from rbacgen.lint.gating import conditional_parts, inherited_lines
+from rbacgen.lint.islands import Islands
 from rbacgen.model.conditions import ALWAYS, Condition
+from rbacgen.model.objects import Object
+from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import Setting, changed, flipped, format_feature_gates
 from rbacgen.model.solver import find_setting
+from rbacgen.sources import Options, Source, View
 
 if TYPE_CHECKING:
     from rbacgen.declare.policy import Policy
-    from rbacgen.sources import View
 
 _GATES_SHOWN = 6
 
@@ -26,13 +30,27 @@ class Variant(NamedTuple):
     """If given, the variant is only for what this setting switches off."""
 
 
-def variants(view: View) -> Iterator[Variant]:
-    """The view as chosen, then in each other setting that gives other objects."""
+def variants(view: View, whole: bool = False) -> Iterator[Variant]:
+    """The view as chosen, then in each other setting that gives other objects.
+
+    Unless `whole`, a later view may leave out the objects that the change of setting cannot affect.
+    """
     yield Variant(view)
     for source in view.sources:
-        if source.policy and source.setting:
-            for setting, flags, apart_from in _other_settings(source.policy, source.setting):
-                yield Variant(view.under(source, setting), flags, apart_from)
+        if not (source.policy and source.setting):
+            continue
+        others = list(_other_settings(source.policy, source.setting))
+        islands = Islands(view, source) if others and not whole else None
+        for setting, flags, apart_from in others:
+            part = islands.affected(source.setting, setting) if islands else None
+            seen = view.under(source, setting) if part is None else _cut_down(view, source, setting, part)
+            yield Variant(seen, flags, apart_from)
+
+
+def _cut_down(view: View, source: Source, setting: Setting, part: Sequence[Object]) -> View:
+    smaller = replace(source, rbac=resolve(part, setting), setting=setting)
+    sources = [smaller if each is source else each for each in view.sources]
+    return View(sources, replace(view.options, note=Options().note))
 
 
 def other_releases(view: View) -> Iterator[View]:

@@ -2,37 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 from rbacgen.lint.crossing import Crossing
 from rbacgen.lint.finding import Remark, listed
 from rbacgen.lint.requests import out_of_scope
-from rbacgen.lint.scene import SCENE_CHECKS, Scene
+from rbacgen.lint.scene import SCENE_CHECKS, Holder, Scene
 from rbacgen.lint.spelling import Speller, or_else
 from rbacgen.lint.stock import declared
 from rbacgen.lint.vocabulary import Vocabulary
-from rbacgen.model.conditions import Condition
-from rbacgen.model.objects import Key, Rule
+from rbacgen.model.objects import Account, Key, Role, Rule
 
 
 class _Directory:
-    """Objects of some kinds by name, to say what a reference that finds nothing was meant to find."""
+    """The objects of one kind, whatever their conditions, to say what a reference was meant to find."""
 
-    def __init__(self, scene: Scene, keys: Iterable[Key]) -> None:
-        self._scene = scene
+    def __init__(self, scene: Scene, kind: type[Role | Account]) -> None:
+        view = scene.view
+        own = [item for source in view.sources for item in declared(source) if isinstance(item, kind)]
+        self.conditions = {item.key: item.origin.condition for item in own}
+        self._refused = {problem.object for source in view.sources for problem in source.problems}
+        self.namespaces = {item.namespace for item in own}
         self.by_name: dict[str, list[Key]] = {}
-        for key in keys:
+        for key in sorted({item.key for item in (*own, *view.base) if isinstance(item, kind)}):
             self.by_name.setdefault(key.name, []).append(key)
-        self._refused = {problem.object for source in scene.view.sources for problem in source.problems}
 
     def is_refused(self, key: Key) -> bool:
         """Whether it is there but invalid, which is reported as that."""
         return str(key) in self._refused
 
     def advice(self, key: Key, otherwise: str) -> str:
-        if key in self._switched_off:
-            return f"; it is declared only when {self._switched_off[key]}"
+        if key in self.conditions:
+            return f"; it is declared only when {self.conditions[key]}"
         if key.name in self.by_name:
             return f"; there is {listed(self.by_name[key.name], 2)}"
         return or_else(self._speller.slip(key.name), otherwise)
@@ -41,17 +43,13 @@ class _Directory:
     def _speller(self) -> Speller:
         return Speller(self.by_name)
 
-    @cached_property
-    def _switched_off(self) -> dict[Key, Condition]:
-        policies = (source for source in self._scene.view.sources if source.policy)
-        return {item.key: item.origin.condition for source in policies for item in declared(source)}
-
 
 @SCENE_CHECKS.check("missing-role", "warning", "A binding refers to a role that does not exist")
 def missing_role(scene: Scene) -> Iterator[Remark]:
-    rbac = scene.view.rbac
-    dangling = [binding for binding in scene.view.own.bindings if binding.role not in rbac]
-    directory = _Directory(scene, (role.key for role in rbac.roles if dangling))
+    dangling = [binding for binding in scene.view.own.bindings if not scene.exists(binding.role)]
+    if not dangling:
+        return
+    directory = _Directory(scene, Role)
     for binding in dangling:
         if not directory.is_refused(binding.role):
             advice = directory.advice(binding.role, "declare it, or lint it together with this source")
@@ -61,37 +59,45 @@ def missing_role(scene: Scene) -> Iterator[Remark]:
 
 @SCENE_CHECKS.check("undeclared-account", "warning", "A binding names an account that is declared nowhere")
 def undeclared_account(scene: Scene) -> Iterator[Remark]:
-    own = scene.view.own
-    if not own.accounts:
+    holders = [holder for alike in scene.holders.values() for holder in alike]
+    # The control plane makes its own accounts and each namespace's default one, and a Controller says
+    # for itself whether its account is made elsewhere.
+    made = {holder.subject for holder in holders if not holder.added or holder.binding.of_controller}
+    strangers = [
+        holder
+        for holder in holders
+        if holder.subject.kind == "ServiceAccount"
+        and holder.subject.name != "default"
+        and holder.subject not in made
+        and not scene.exists(holder.subject)
+    ]
+    if not strangers:
         return
-    # The control plane makes its own accounts, and each namespace's default one.
-    made = {holder.subject for holders in scene.holders.values() for holder in holders if not holder.added}
-    namespaces = {account.namespace for account in own.accounts}
-    directory = _Directory(scene, (account.key for account in own.accounts))
-    controlled = {holder.subject for holder in scene.added_holders() if holder.binding.of_controller}
-    for holder in scene.added_holders():
-        subject, binding, origin, _ = holder
-        if subject.kind != "ServiceAccount" or subject in own or subject.name == "default":
-            continue
-        if subject in made or subject in controlled or directory.is_refused(subject):
-            continue
-        namesakes = directory.by_name.get(subject.name, ())
-        advice = directory.advice(subject, "declare it, or correct the name")
-        if any(key.namespace == "default" for key in namesakes[:10]):
-            # An account that names no namespace gets one when it is installed.
-            likely, advice = False, f"{advice}: if that one is installed elsewhere, give --default-namespace"
-        else:
-            likely = bool(namesakes) or subject.namespace in namespaces
-        yield Remark(
-            binding.key,
-            origin if origin.file else binding.origin,
-            f"{subject} is declared nowhere{advice}",
-            (str(subject),),
-            None if likely else "note",
-            holder.condition,
-            (str(subject),),
-            word=subject.name,
-        )
+    directory = _Directory(scene, Account)
+    for holder in strangers if directory.namespaces else ():
+        if not directory.is_refused(holder.subject):
+            yield _undeclared(holder, directory)
+
+
+def _undeclared(holder: Holder, directory: _Directory) -> Remark:
+    subject, binding, origin, _ = holder
+    namesakes = directory.by_name.get(subject.name, ())
+    advice = directory.advice(subject, "declare it, or correct the name")
+    if subject.namespace != "default" and Key(subject.kind, "default", subject.name) in namesakes:
+        # An account that names no namespace gets one when it is installed.
+        likely, advice = False, f"{advice}: if that one is installed elsewhere, give --default-namespace"
+    else:
+        likely = bool(namesakes) or subject.namespace in directory.namespaces
+    return Remark(
+        binding.key,
+        origin if origin.file else binding.origin,
+        f"{subject} {'does not exist' if subject in directory.conditions else 'is declared nowhere'}{advice}",
+        (str(subject),),
+        severity=None if likely else "note",
+        condition=holder.condition,
+        related=(str(subject),),
+        word=subject.name,
+    )
 
 
 @SCENE_CHECKS.check("futile-binding", "warning", "A RoleBinding hands out a role that is all cluster-scoped")
