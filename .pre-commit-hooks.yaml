@@ -5,4 +5,5 @@
   language: python
   # A binding can be judged only beside its role, so the sources are read whole, whichever file changed.
   pass_filenames: false
-  files: \.(py|ya?ml|json|toml)$
+  # A commit that only deletes a role can break a binding, and would match no file.
+  always_run: true
