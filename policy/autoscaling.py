@@ -3,14 +3,16 @@
 from rbacgen import READ, ClusterRole, allow, record_events
 from rbacgen.groups import ANY_GROUP, AUTOSCALING, CORE, CUSTOM_METRICS, EXTENSIONS, EXTERNAL_METRICS, METRICS
 
-from .common import AS_SERVED, WATCH_WITH_LIST, controller, privileged
+from .common import LEGACY_GROUP, WATCH_WITH_LIST, controller, privileged
 
 hpa = controller(
     "horizontal-pod-autoscaler",
     allow(*READ).on(AUTOSCALING, "horizontalpodautoscalers"),
     allow("update").on(AUTOSCALING, "horizontalpodautoscalers/status"),
     privileged(
-        allow("get", "update").on(ANY_GROUP, "*/scale"), "its target can be any scalable resource", "wildcard"
+        allow("get", "update").on(ANY_GROUP, "*/scale"),
+        "its target can be any scalable resource",
+        waives=["wildcard"],
     ),
     allow("list", WATCH_WITH_LIST).on(CORE, "pods"),
     allow("list", WATCH_WITH_LIST).on(METRICS, "pods").because("CPU and memory use come from here"),
@@ -26,7 +28,7 @@ hpa = controller(
 heapster = ClusterRole(
     "system:heapster",
     allow(*READ).on(CORE, "events", "namespaces", "nodes", "pods"),
-    allow(*READ).on(EXTENSIONS, "deployments").waive("not-served", AS_SERVED),
+    allow(*READ).on(EXTENSIONS, "deployments").waive("not-served", LEGACY_GROUP),
 ).because("clusters may still bind it, though the metrics API replaced Heapster")
 
 ALL = (hpa, heapster)

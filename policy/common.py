@@ -23,11 +23,13 @@ MASTERS = UserGroup("system:masters")
 SCHEDULER = User("system:kube-scheduler")
 UNAUTHENTICATED = UserGroup("system:unauthenticated")
 
-AS_SERVED = "it matches nothing, but the API server's own role has it, and this policy mirrors that role"
+# Reasons for entries that match nothing. They stay because these roles must equal the API server's.
+LEGACY_GROUP = "the API server's own role still names extensions, which once served these"
+SPARE_VERBS = "the API server's own role grants more verbs here than any request carries"
 
 
-def privileged(rule: Allow, because: str, *checks: str) -> Allow:
+def privileged(rule: Allow, because: str, *, waives: list[str]) -> Allow:
     """A rule whose reason for being there also answers these lint checks."""
-    for check in checks:
+    for check in waives:
         rule = rule.waive(check, because)
     return rule.because(because)

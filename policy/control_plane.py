@@ -22,12 +22,12 @@ controller_manager = ClusterRole(
     privileged(
         allow("list", "watch").on(ANY_GROUP, "*"),
         "it fills the caches that all its controllers share",
-        *("read-secrets", "wildcard"),
+        waives=["read-secrets", "wildcard"],
     ),
     privileged(
         allow("create").on(CORE, "serviceaccounts/token"),
         "each controller works under its own account",
-        *("create-token", "escalation-path"),
+        waives=["create-token", "escalation-path"],
     ),
 ).bound_to(CONTROLLER_MANAGER)
 

@@ -92,7 +92,7 @@ legacy_token_cleaner = controller(
     privileged(
         allow("delete", "patch").on(CORE, "secrets"),
         "it marks unused token secrets, and later deletes them",
-        "read-secrets",
+        waives=["read-secrets"],
     ),
 ).when(LEGACY_TOKEN_CLEAN_UP)
 
@@ -101,7 +101,7 @@ bootstrap_signer = controller(
     privileged(
         allow(*READ).on(CORE, "secrets").within("kube-system"),
         "bootstrap tokens are secrets there",
-        "read-secrets",
+        waives=["read-secrets"],
     ),
     allow(*READ).on(CORE, "configmaps").within("kube-public"),
     allow("update").on(CORE, "configmaps").named("cluster-info").within("kube-public"),
@@ -112,8 +112,8 @@ token_cleaner = controller(
     "token-cleaner",
     privileged(
         allow(*READ, "delete").on(CORE, "secrets").within("kube-system"),
-        "bootstrap tokens expire",
-        "read-secrets",
+        "it finds the bootstrap tokens that have expired, and deletes them",
+        waives=["read-secrets"],
     ),
     record_events().within("kube-system"),
 )

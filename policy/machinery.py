@@ -19,7 +19,7 @@ from .gates import (
     VALIDATING_ADMISSION_POLICY,
 )
 
-# What a wildcard over every resource reaches, once it has `get` and a verb that writes.
+# The lint checks that reading and changing every resource trips, and those for changing workloads.
 ALL_RESOURCES = ("admission-control", "node-proxy", "pod-exec", "read-secrets", "wildcard")
 ANY_WORKLOAD = ("escalation-path", "system-workloads")
 
@@ -28,7 +28,7 @@ aggregation = controller(
     privileged(
         allow(*READ, "escalate", "patch", "update").on(RBAC, "clusterroles"),
         "it copies rules that it does not hold itself, which takes escalate",
-        "escalate",
+        waives=["escalate"],
     ),
 )
 
@@ -37,8 +37,7 @@ garbage_collector = controller(
     privileged(
         allow(*READ, "delete", "patch", "update").on(ANY_GROUP, "*"),
         "any object can have an owner",
-        *ALL_RESOURCES,
-        *ANY_WORKLOAD,
+        waives=[*ALL_RESOURCES, *ANY_WORKLOAD],
     ),
     record_events(),
 )
@@ -50,7 +49,7 @@ namespace = controller(
     privileged(
         allow("delete", "deletecollection", "get", "list", WATCH_WITH_LIST).on(ANY_GROUP, "*"),
         "it empties a namespace that is being deleted",
-        *ALL_RESOURCES,
+        waives=[*ALL_RESOURCES],
     ),
 )
 
@@ -59,7 +58,7 @@ resource_quota = controller(
     privileged(
         allow("list", "watch").on(ANY_GROUP, "*"),
         "a quota can count objects of any resource",
-        *("read-secrets", "wildcard"),
+        waives=["read-secrets", "wildcard"],
     ),
     allow("update").on(CORE, "resourcequotas/status"),
     record_events(),
@@ -77,9 +76,7 @@ storage_version_migrator = controller(
     privileged(
         allow(when(since("1.31"), "create"), "list", "patch", WATCH_WITH_LIST).on(ANY_GROUP, "*"),
         "it rewrites objects of any resource; applying to one that has just gone counts as a create",
-        *ALL_RESOURCES,
-        *ANY_WORKLOAD,
-        "create-token",
+        waives=[*ALL_RESOURCES, *ANY_WORKLOAD, "create-token"],
     ),
     allow("update").on(STORAGE_MIGRATION, "storageversionmigrations/status"),
 ).when(STORAGE_VERSION_MIGRATOR)

@@ -12,7 +12,7 @@ from rbacgen.groups import (
     STORAGE,
 )
 
-from .common import AS_SERVED, REVIEW_TOKENS, WATCH_WITH_LIST, controller
+from .common import REVIEW_TOKENS, WATCH_WITH_LIST, controller
 from .gates import (
     CLUSTER_TRUST_BUNDLE,
     DRA,
@@ -32,7 +32,7 @@ node_controller = controller(
     .on(NETWORKING, "clustercidrs")
     .when(until("1.30"))
     .because("the ClusterCIDR API was withdrawn in alpha, and its grant outlived it until 1.30")
-    .waive("not-served", AS_SERVED),
+    .waive("not-served", "the API server of 1.29 still grants it"),
     record_events(),
 )
 

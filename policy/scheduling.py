@@ -3,7 +3,7 @@
 from rbacgen import READ, WRITE, ClusterRole, allow, record_events, since, until, when
 from rbacgen.groups import APPS, COORDINATION, CORE, EXTENSIONS, POLICY, RESOURCE, STORAGE
 
-from .common import AS_SERVED, REVIEW_ACCESS, REVIEW_TOKENS, SCHEDULER
+from .common import LEGACY_GROUP, REVIEW_ACCESS, REVIEW_TOKENS, SCHEDULER, SPARE_VERBS
 from .gates import DRA, DRA_DEVICE_TAINTS, DRA_EXTENDED_RESOURCE
 
 # The device API was redesigned in 1.30, 1.31 and 1.32.
@@ -13,17 +13,17 @@ ALLOCATE_DEVICES = when(
     allow(*READ, when(since("1.30"), "patch", "update")).on(RESOURCE, "resourceclaims"),
     allow(*READ, "patch", "update")
     .on(RESOURCE, "resourceclaims/status")
-    .waive("inapplicable-verb", AS_SERVED),
+    .waive("inapplicable-verb", SPARE_VERBS),
     when(
         until("1.32"),
         allow(*READ, *WRITE).on(RESOURCE, "podschedulingcontexts"),
-        allow(*READ).on(RESOURCE, "podschedulingcontexts/status").waive("inapplicable-verb", AS_SERVED),
+        allow(*READ).on(RESOURCE, "podschedulingcontexts/status").waive("inapplicable-verb", SPARE_VERBS),
     ),
     allow("update", when(until("1.34"), *READ, "patch"))
     .on(CORE, "pods/finalizers")
     .when(since("1.30"))
     .because("the pod owns what the scheduler makes for it")
-    .waive("inapplicable-verb", AS_SERVED),
+    .waive("inapplicable-verb", SPARE_VERBS),
     allow(*READ)
     .on(RESOURCE, "resourceclaimparameters", "resourceclassparameters")
     .when(since("1.30") & until("1.31")),
@@ -45,7 +45,7 @@ scheduler = ClusterRole(
     allow("create").on(CORE, "bindings", "pods/binding"),
     allow("patch", "update").on(CORE, "pods/status"),
     allow(*READ).on(CORE, "replicationcontrollers", "services").because("it spreads their pods apart"),
-    allow(*READ).on(APPS | EXTENSIONS, "replicasets").waive("not-served", AS_SERVED),
+    allow(*READ).on(APPS | EXTENSIONS, "replicasets").waive("not-served", LEGACY_GROUP),
     allow(*READ).on(APPS, "statefulsets"),
     allow(*READ).on(POLICY, "poddisruptionbudgets"),
     allow(*READ).on(CORE, "persistentvolumeclaims", "persistentvolumes"),

@@ -37,7 +37,9 @@ expand = controller(
     allow(*READ).on(CORE, "persistentvolumeclaims"),
     allow(*READ).on(STORAGE, "storageclasses").when(IN_TREE).because(FOR_IN_TREE_PLUGINS),
     privileged(
-        allow("get").on(CORE, "endpoints", "secrets").when(IN_TREE), FOR_IN_TREE_PLUGINS, "read-secrets"
+        allow("get").on(CORE, "endpoints", "secrets").when(IN_TREE),
+        FOR_IN_TREE_PLUGINS,
+        waives=["read-secrets"],
     ),
     record_events(),
     allow("get").on(CORE, "services"),
@@ -52,14 +54,14 @@ volume_binder = controller(
     privileged(
         allow(*READ, "create", "delete").on(CORE, "pods"),
         "a pod scrubs each volume that is recycled",
-        *("escalation-path", "system-workloads"),
+        waives=["escalation-path", "system-workloads"],
     ),
     allow(*READ).on(STORAGE, "storageclasses"),
     when(
         IN_TREE,
         allow("create", "delete", "get", "update").on(CORE, "endpoints").because(FOR_IN_TREE_PLUGINS),
         allow("create", "delete").on(CORE, "services").because(FOR_IN_TREE_PLUGINS),
-        privileged(allow("get").on(CORE, "secrets"), FOR_IN_TREE_PLUGINS, "read-secrets"),
+        privileged(allow("get").on(CORE, "secrets"), FOR_IN_TREE_PLUGINS, waives=["read-secrets"]),
     ),
     allow(when(IN_TREE, "get"), "list", WATCH_WITH_LIST).on(CORE, "nodes"),
     record_events(),

@@ -18,7 +18,7 @@ from rbacgen.groups import (
     RESOURCE,
 )
 
-from .common import AS_SERVED, AUTHENTICATED, MASTERS, UNAUTHENTICATED
+from .common import AUTHENTICATED, LEGACY_GROUP, MASTERS, UNAUTHENTICATED
 from .gates import DRA
 
 CLAIMS_FOR_USERS = DRA & since("1.33")
@@ -90,7 +90,7 @@ edit_rules = (
         allow(*WRITE).on(RESOURCE, "resourceclaims", "resourceclaimtemplates").when(CLAIMS_FOR_USERS),
         aggregate_to=["edit"],
     )
-    .waive("not-served", AS_SERVED)
+    .waive("not-served", "the API server's own role still names extensions and deployments/rollback")
     .waive("one-event-group", "the API server's own role has only core events")
 )
 
@@ -132,8 +132,8 @@ view_rules = (
         .when(CLAIMS_FOR_USERS),
         aggregate_to=["view"],
     )
-    .waive("not-served", AS_SERVED)
-    .waive("inapplicable-verb", AS_SERVED)
+    .waive("not-served", LEGACY_GROUP)
+    .waive("inapplicable-verb", "the API server's own role reads bindings, which can only be created")
 )
 
 basic_user = (

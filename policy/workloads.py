@@ -1,9 +1,11 @@
 """The controllers that run pods, and those that clean up after them."""
 
-from rbacgen import READ, Allow, Controller, allow, as_owner, record_events, since, when
+from typing import Any
+
+from rbacgen import READ, Controller, allow, as_owner, record_events, since, when
 from rbacgen.groups import ANY_GROUP, APPS, BATCH, CORE, EXTENSIONS, POLICY
 
-from .common import AS_SERVED, WATCH_WITH_LIST, controller, privileged
+from .common import LEGACY_GROUP, WATCH_WITH_LIST, controller, privileged
 from .gates import POD_DISRUPTION_CONDITIONS, STATEFULSET_AUTO_DELETE_PVC
 
 MOVED_TO_APPS = "it moved from extensions to apps, and RBAC treats the two groups as unrelated"
@@ -11,7 +13,7 @@ MANAGE = ("create", "delete", "get", "list", "patch", "update", "watch")
 RUN_PODS = allow("create", "delete", "list", "patch", "watch").on(CORE, "pods")
 
 
-def workload_controller(name: str, *rules: Allow) -> Controller:
+def workload_controller(name: str, *rules: Any) -> Controller:
     why = "it runs workloads in every namespace, kube-system included"
     return controller(name, *rules).waive("system-workloads", why).waive("escalation-path", why)
 
@@ -36,7 +38,7 @@ daemon_set = workload_controller(
     allow("create").on(CORE, "pods/binding"),
     allow(*MANAGE).on(APPS, "controllerrevisions").because("they hold the history that a rollback uses"),
     record_events(),
-).waive("not-served", AS_SERVED)
+).waive("not-served", LEGACY_GROUP)
 
 deployment = workload_controller(
     "deployment-controller",
@@ -46,7 +48,7 @@ deployment = workload_controller(
     allow(*MANAGE).on(APPS | EXTENSIONS, "replicasets").because(MOVED_TO_APPS),
     allow(*READ, "update").on(CORE, "pods"),
     record_events(),
-).waive("not-served", AS_SERVED)
+).waive("not-served", LEGACY_GROUP)
 
 disruption = controller(
     "disruption-controller",
@@ -63,10 +65,10 @@ disruption = controller(
     privileged(
         allow("get").on(ANY_GROUP, "*/scale"),
         "a budget can cover the pods of any scalable resource",
-        "wildcard",
+        waives=["wildcard"],
     ),
     record_events(),
-).waive("not-served", AS_SERVED)
+).waive("not-served", LEGACY_GROUP)
 
 job = workload_controller(
     "job-controller",
@@ -93,7 +95,7 @@ replicaset = workload_controller(
     as_owner(APPS | EXTENSIONS, "replicasets"),
     RUN_PODS,
     record_events(),
-).waive("not-served", AS_SERVED)
+).waive("not-served", LEGACY_GROUP)
 
 replication = workload_controller(
     "replication-controller",
