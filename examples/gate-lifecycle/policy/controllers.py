@@ -57,7 +57,9 @@ job = controller(
     .because("patch serves JobTrackingWithFinalizers, but is granted whether that is on or off"),
     allow("update").on(BATCH, "jobs/status"),
     as_owner(BATCH, "jobs"),
-    allow("create", "delete", "list", "patch", "watch").on(CORE, "pods"),
+    allow("create", "delete", "list", "patch", "watch")
+    .on(CORE, "pods")
+    .waive("system-workloads", "it runs the pods of Jobs in every namespace, kube-system included"),
     record_events(),
 )
 
