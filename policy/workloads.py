@@ -1,8 +1,6 @@
 """The controllers that run pods, and those that clean up after them."""
 
-from typing import Any
-
-from rbacgen import READ, Controller, allow, as_owner, record_events, since, when
+from rbacgen import READ, Controller, RuleArgument, allow, as_owner, record_events, since, when
 from rbacgen.groups import ANY_GROUP, APPS, BATCH, CORE, EXTENSIONS, POLICY
 
 from .common import LEGACY_GROUP, WATCH_WITH_LIST, controller, privileged
@@ -13,7 +11,7 @@ MANAGE = ("create", "delete", "get", "list", "patch", "update", "watch")
 RUN_PODS = allow("create", "delete", "list", "patch", "watch").on(CORE, "pods")
 
 
-def workload_controller(name: str, *rules: Any) -> Controller:
+def workload_controller(name: str, *rules: RuleArgument) -> Controller:
     why = "it runs workloads in every namespace, kube-system included"
     return controller(name, *rules).waive("system-workloads", why).waive("escalation-path", why)
 

@@ -49,7 +49,7 @@ class Bench:
 
     def cdk8s(self) -> Iterator[Row]:
         render = self._render(5_000)
-        command = [peers.installed(peers.CDK8S) / "python", "app.py"]
+        command: list[str | Path] = [peers.installed(peers.CDK8S) / "python", "app.py"]
         path = {"PATH": f"{binary('node').parent}{os.pathsep}{os.environ['PATH']}"}
         peer = Program(command, render.output.with_name("cdk8s.yaml"), environment=path)
         (ours,), (theirs,) = measure(self._runs, render), measure(1, peer)
@@ -64,7 +64,7 @@ class Bench:
     def checkov(self) -> Iterator[Row]:
         lint = self._lint(1_000)
         flags = ["--file=rbac.yaml", "--framework=kubernetes", "--skip-download", "--output=json", "--quiet"]
-        command = [peers.installed(peers.CHECKOV) / "checkov", *flags]
+        command: list[str | Path] = [peers.installed(peers.CHECKOV) / "checkov", *flags]
         offline = {"CKV_SKIP_PACKAGE_UPDATE_CHECK": "true"}
         peer = Program(command, lint.output.with_name("checkov.json"), (0, 1), offline)
         (ours,), (theirs,) = measure(self._runs, lint), measure(1, peer)
@@ -149,7 +149,7 @@ class Bench:
 
     def _beside_helm(self, count: int, runs: int) -> list[Cost]:
         render = self._render(count)
-        command = [binary("helm"), "template", "chart", "--kubeconfig", "kubeconfig"]
+        command: list[str | Path] = [binary("helm"), "template", "chart", "--kubeconfig", "kubeconfig"]
         helm = Program(command, render.output.with_name("helm.yaml"))
         costs = measure(runs, render, helm)
         _require(_objects(render.output) == _objects(helm.output), "Helm and rbacgen wrote different objects")

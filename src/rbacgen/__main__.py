@@ -1,3 +1,29 @@
-from rbacgen.cli.main import main
+"""The process around the command line."""
 
-main()
+import gc
+import signal
+import sys
+
+
+def main() -> None:
+    # A run builds many long-lived objects and almost no cycles, so frequent collection only costs time.
+    gc.set_threshold(500_000, 50, 100)
+    try:
+        from rbacgen.cli.main import cli
+
+        cli(prog_name="rbacgen")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except Exception:
+        # Python's own exit code for a crash is 1, which a script would take for an answer.
+        import traceback
+
+        traceback.print_exc()
+        print("error: this is a bug in rbacgen", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        gc.freeze()
+
+
+if __name__ == "__main__":
+    main()

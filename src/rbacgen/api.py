@@ -2,20 +2,22 @@
 
 from rbacgen.access.authorizer import Authorizer, Decision, Grant, Identity
 from rbacgen.access.diff import Difference
+from rbacgen.access.effects import gate_statuses
 from rbacgen.access.holdings import holdings
 from rbacgen.access.near_misses import near_misses
 from rbacgen.access.questions import interpret
 from rbacgen.audit import audit
 from rbacgen.compare import compare
 from rbacgen.config import load_config
+from rbacgen.drift import find_drift, load_sides, remedies
 from rbacgen.errors import RbacgenError
 from rbacgen.golden.suite import Suite
 from rbacgen.importer import import_policy, write_package
-from rbacgen.lint import Finding, lint
+from rbacgen.lint import Finding, Installer, LintSettings, lint
 from rbacgen.model.matching import Permission, Request
 from rbacgen.model.objects import Key, Rbac
 from rbacgen.render.folder import write_manifests
-from rbacgen.render.helm import Values, chart_files, template_file
+from rbacgen.render.helm import Values, chart_files, template_file, write_chart
 from rbacgen.render.kustomize import write_kustomize
 from rbacgen.render.namespaced import namespaced
 from rbacgen.render.relocate import relocate
@@ -30,7 +32,9 @@ __all__ = [
     "Finding",
     "Grant",
     "Identity",
+    "Installer",
     "Key",
+    "LintSettings",
     "Options",
     "Permission",
     "Rbac",
@@ -43,6 +47,8 @@ __all__ = [
     "audit",
     "chart_files",
     "compare",
+    "find_drift",
+    "gate_statuses",
     "holdings",
     "html_report",
     "import_policy",
@@ -50,11 +56,14 @@ __all__ = [
     "lint",
     "load",
     "load_config",
+    "load_sides",
     "namespaced",
     "near_misses",
     "relocate",
+    "remedies",
     "template_file",
     "view",
+    "write_chart",
     "write_kustomize",
     "write_manifests",
     "write_package",

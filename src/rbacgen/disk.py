@@ -55,7 +55,7 @@ def read_stream(stream: BinaryIO, name: str) -> bytes:
     return b"".join(chunks)
 
 
-def decode(data: bytes, name: str = "") -> str:
+def decode(data: bytes) -> str:
     """UTF-8 or UTF-16, with or without a BOM. As in kubectl, an invalid byte becomes U+FFFD."""
     return data.decode(json.detect_encoding(data), errors="replace")
 

@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol
 
 from rbacgen.text import printable
 
+_INSTALLED_BUILTIN = f"{__file__.removesuffix('errors.py')}bootstrap{os.sep}"
+
 
 class Place(Protocol):
     """Anything that has a file and a line. Line 0 stands for the whole file."""
@@ -20,7 +22,9 @@ class Place(Protocol):
 
 
 def short_path(file: str) -> str:
-    """A path relative to the working folder, if it lies inside."""
+    """A path relative to the working folder, if it lies inside. An installed `builtin` is by its package."""
+    if file.startswith(_INSTALLED_BUILTIN):
+        return f"rbacgen/bootstrap/{file.removeprefix(_INSTALLED_BUILTIN)}"
     return file.removeprefix(os.getcwd().rstrip(os.sep) + os.sep)  # noqa: PTH109
 
 

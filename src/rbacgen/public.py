@@ -17,7 +17,7 @@ from rbacgen.declare.roles import (
     feeding,
     select,
 )
-from rbacgen.declare.rules import OWN, READ, WRITE, Allow, Rules, allow
+from rbacgen.declare.rules import OWN, READ, WRITE, Allow, RuleArgument, Rules, allow
 from rbacgen.declare.subjects import AccountRef, ServiceAccount, User, UserGroup, only
 from rbacgen.errors import RbacgenError
 from rbacgen.groups import Group
@@ -43,6 +43,7 @@ __all__ = [
     "Role",
     "RoleBinding",
     "RoleRef",
+    "RuleArgument",
     "Rules",
     "ServiceAccount",
     "User",

@@ -127,7 +127,7 @@ def test_widening_a_built_in_role_is_shown_though_nobody_here_is_bound_to_it(dif
     labels = {"rbac.authorization.k8s.io/aggregate-to-edit": "true"}
     for old in (role("r", "get core:nodes/proxy"), role("r", labels=labels)):
         text = diff([old], [role("r", "get core:nodes/proxy", labels=labels)], "--by", by).stdout
-        assert "ClusterRole/admin\nClusterRole/edit\n  + indirectly: get on nodes/proxy  [privileged" in text
+        assert "ClusterRole/admin,\nClusterRole/edit\n  + indirectly: get on nodes/proxy  [privileged" in text
         assert "2 permissions granted indirectly (2 privileged)" in text
 
 
@@ -161,7 +161,7 @@ def test_a_change_to_a_feeder_reaches_the_aggregated_role(diff):
     result = diff([top, role("f", labels={"a": "1"})], [top, role("f", "get core:pods", labels={"a": "1"})])
     assert (
         result.stdout
-        == "ClusterRole/f\nClusterRole/top\n  + get on pods\n\n2 permissions granted, 0 revoked.\n"
+        == "ClusterRole/f,\nClusterRole/top\n  + get on pods\n\n2 permissions granted, 0 revoked.\n"
     )
 
 

@@ -25,6 +25,8 @@ from rbacgen import (
     when,
 )
 from rbacgen.access.authorizer import Authorizer, Identity
+from rbacgen.access.diff import by_role
+from rbacgen.access.effects import gate_effect
 from rbacgen.access.proofs import Prover
 from rbacgen.groups import ANY_GROUP, COORDINATION, CORE
 from rbacgen.model.conditions import ALWAYS
@@ -227,3 +229,12 @@ def test_a_lock_in_the_bootstrap_policy_does_not_bind_a_gate_of_the_same_name():
     controller = Controller("c", SECRETS.when(~namesake))
     found = verdict(controller.cannot("list").on(CORE, "secrets"), controller, beneath=bootstrap.policy)
     assert found.witness.gates == {namesake.name: False}
+
+
+@settings(max_examples=25)
+@given(st.randoms(use_true_random=True))
+def test_a_gates_effect_is_that_of_comparing_the_whole_policy(rng):
+    policy = Policy(*random_members(rng), releases=("1.30", "1.32"))
+    for gate in policy.gates:
+        effect = gate_effect(policy, policy.setting(), gate)
+        assert effect.difference == by_role(policy.resolve(), policy.resolve(gates=effect.values))

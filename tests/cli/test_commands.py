@@ -40,7 +40,7 @@ def test_a_closed_pipe_ends_quietly():
 
 def test_ctrl_c_ends_quietly(project):
     project.write({"policy/__init__.py": f"import signal\nsignal.raise_signal({signal.SIGINT.value})\n"})
-    script = "import signal, runpy; signal.signal(2, signal.default_int_handler); runpy.run_module('rbacgen')"
+    script = "import signal, rbacgen.__main__ as m; signal.signal(2, signal.default_int_handler); m.main()"
     result = subprocess.run([sys.executable, "-c", script, "render"], capture_output=True)
     assert (result.returncode, result.stdout, result.stderr) == (130, b"", b"")
 

@@ -287,3 +287,15 @@ def test_the_text_says_which_side_is_which_and_how_to_mend(drift, run):
     )
     same = run("drift", "declared.json", "--live", "declared.json").stdout
     assert same == "No drift: declared.json matches the 3 objects of declared.json, but see the 1 warning.\n"
+
+
+def test_what_an_overlay_removes_must_not_be_live(run, project):
+    overlay = "from rbacgen import *\nfrom rbacgen import bootstrap\n"
+    overlay += 'policy = Policy(remove("system:kube-dns"), base=bootstrap.policy)\n'
+    project.write({"policy/__init__.py": overlay})
+    assert run("drift", "--live", "policy").exit_code == 0
+    result = run("drift", "--live", "builtin", "--format", "json")
+    assert (result.exit_code, result.json["remedies"]) == (
+        1,
+        ["kubectl delete clusterrole/system:kube-dns", "kubectl delete clusterrolebinding/system:kube-dns"],
+    )

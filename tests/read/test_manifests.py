@@ -252,3 +252,12 @@ def test_a_role_that_is_not_read_as_one_gets_a_note(text, words):
     reading = read(text)
     assert reading.objects == []
     assert any(words in note.message for note in reading.notes)
+
+
+def test_a_template_that_parses_is_noted_for_a_name_and_not_for_an_annotation():
+    assert "Helm template" in str(read(CLEAN.replace("équipe", "a-{{ .Release.Name }}")).notes[0])
+    assert read(CLEAN.replace("rules:", "  annotations: {a: '{{ .Values.x }}'}\nrules:")).notes == []
+
+
+def test_a_dump_that_is_cut_off_between_items_is_refused():
+    assert "may be cut off" in refusal(f"apiVersion: v1\nitems:\n- {json.dumps(DATA)}\n")

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 from functools import partial
 
@@ -229,3 +230,19 @@ def test_a_what_if_on_a_whole_cluster_aggregates_again(run, project):
     )
     question = ("can-i", "get", "pods", "--as", "ann", "-f", "dump.json")
     assert (run(*question).exit_code, run(*question, "-f", "change.json").exit_code) == (0, 1)
+
+
+def test_only_the_old_side_of_a_diff_may_be_nothing(run, project):
+    project.write({"r.json": as_file(granted("get core:pods"))})
+    assert "+ get on pods" in run("diff", os.devnull, "r.json").stdout
+    assert run("diff", "r.json", os.devnull).exit_code == run("lint", os.devnull).exit_code == 2
+
+
+@pytest.mark.parametrize(("old", "new"), [("/v1", "/v1beta1"), ("name: r", "name: y")])
+def test_what_is_read_but_cannot_be_applied_fails_lint_only(run, old, new):
+    text = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: r}\n".replace(
+        old, new
+    )
+    assert run("render", "-", input=text).exit_code == 0
+    findings = run("lint", "-", "--format", "json", input=text).json["findings"]
+    assert [each["severity"] for each in findings] == ["error"]

@@ -111,7 +111,7 @@ def as_text(difference: Difference, colour: bool = False) -> str:
 
     text = []
     for section in sections(difference):
-        text += [painted("", holder) for holder in section.holders]
+        text.append(",\n".join(painted("", holder) for holder in section.holders))
         text += [painted(sign, f"  {sign} {words}") for sign, words in section.lines]
         text.append("")
     return "\n".join([*text, headline(difference), ""])

@@ -46,7 +46,8 @@ _ALWAYS = (
     _checked(_CERTIFICATES, "certificatesigningrequests/nodeclient", "create"),
     _checked(_CERTIFICATES, "certificatesigningrequests/selfnodeclient", "create"),
     *(_checked("", f"nodes/{path}", _HTTP) for path in ("checkpoint", "log", "metrics", "spec", "stats")),
-    # OpenShift's admission asks for this one.
+    # OpenShift's admission asks for these two.
+    _checked("discovery.k8s.io", "endpointslices/restricted", "create", namespaced=True),
     _checked("", "endpoints/restricted", "create", namespaced=True),
     _checked("metrics.k8s.io", "nodes", _READ, kind="NodeMetrics"),
     _checked("metrics.k8s.io", "pods", _READ, namespaced=True, kind="PodMetrics"),

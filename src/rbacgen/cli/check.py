@@ -66,7 +66,7 @@ def _warn_of_dead_rules(policy: Policy) -> None:
     setting = policy.setting()
     source = Source("policy", policy.resolve(), policy, setting, setting.release, policy.bootstrap)
     for finding in dead_rules(View([source])):
-        note(f"warning: {finding}")
+        note(str(finding._replace(severity="warning")))
 
 
 def _fixture_json(comparison: Comparison, updated: bool) -> dict[str, Any]:

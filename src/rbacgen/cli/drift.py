@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -41,14 +40,21 @@ def command(spec: str, live_spec: str, output_format: str, options: Options) -> 
 
     It only reads. Unless a release is given, a policy is resolved for the cluster's. Exit 1 means drift.
     """
-    from rbacgen.drift import compare, load_sides, remedies
+    from rbacgen.compare import flagged
+    from rbacgen.drift import find_drift, load_sides, remedies
 
     sides = load_sides(spec, live_spec, options)
-    drift = compare(sides.declared.rbac, sides.live.rbac, sides.base, whole=sides.live.holds_bootstrap)
+    drift = find_drift(
+        sides.declared.rbac,
+        sides.live.rbac,
+        sides.base,
+        whole=sides.live.holds_bootstrap,
+        removed=sides.removed,
+    )
     doubts = [*sides.doubts, *drift.doubts]
     for doubt in doubts:
         note(printable(f"warning: {doubt}"))
-    difference = _flagged(drift.difference, sides)
+    difference = flagged(drift.difference, sides.live.release or sides.declared.release)
     commands = remedies(drift, sides.render, sides.kubectl)
     if output_format == "json":
         emit_json({**difference.as_json(), "remedies": commands, "warnings": doubts})
@@ -60,19 +66,6 @@ def command(spec: str, live_spec: str, output_format: str, options: Options) -> 
         if spec == "-":
             note("note: `rbacgen render -` needs the same manifests piped in again")
         raise SystemExit(1)
-
-
-def _flagged(difference: Difference, sides: Sides) -> Difference:
-    if not difference.permissions:
-        return difference
-    from rbacgen.lint import privilege_flags
-
-    release = sides.live.release or sides.declared.release
-    permissions = [
-        each._replace(flags=privilege_flags(each.scoped, release)) if each.change == "granted" else each
-        for each in difference.permissions
-    ]
-    return replace(difference, permissions=permissions)
 
 
 def _matching(sides: Sides, doubts: list[str]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 import sys
@@ -54,6 +53,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
+            if sys.stdout is None:
+                raise RbacgenError("stdout is closed", "To discard the output, send it to /dev/null.")
             return super().invoke(ctx)
         except RbacgenError as error:
             for problem in error.problems[:_MOST_PROBLEMS]:
@@ -102,19 +103,3 @@ def cli() -> None:
 
     Exit 0 means done, yes, clean or the same; 1 means no, findings or different; 2 means bad input.
     """
-
-
-def main() -> None:
-    # A run builds many long-lived objects and almost no cycles, so frequent collection only costs time.
-    gc.set_threshold(500_000, 50, 100)
-    try:
-        cli(prog_name="rbacgen")
-    except Exception:
-        # Python's own exit code for a crash is 1, which a script would take for an answer.
-        import traceback
-
-        traceback.print_exc()
-        note("error: this is a bug in rbacgen")
-        sys.exit(_BAD_INPUT)
-    finally:
-        gc.freeze()

@@ -174,10 +174,15 @@ def _put_objects(rbac: Rbac, output_format: str, folder: Path | None) -> None:
 
         # Left as it is, it could list a file that goes, or miss one that comes.
         if output_format == "kustomize" or has_our_kustomization(folder):
-            return write_kustomize(folder, rbac)
+            return _tell_removed(write_kustomize(folder, rbac))
     from rbacgen.render.folder import write_manifests
 
-    return write_manifests(folder, rbac)
+    return _tell_removed(write_manifests(folder, rbac))
+
+
+def _tell_removed(paths: list[Path]) -> None:
+    for path in paths:
+        note(f"note: removed {printable(str(path))}, which has no objects now")
 
 
 def _chart(source: Source, view: View, flags: _Flags) -> dict[str, str]:

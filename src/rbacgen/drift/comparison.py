@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from rbacgen.access.aggregation import effective_rules
@@ -13,7 +13,7 @@ from rbacgen.drift.doubts import absent_roles, lent_roles, widened_roles
 from rbacgen.drift.objects import Pair, difference_of, is_frozen, paired
 from rbacgen.drift.other_bindings import OtherBinding, other_bindings
 from rbacgen.drift.strays import Strays, strays_in
-from rbacgen.model.objects import AUTOUPDATE, Rbac
+from rbacgen.model.objects import AUTOUPDATE, Key, Rbac
 
 _FROZEN = f'marked {AUTOUPDATE}: "false", so reconciliation skips it'
 
@@ -31,15 +31,20 @@ class Drift:
     doubts: tuple[str, ...]
     """What bears on the policy's access, but is no drift or cannot be judged."""
     live: Rbac
+    surviving: tuple[Key, ...] = ()
+    """What an overlay removes, and is still live."""
 
     def __bool__(self) -> bool:
         return bool(self.difference)
 
 
-def compare(declared: Rbac, live: Rbac, base: Rbac | None = None, *, whole: bool = True) -> Drift:
+def find_drift(
+    declared: Rbac, live: Rbac, base: Rbac | None = None, *, whole: bool = True, removed: Iterable[Key] = ()
+) -> Drift:
     """`base` is the bootstrap policy beneath `declared`: what it gives the policy's accounts is no drift.
 
     `whole` says that `live` has all of the cluster's ClusterRoles, as a dump of a few objects has not.
+    `removed` is what an overlay takes out of its base, and so must not be live.
     """
     base, mended = base or Rbac(), declared.on_top_of(live)
     pairs = list(paired(declared, live, effective_rules(mended), effective_rules(live)))
@@ -60,6 +65,8 @@ def compare(declared: Rbac, live: Rbac, base: Rbac | None = None, *, whole: bool
             doubts.append(f"{found.role.key} is aggregated, yet has rules that no role it selects supplies")
 
     objects = [*own.objects, *_marks(pairs), *(each for other in others for each in _described(other))]
+    surviving = tuple(key for key in removed if key in live)
+    objects += [ObjectChange(key, "added", "the policy removes it from its base") for key in surviving]
     causes: list[OtherBinding | Strays] = [*others, *strays]
     gains = {(gain.holder, gain.scoped): gain for cause in causes for gain in cause.gains}
     permissions = [*own.permissions, *sorted(gains.values(), key=lambda g: (g.holder, g.scoped.order))]
@@ -67,7 +74,7 @@ def compare(declared: Rbac, live: Rbac, base: Rbac | None = None, *, whole: bool
     drifted = {each.object for each in objects} | {each.object for each in own.breaking}
     drifted |= {each.holder for each in own.permissions}
     drifted_pairs = tuple(pair for pair in pairs if pair.declared.key in drifted)
-    return Drift(difference, drifted_pairs, tuple(others), tuple(strays), tuple(doubts), live)
+    return Drift(difference, drifted_pairs, tuple(others), tuple(strays), tuple(doubts), live, surviving)
 
 
 def _marks(pairs: list[Pair]) -> Iterator[ObjectChange]:

@@ -42,6 +42,7 @@ def remedies(drift: Drift, render: Words, kubectl: Words = ("kubectl",)) -> list
     # Reconciling takes no rule out of an aggregated role.
     commands += [command(_restoring(each.role)) for each in drift.strays]
     commands += [command(words) for other in drift.others for words in _withdrawing(other)]
+    commands += [command(["delete", *_naming(key)]) for key in drift.surviving]
     return list(dict.fromkeys(commands))
 
 

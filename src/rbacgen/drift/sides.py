@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 from rbacgen.declare.profiles import ALL_GATES
 from rbacgen.drift.other_bindings import accounts_of
-from rbacgen.model.objects import KINDS, Rbac
+from rbacgen.model.objects import KINDS, Key, Rbac
 from rbacgen.model.release import Release
+from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import format_feature_gates, parse_feature_gates
 from rbacgen.sources import Options, Source, load, load_all
 from rbacgen.sources.builtin import builtin_objects, builtin_policy, builtin_release
@@ -32,6 +33,15 @@ class Sides:
     """kubectl, with the flags that reach the live side."""
     doubts: tuple[str, ...]
     """Why the two may not be comparable."""
+
+    @property
+    def removed(self) -> list[Key]:
+        """What an overlay takes out of the policies that it builds on."""
+        policy, setting = self.declared.policy, self.declared.setting
+        keys: set[Key] = set()
+        while policy and setting and (policy := policy.base):
+            keys.update(item.key for item in resolve(policy.objects, setting))
+        return sorted(key for key in keys if key not in self.declared.rbac)
 
 
 def load_sides(spec: str = "policy", live_spec: str = "cluster", options: Options | None = None) -> Sides:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 
 from rbacgen.access.diff import Difference, by_role
@@ -44,8 +44,14 @@ def _shown_settings(policy: Policy) -> Iterator[Setting]:
         yield from (policy.setting(release, profile=profile) for release in policy.releases)
         for gate in policy.gates:
             for release in _settable_in(policy, gate)[-1:]:
-                start = policy.setting(release, profile=profile)
+                start = _start(policy, release, profile)
                 yield changed(start, flipped(policy.gates, start, gate) or {})
+
+
+@lru_cache(maxsize=32)
+def _start(policy: Policy, release: Release | None, profile: str) -> Setting:
+    """Every gate is flipped from the same few settings."""
+    return policy.setting(release, profile=profile)
 
 
 def _settable_in(policy: Policy, gate: Gate) -> list[Release | None]:
@@ -60,7 +66,7 @@ def _gate_text(policy: Policy, gate: Gate, unshown: Callable[[], Mapping[str, li
     release = settable[-1]
     lines = [f"{HEADER} What {gate.name} changes{f' in {release}' if release else ''}."]
     for profile, start in ((DEFAULT, "From the default setting"), (ALL_GATES, "From all gates on")):
-        effect = gate_effect(policy, policy.setting(release, profile=profile), gate)
+        effect = gate_effect(policy, _start(policy, release, profile), gate)
         if effect is None:
             lines += ["", f"{start}, a locked gate keeps it as it is."]
         else:

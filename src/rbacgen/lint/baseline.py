@@ -43,7 +43,7 @@ class Baseline:
 
         remedy = "Restore it from version control, or delete it and run `rbacgen lint --update-baseline`."
         try:
-            data = json.loads(decode(read_bytes(path), str(path)))
+            data = json.loads(decode(read_bytes(path)))
         except (ValueError, RecursionError) as error:
             place = Origin(str(path), getattr(error, "lineno", 0))
             raise RbacgenError(

@@ -16,10 +16,6 @@ from rbacgen.text import nearest
 USUAL_VERBS = frozenset({"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"})
 VERSION = re.compile(r"(?:^|[/.])v[0-9]+(?:(?:alpha|beta)[0-9]+)?$|^v[0-9]+(?:(?:alpha|beta)[0-9]+)?/")
 
-# OpenShift's admission asks for it, as it does for `endpoints/restricted`.
-_FROM_DISTRIBUTIONS = (
-    Resource("discovery.k8s.io", "endpointslices/restricted", frozenset({"create"}), True, served=False),
-)
 _CORE_NAMES = ("core", "core.k8s.io", "api", "''", '""')
 _CUSTOM_GROUP = re.compile(r"(?!core\.)[a-z0-9][-a-z0-9.]*\.[a-z]+")
 _PLAIN_RESOURCE = re.compile(r"[-a-z0-9]+(?:/[-a-z0-9]+)?")
@@ -65,7 +61,7 @@ class Vocabulary:
         if group == "*":
             return self.homes(name)
         found = self.catalogue.get(group, name)
-        return [found] if found else [each for each in _FROM_DISTRIBUTIONS if each[:2] == (group, name)]
+        return [found] if found else []
 
     def homes(self, name: str) -> Sequence[Resource]:
         """The resources of this name, in whatever group. Those that are served come first."""

@@ -181,4 +181,4 @@ def flipped(gates: Iterable[Gate], setting: Setting, gate: Gate) -> dict[str, bo
 def changed(setting: Setting, values: Mapping[str, bool]) -> Setting:
     """The setting with values from `flipped` applied."""
     on = {name for name, value in values.items() if value}
-    return Setting(setting.release, (setting.enabled - values.keys()) | on)
+    return Setting(setting.release, setting.enabled.difference(values) | on)

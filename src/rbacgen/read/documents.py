@@ -37,6 +37,12 @@ class LimitError(RbacgenError):
     """The input is past one of the stated limits."""
 
 
+class Tolerated(Problem):
+    """Input that is read as it was meant, although it could not be applied."""
+
+    __slots__ = ()
+
+
 class Lined(dict[str, Any]):
     """A mapping, with the line that it starts on and the line of each key."""
 
@@ -214,7 +220,7 @@ class _Builder:
         text = event.value
         if event.implicit[0] and text in BARE_LETTERS:
             message = f"{text} is read as text, as most YAML writers mean it; kubectl would refuse it"
-            self._notes.append(Problem(message, f'Write "{text}".', self._place(event)))
+            self._notes.append(Tolerated(message, f'Write "{text}".', self._place(event)))
         elif event.implicit[0]:
             if text not in self._unquoted:
                 self._unquoted[text] = unquoted_value(text)

@@ -36,7 +36,8 @@ def files_in_git(revision: str, path: str) -> Iterator[File]:
         if _entries(tree, start):
             return _read(revision, list(_followed(tree, revision, start)), start)
     raise RbacgenError(
-        f"{path} does not exist in {revision}", f"`git ls-tree -r {revision}` lists what does."
+        f"{path} does not exist in {revision}",
+        f"`git ls-tree -r {revision}` lists what does. To diff from nothing, give {os.devnull}.",
     )
 
 

@@ -12,7 +12,7 @@ from rbacgen.errors import Problem, RbacgenError, where
 from rbacgen.model.objects import KINDS, RBAC_GROUP, Binding, Key, Object
 from rbacgen.model.validation import problems
 from rbacgen.read.convert import group_problems, key_of, origin_of, to_object
-from rbacgen.read.documents import BARE_LETTERS, LimitError, Lined, documents
+from rbacgen.read.documents import BARE_LETTERS, LimitError, Lined, Tolerated, documents
 from rbacgen.read.shapes import ShapeChecker
 from rbacgen.text import did_you_mean, nearest
 
@@ -27,6 +27,8 @@ _HELM_ACTION = re.compile(
     r"\{\{-?\s*(\.(Values|Release|Chart)\b|(include|template|tpl|if|range|with|define)\s)"
 )
 _REWRITES = ("patches", "replacements", "transformers", "components", "namespace", "namePrefix", "nameSuffix")
+# An annotation may well hold such text for good; a name hardly does.
+_TEMPLATED_NAME = re.compile(r"\bname(space)?: [^\n{]*\{\{")
 _HELM_REMEDY = "Render it first, and pipe that in: helm template CHART | rbacgen COMMAND -"
 
 
@@ -115,6 +117,7 @@ class _Reader:
             self._problems[sound_until:] = [
                 p._replace(remedy=_HELM_REMEDY) if "{{" in p.message else p for p in faults
             ]
+        if self._seen > seen_before and template and _TEMPLATED_NAME.search(text):
             self._notes.append(Problem("this looks like an unrendered Helm template", _HELM_REMEDY, template))
         if self._seen > seen_before and (place := _place_of(re.search("\ufffd", text), file.name)):
             message = "this line is not UTF-8; as in kubectl, its odd bytes are read as U+FFFD"
@@ -122,7 +125,7 @@ class _Reader:
         return []
 
     def add(self, data: object, file: str) -> None:
-        for manifest in _unwrapped(data):
+        for manifest in _unwrapped(data, file):
             kind, version = manifest.get("kind"), manifest.get("apiVersion")
             if kind == "CustomResourceDefinition":
                 self._resources += crd_resources(manifest)
@@ -155,7 +158,7 @@ class _Reader:
             return
         if manifest["apiVersion"] == _BETA:
             message = "it is read as v1; no server since 1.22 takes v1beta1"
-            self._notes.append(Problem(message, "", item.origin, str(key)))
+            self._notes.append(Tolerated(message, f"Write apiVersion: {_CURRENT}.", item.origin, str(key)))
         earlier = self._objects.get(key)
         if earlier is not None and earlier != item:
             self._problems.append(conflict(earlier, item))
@@ -163,22 +166,29 @@ class _Reader:
             self._objects[key] = item
 
 
-def _unwrapped(data: object) -> Iterator[Mapping[str, Any]]:
+def _unwrapped(data: object, file: str) -> Iterator[Mapping[str, Any]]:
     """The mappings in a document. The items of a typed list may leave their kind and version to it."""
     if isinstance(data, list):
         for item in data:
-            yield from _unwrapped(item)
+            yield from _unwrapped(item, file)
     elif isinstance(data, dict):
         kind, items = data.get("kind"), data.get("items")
         if not isinstance(items, list) or kind in KINDS:
             yield data
             return
+        if not kind and data.get("apiVersion") == "v1":
+            # kubectl writes a list's kind after its items.
+            message, remedy = (
+                "the list has no kind, so it may be cut off",
+                "Dump it again, or add kind: List.",
+            )
+            raise RbacgenError(message, remedy, origin_of(data, file))
         item_kind = kind.removesuffix("List") if isinstance(kind, str) and kind.endswith("List") else ""
         for item in items:
             if item_kind and isinstance(item, dict):
                 item["kind"] = item.get("kind") or item_kind
                 item["apiVersion"] = item.get("apiVersion") or data.get("apiVersion")
-            yield from _unwrapped(item)
+            yield from _unwrapped(item, file)
 
 
 def _rewriting(manifest: Mapping[str, Any], file: str) -> WholeFile | None:

@@ -22,8 +22,8 @@ _MANGLED = re.compile("[\x7f-\x9f\ufffe\uffff]")
 _REMEDY = "Render into a folder of its own, and list that under `resources` in your kustomization."
 
 
-def write_kustomize(folder: Path, rbac: Rbac) -> None:
-    """Write the manifests and a kustomization that lists them."""
+def write_kustomize(folder: Path, rbac: Rbac) -> list[Path]:
+    """Write the manifests and a kustomization that lists them. Returns the stale manifests it removed."""
     for name in _OTHER_NAMES:
         if (folder / name).exists():
             message = "kustomize allows a folder only one kustomization"
@@ -36,7 +36,7 @@ def write_kustomize(folder: Path, rbac: Rbac) -> None:
     }
     extra = {KUSTOMIZATION: sealed(to_yaml(kustomization))}
     refuse_foreign(folder, extra, _REMEDY)
-    write_manifests(folder, rbac, extra)
+    return write_manifests(folder, rbac, extra)
 
 
 def has_our_kustomization(folder: Path) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -42,7 +43,9 @@ def load_all(
         policy_source(spec, opened[spec.text], options) if spec.is_python else _manifests(spec, options)
         for spec in parsed
     ]
-    _refuse_emptiness(sources, options, together)
+    # A diff may start from nothing, as it does for a folder that a change adds.
+    from_nothing = len(parsed) > 1 and parsed[0].text == os.devnull
+    _refuse_emptiness(sources[1:] if from_nothing else sources, options, together)
     return sources
 
 

@@ -12,6 +12,7 @@ from rbacgen.disk import WholeFile, read_stream
 from rbacgen.errors import Problem, RbacgenError
 from rbacgen.model.objects import Rbac
 from rbacgen.model.validation import namespace_fault
+from rbacgen.read.documents import Tolerated
 from rbacgen.read.files import files_at
 from rbacgen.read.manifests import File, Reading, read_data, read_files
 from rbacgen.sources.builtin import is_bootstrap
@@ -52,8 +53,12 @@ def pass_over(problems: Sequence[Problem], options: Options) -> None:
 
 
 def _source(spec: Spec, reading: Reading, options: Options) -> Source:
+    problems = list(reading.problems)
     for note in reading.notes:
-        options.note(f"note: {note}")
+        if options.keep_problems and isinstance(note, Tolerated):
+            problems.append(note)
+        else:
+            options.note(f"note: {note}")
     pass_over(reading.problems, options)
     rbac = Rbac(reading.objects)
     return Source(
@@ -61,7 +66,7 @@ def _source(spec: Spec, reading: Reading, options: Options) -> Source:
         rbac,
         release=options.chosen_release,
         holds_bootstrap=is_bootstrap(rbac),
-        problems=tuple(reading.problems),
+        problems=tuple(problems),
         resources=tuple(reading.resources),
     )
 
