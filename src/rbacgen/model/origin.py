@@ -45,16 +45,19 @@ _line_tables: dict[int, tuple[CodeType, list[int], list[Origin]]] = {}
 
 def caller() -> Origin:
     """The line of the user's code that is declaring something now."""
-    frame: FrameType = sys._getframe(1)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_DECLARING_PACKAGES):
-        frame = frame.f_back
+    # The frame that asks is always one of ours.
+    frame: FrameType = sys._getframe(2)
+    while (table := _line_tables.get(id(frame.f_code))) is None:
+        if frame.f_back and frame.f_globals.get("__name__", "").startswith(_DECLARING_PACKAGES):
+            frame = frame.f_back
+        else:
+            _index_lines(frame.f_code)
     # `f_lineno` scans the module from its start, which makes a long module take quadratic time.
-    code = frame.f_code
-    _, starts, origins = _line_tables.get(id(code)) or _index_lines(code)
+    _, starts, origins = table
     return origins[bisect_right(starts, frame.f_lasti) - 1]
 
 
-def _index_lines(code: CodeType) -> tuple[CodeType, list[int], list[Origin]]:
+def _index_lines(code: CodeType) -> None:
     starts: list[int] = []
     origins: list[Origin] = []
     for start, _, line in code.co_lines():
@@ -62,4 +65,3 @@ def _index_lines(code: CodeType) -> tuple[CodeType, list[int], list[Origin]]:
             starts.append(start)
             origins.append(Origin(code.co_filename, line or 0))
     _line_tables[id(code)] = (code, starts, origins)
-    return code, starts, origins

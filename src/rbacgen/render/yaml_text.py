@@ -28,7 +28,7 @@ _WIDTH = 80
 _OTHER_READERS = yaml.resolver.Resolver.yaml_implicit_resolvers
 _DATE = re.compile(r"[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}([Tt ][0-9]{1,2}:[0-9]{1,2}:[0-9]{1,2}[-+:.Z0-9]*)?")
 _BASE_60 = re.compile(r"[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?")
-_NEEDS_ESCAPES = re.compile("[\r\x85\u2028\u2029\ufeff\U00010000-\U0010ffff]")
+_NEEDS_ESCAPES = frozenset("\r\x85\u2028\u2029\ufeff")
 
 
 def to_yaml(data: object) -> str:
@@ -89,11 +89,12 @@ def _with_rules(outlines: str, objects: Sequence[Object], *, in_list: bool) -> s
     ]
     # The last item keeps any mark of the document's end away from the last rule.
     distinct = {"rules": [*map(rule_manifest, numbers), None]}
-    texts = re.split(f"(?m)^(?={indent}- )", to_yaml([distinct] if in_list else distinct))[1:]
+    start = f"\n{indent}- "
+    texts = to_yaml([distinct] if in_list else distinct).split(start)[1:]
     first, *rests = outlines.split(f"\n{indent}rules: *{_GAP.anchor}\n")
     parts = [first]
     for role, rest in zip(roles, rests, strict=True):
-        parts += (f"\n{indent}rules:\n", *[texts[number] for number in role], rest)
+        parts += (f"\n{indent}rules:", start, start.join([texts[number] for number in role]), "\n", rest)
     return "".join(parts)
 
 
@@ -134,7 +135,7 @@ def _text(text: str) -> events.Event:
 def _style(text: str) -> str | None:
     """None leaves it to libyaml, which quotes what would be a syntax error."""
     if not text.isprintable() or not text.isascii():
-        if _NEEDS_ESCAPES.search(text):
+        if max(text) > "\uffff" or not _NEEDS_ESCAPES.isdisjoint(text):
             return '"'
         if "\n" in text:
             # kubectl cannot read a block that opens with a tab.
