@@ -189,7 +189,7 @@ def described(permissions, change, holders, request):
         allows(each.scoped.permission.as_rule(), request)
         for each in permissions
         if each.change == change and each.holder in holders
-        if each.holder.kind.endswith("Role") or each.scoped.namespace in (None, request.namespace)
+        if each.holder.is_role or each.scoped.namespace in (None, request.namespace)
     )
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from rbacgen.catalogue import bundled
 from rbacgen.lint import LintSettings, dead_rules, lint
-from rbacgen.lint.vocabulary import USUAL_VERBS
+from rbacgen.model.grouping import USUAL_VERBS
 from rbacgen.model.objects import Rbac
 from rbacgen.sources import Options, Source, View, view
 

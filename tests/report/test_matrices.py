@@ -4,9 +4,9 @@ from itertools import product
 import pytest
 
 from rbacgen.access.authorizer import Identity
+from rbacgen.model.grouping import USUAL_VERBS
 from rbacgen.model.matching import Request
 from rbacgen.model.objects import Binding, Rbac, Role, Rule, Subject
-from rbacgen.report.grids import VERB_COLUMNS
 from rbacgen.sources import Options, Source, View
 
 ANN = Subject("User", "ann")
@@ -95,7 +95,7 @@ def test_every_cell_is_the_authorizers_answer_and_no_permission_lacks_a_row(tabl
     for position, resource in enumerate(tables.resources):
         if resource.name not in REQUESTS:
             continue
-        for namespace, name, verb in product(rows, ("", "a", "b"), (*VERB_COLUMNS, "bind")):
+        for namespace, name, verb in product(rows, ("", "a", "b"), (*USUAL_VERBS, "bind")):
             request = REQUESTS[resource.name]._replace(verb=verb, name=name, namespace=namespace)
             allowed = view.authorizer.decide(Identity("ann"), request).allowed
             for row in rows[namespace]:

@@ -17,7 +17,7 @@ from rbacgen import (
 )
 from rbacgen.access.diff import by_role, by_subject
 from rbacgen.model.settings import Setting
-from rbacgen.report.excerpts import Excerpts
+from rbacgen.report.scenarios import slices_of
 from rbacgen.sources import Source, View
 
 POLICY = """
@@ -152,13 +152,14 @@ def random_policy(chance):
 
 
 @pytest.mark.parametrize("seed", range(15))
-def test_excerpts_differ_exactly_as_the_whole_does(seed):
+def test_slices_differ_exactly_as_the_whole_does(seed):
     policy = random_policy(random.Random(seed))
     source = Source("policy", policy.resolve(), policy, policy.setting())
     view = View([source])
-    excerpts = Excerpts(view, policy)
+    slices = slices_of(view, policy)
     settings = [Setting(None, frozenset(names)) for names in ("", "A", "B", "AC")]
     for pair in combinations(settings, 2):
         whole = [source.under(setting).rbac.on_top_of(view.base) for setting in pair]
         for difference in (by_role, by_subject):
-            assert difference(*excerpts.compared(*pair)) == difference(*whole)
+            assert difference(*slices.compared(*pair)) == difference(*whole)
+        assert by_role(*slices.compared(*pair, subjects=False)) == by_role(*whole)

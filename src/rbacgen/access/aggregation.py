@@ -21,11 +21,27 @@ class Selection:
             for label in role.labels:
                 self._by_label[label].append(role)
         self._matches: dict[Selector, list[Role]] = {}
+        # A chain of aggregated roles asks about each of them again and again.
+        self._selected: dict[tuple[str, tuple[Selector, ...]], list[Role]] = {}
 
     def of(self, role: Role) -> list[Role]:
         """In the controller's order: selector by selector, then by name."""
-        found = (other for selector in role.selectors or () for other in self._matching(selector))
-        return list({id(other): other for other in found if other.name != role.name}.values())
+        if not role.selectors:
+            return []
+        if (key := (role.name, role.selectors)) not in self._selected:
+            found = (other for selector in role.selectors for other in self._matching(selector))
+            self._selected[key] = list({id(each): each for each in found if each.name != role.name}.values())
+        return self._selected[key]
+
+    def feeders(self, role: Role) -> list[Role]:
+        """Every role whose rules reach this one, at any depth. In a cycle it is among them itself."""
+        found: dict[int, Role] = {}
+        pending = self.of(role)[::-1]
+        while pending:
+            if id(each := pending.pop()) not in found:
+                found[id(each)] = each
+                pending += self.of(each)[::-1]
+        return list(found.values())
 
     def _matching(self, selector: Selector) -> list[Role]:
         if selector not in self._matches:
@@ -43,17 +59,7 @@ def effective_rules(rbac: Rbac) -> dict[Key, tuple[Rule, ...]]:
     if not aggregated:
         return rules
     selection = Selection(rbac.roles)
-    feeders = {name: selection.of(role) for name, role in aggregated.items()}
-
-    def reached(name: str) -> dict[str, Role]:
-        found: dict[str, Role] = {}
-        pending = feeders[name][::-1]
-        while pending:
-            role = pending.pop()
-            if role.name not in found:
-                found[role.name] = role
-                pending += feeders.get(role.name, [])[::-1]
-        return found
+    feeders = {name: selection.feeders(role) for name, role in aggregated.items()}
 
     @cache
     def keeps_its_rules(name: str) -> bool:
@@ -61,12 +67,12 @@ def effective_rules(rbac: Rbac) -> dict[Key, tuple[Rule, ...]]:
         # What a server stored is what it grants, even if the feeders are not among these objects.
         if name not in aggregated or aggregated[name].from_server:
             return True
-        others = reached(name)
-        return name in others or not any(role.rules for role in others.values())
+        others = feeders[name]
+        return any(role.name == name for role in others) or not any(role.rules for role in others)
 
     for name, role in aggregated.items():
         # Plain feeders come first, so that a rule's origin is where it was written, not where it was copied.
-        sources = sorted([*reached(name).values(), role], key=lambda each: each.selectors is not None)
+        sources = sorted([*feeders[name], role], key=lambda each: each.selectors is not None)
         kept = (rule for each in sources if each.rules and keeps_its_rules(each.name) for rule in each.rules)
         rules[role.key] = tuple(dict.fromkeys(kept))
     return rules

@@ -12,13 +12,20 @@ from rbacgen.errors import short_path
 from rbacgen.model.conditions import ALWAYS, Condition, all_of
 from rbacgen.model.manifest import rule_manifest
 from rbacgen.model.matching import Request, allows
-from rbacgen.model.objects import ACCOUNT_PREFIX, Binding, Key, Rbac, Role, Rule, user_key
-
-MASTERS = "system:masters"
-AUTHENTICATED = "system:authenticated"
-UNAUTHENTICATED = "system:unauthenticated"
-ACCOUNTS = "system:serviceaccounts"
-ANONYMOUS = "system:anonymous"
+from rbacgen.model.objects import (
+    ACCOUNTS,
+    ANONYMOUS,
+    AUTHENTICATED,
+    MASTERS,
+    UNAUTHENTICATED,
+    Binding,
+    Key,
+    Rbac,
+    Role,
+    Rule,
+    user_key,
+    user_name,
+)
 
 
 class Identity(NamedTuple):
@@ -40,10 +47,8 @@ class Identity(NamedTuple):
     @classmethod
     def of(cls, subject: Key) -> Identity:
         """A subject as it would log in. For a group, a member of no other group than it implies."""
-        if subject.kind == "ServiceAccount":
-            return cls.authenticated(f"{ACCOUNT_PREFIX}{subject.namespace}:{subject.name}")
-        if subject.kind == "User":
-            return cls.authenticated(subject.name)
+        if subject.kind in ("ServiceAccount", "User"):
+            return cls.authenticated(user_name(subject))
         implied = [ACCOUNTS] if subject.name.startswith(f"{ACCOUNTS}:") else []
         return cls.authenticated("", [subject.name, *implied])
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -98,7 +98,7 @@ def by_role(old: Rbac, new: Rbac) -> Difference:
     changes = []
     for role in _changed_roles(before, after):
         was, now = before.get(role, ()), after.get(role, ())
-        changes += _role_changes("granted", role, now, was) + _role_changes("revoked", role, was, now)
+        changes += role_changes("granted", role, now, was) + role_changes("revoked", role, was, now)
     return Difference(_sorted(changes), sorted(_object_changes(old, new)), changed_role_refs(old, new))
 
 
@@ -123,7 +123,7 @@ def gains_of(roles: Iterable[Key], old: Rbac, new: Rbac) -> list[PermissionChang
     return _sorted(
         change
         for role in roles
-        for change in _role_changes("granted", role, after.get(role, ()), before.get(role, ()))
+        for change in role_changes("granted", role, after.get(role, ()), before.get(role, ()))
     )
 
 
@@ -143,9 +143,10 @@ def _changed_roles(before: dict[Key, tuple[Rule, ...]], after: dict[Key, tuple[R
     return [role for role in before.keys() | after.keys() if before.get(role) != after.get(role)]
 
 
-def _role_changes(
+def role_changes(
     change: Direction, role: Key, rules: Sequence[Rule], others: Sequence[Rule]
 ) -> list[PermissionChange]:
+    """What a role's rules grant beyond `others`."""
     return [
         PermissionChange(change, role, Scoped.in_role(permission, role), rule.origin)
         for permission, rule in uncovered(rules, others).items()
@@ -166,10 +167,18 @@ def _subject_changes(
 ) -> Iterator[PermissionChange]:
     others = _bound_rules(other_side, Identity.of(subject).keys)
     for namespace, rules in _bound_rules(side, [subject]).items():
-        held = others[""] + (others[namespace] if namespace else [])
-        for permission, rule in uncovered(rules, held).items():
-            if permission.url is None or not namespace:
-                yield PermissionChange(change, subject, Scoped.within(permission, namespace), rule.origin)
+        yield from bound_changes(change, subject, namespace, rules, others)
+
+
+def bound_changes(
+    change: Direction, subject: Key, namespace: str, rules: Sequence[Rule], others: Mapping[str, list[Rule]]
+) -> Iterator[PermissionChange]:
+    """What rules bound in a namespace grant beyond `others`, which are filed by namespace."""
+    held = others.get("", []) + (others.get(namespace, []) if namespace else [])
+    for permission, rule in uncovered(rules, held).items():
+        # No RoleBinding grants a URL.
+        if permission.url is None or not namespace:
+            yield PermissionChange(change, subject, Scoped.within(permission, namespace), rule.origin)
 
 
 def _object_changes(old: Rbac, new: Rbac) -> Iterator[ObjectChange]:

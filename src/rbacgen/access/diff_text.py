@@ -154,7 +154,7 @@ def _grouped(changes: Iterable[PermissionChange]) -> Iterator[tuple[Key, Line]]:
     groups: dict[tuple[Key, str, str, tuple[str, ...]], list[Permission]] = defaultdict(list)
     for change, holder, scoped, _, flags in changes:
         scope = f" in {scoped.namespace}" if scoped.namespace else ", cluster-wide"
-        if holder.kind.endswith("Role"):
+        if holder.is_role:
             scope = ""  # Its own name says where it holds.
         groups[holder, "+" if change == "granted" else "-", scope, flags].append(scoped.permission)
     for (holder, sign, scope, flags), permissions in sorted(groups.items(), key=lambda group: group[0]):

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from rbacgen.access.aggregation import Selection
 from rbacgen.access.diff import Difference, by_role
 from rbacgen.access.diff_text import sentences
+from rbacgen.access.slices import Slices
 from rbacgen.declare.policy import Policy
-from rbacgen.model.conditions import atoms
 from rbacgen.model.gates import Gate, Stage
-from rbacgen.model.objects import Object, Role
-from rbacgen.model.resolve import conditions_of, resolve
 from rbacgen.model.settings import Setting, changed, flipped
 
 
@@ -29,30 +25,14 @@ def gate_effect(policy: Policy, setting: Setting, gate: Gate) -> Effect | None:
     values = flipped(policy.gates, setting, gate)
     if values is None:
         return None
-    objects = _hanging_on(policy, values)
-    return Effect(values, by_role(resolve(objects, setting), resolve(objects, changed(setting, values))))
-
-
-def _hanging_on(policy: Policy, gates: Iterable[str]) -> list[Object]:
-    """Enough of a policy to show what these gates change, so that each costs only what it touches."""
-    by_gate, aggregating = _index(policy)
-    touched = {id(item): item for name in gates for item in by_gate.get(name, ())}
-    if not aggregating.keys().isdisjoint(touched):
-        touched |= aggregating
-    return list(touched.values())
+    before, after = _slices(policy).compared(setting, changed(setting, values), subjects=False)
+    return Effect(values, by_role(before, after))
 
 
 @lru_cache(maxsize=1)
-def _index(policy: Policy) -> tuple[dict[str, list[Object]], dict[int, Object]]:
-    """The objects that mention each gate, and by identity those that take part in aggregation."""
-    by_gate: dict[str, list[Object]] = defaultdict(list)
-    for item in policy.objects:
-        for name in {atom.name for atom in atoms(conditions_of(item)) if isinstance(atom, Gate)}:
-            by_gate[name].append(item)
-    roles = [item for item in policy.objects if isinstance(item, Role)]
-    selection = Selection(roles)
-    aggregating = (each for role in roles if role.selectors for each in (role, *selection.of(role)))
-    return by_gate, {id(role): role for role in aggregating}
+def _slices(policy: Policy) -> Slices:
+    """The gates of one policy are asked about in turn."""
+    return Slices(policy)
 
 
 class GateStatus(NamedTuple):

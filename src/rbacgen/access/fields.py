@@ -8,9 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from rbacgen.model.manifest import to_manifest
-from rbacgen.model.objects import RBAC_GROUP, Account, Binding, Key, Object, Role, Selector
+from rbacgen.model.objects import AGGREGATE_TO, Account, Binding, Key, Object, Role, Selector
 
-_FEEDS = f"{RBAC_GROUP}/aggregate-to-"
 _LONGEST_VALUE = 200
 
 
@@ -20,9 +19,9 @@ def summary(item: Object) -> str:
         return f"binds {item.role} to {', '.join(map(str, sorted(_subjects(item)))) or 'nobody'}"
     if isinstance(item, Role) and item.kind == "ClusterRole":
         fed = [
-            key.removeprefix(_FEEDS)
+            key.removeprefix(AGGREGATE_TO)
             for key, value in item.labels
-            if key.startswith(_FEEDS) and value == "true"
+            if key.startswith(AGGREGATE_TO) and value == "true"
         ]
         facts = [f"feeds {', '.join(fed)}"] if fed else []
         if item.selectors is not None:

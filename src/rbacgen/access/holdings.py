@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rbacgen.access.authorizer import MASTERS, Authorizer, Grant, Identity
+from rbacgen.access.authorizer import Authorizer, Grant, Identity
 from rbacgen.access.questions import as_sent
 from rbacgen.access.scoped import Scoped
 from rbacgen.catalogue import Catalogue
 from rbacgen.errors import RbacgenError
 from rbacgen.model.matching import Permission, Request, allows, permissions
-from rbacgen.model.objects import ACCOUNT_PREFIX, Key, user_key
+from rbacgen.model.objects import ACCOUNT_PREFIX, MASTERS_GROUP, Key, user_key
 from rbacgen.text import did_you_mean
 
 _KINDS = {kind.lower(): kind for kind in ("User", "Group", "ServiceAccount", "ClusterRole", "Role")}
@@ -59,11 +59,11 @@ def holdings(authorizer: Authorizer, holder: Key) -> dict[Scoped, list[Key]]:
 
 
 def _held(authorizer: Authorizer, holder: Key) -> Iterator[tuple[Scoped, Key]]:
-    if holder.kind.endswith("Role"):
+    if holder.is_role:
         for rule in authorizer.rules_of(holder):
             yield from ((Scoped.in_role(each, holder), holder) for each in permissions(rule))
         return
-    if holder == Key("Group", "", MASTERS):
+    if holder == MASTERS_GROUP:
         for everything in (Permission("*", "*", "*"), Permission("*", url="*")):
             yield Scoped.within(everything, ""), holder
     for grant in authorizer.grants(*Identity.of(holder).keys):
@@ -96,11 +96,9 @@ def who_can_in_part(authorizer: Authorizer, request: Request, catalogue: Catalog
 
 def is_usable(scoped: Scoped, catalogue: Catalogue) -> bool:
     """False where a real request lacks the name or the namespace that the permission is limited to."""
-    verb, group, target, name, url = scoped.permission
-    if url is not None:
+    permission, namespace = scoped.permission, scoped.namespace or ""
+    if permission.url is not None:
         return True
-    resource, _, subresource = (target or "").partition("/")
-    namespace = scoped.namespace or ""
     # A RoleBinding can grant the namespace that it lies in, so that is the name to try.
-    sent = as_sent(Request(verb, group or "", resource, subresource, name or namespace, namespace), catalogue)
-    return namespace in ("", sent.namespace) and name in (None, sent.name)
+    sent = as_sent(permission.as_request(namespace)._replace(name=permission.name or namespace), catalogue)
+    return namespace in ("", sent.namespace) and permission.name in (None, sent.name)

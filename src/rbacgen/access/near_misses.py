@@ -12,7 +12,7 @@ from rbacgen.declare.policy import Policy
 from rbacgen.model.conditions import ALWAYS, Condition, any_of
 from rbacgen.model.grouping import in_words
 from rbacgen.model.matching import Request, allows
-from rbacgen.model.objects import ACCOUNT_PREFIX, Rbac, user_key
+from rbacgen.model.objects import Rbac, user_key, user_name
 from rbacgen.model.settings import Setting
 from rbacgen.model.solver import Witness, find_setting
 from rbacgen.text import printable
@@ -44,9 +44,7 @@ def near_misses(authorizer: Authorizer, identity: Identity, request: Request) ->
     if identity.user and not authorizer.bindings_of(user):
         namesakes = [key for key in authorizer.subjects if user.name in (key.name, str(key)) and key != user]
         hints = (
-            f"--as {ACCOUNT_PREFIX}{key.namespace}:{key.name}"
-            if key.namespace
-            else f"the {key.kind} {key.name}"
+            f"--as {user_name(key)}" if key.namespace else f"the {key.kind} {key.name}"
             for key in namesakes[:3]
         )
         meant = f"; did you mean {' or '.join(hints)}?" if namesakes else ""

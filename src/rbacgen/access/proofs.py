@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from rbacgen.access.authorizer import MASTERS, Identity
+from rbacgen.access.authorizer import Identity
 from rbacgen.access.conditional import ConditionalGrants, Held
 from rbacgen.access.questions import as_sent
 from rbacgen.catalogue import bundled
@@ -15,15 +15,14 @@ from rbacgen.declare.expectations import AccessExpectation, CoverExpectation, Ex
 from rbacgen.declare.policy import Policy
 from rbacgen.model.conditions import ALWAYS, Condition, Since, any_of, constant
 from rbacgen.model.grouping import gather, in_words
-from rbacgen.model.matching import Permission, Request, covers, overlap, permissions
-from rbacgen.model.objects import Binding, Key, Rule, Subject
+from rbacgen.model.matching import Permission, covers, overlap, permissions
+from rbacgen.model.objects import MASTERS_GROUP, Binding, Key, Rule, Subject
 from rbacgen.model.origin import NOWHERE, Origin
 from rbacgen.model.resolve import cases
 from rbacgen.model.solver import Witness, find_setting
 from rbacgen.text import printable
 
 _MOST_EVIDENCE = 10
-_MASTERS = Key("Group", "", MASTERS)
 
 
 class Verdict(NamedTuple):
@@ -106,7 +105,7 @@ class Prover:
 
     def _lacking(self, expectation: AccessExpectation, piece: Rule) -> Iterator[_Breach]:
         holder = expectation.role or expectation.subjects[0].key()
-        if holder == _MASTERS:
+        if holder == MASTERS_GROUP:
             return
         for namespace in expectation.namespaces or ("",):
             for wanted in permissions(piece):
@@ -124,7 +123,7 @@ class Prover:
             found = self._of_others(expectation.subjects, touches)
         else:
             holder = expectation.role or expectation.subjects[0].key()
-            everything = [Held(piece, ALWAYS, False)] if holder == _MASTERS else []
+            everything = [Held(piece, ALWAYS, False)] if holder == MASTERS_GROUP else []
             found = ((holder, held) for held in everything or self._of(holder, touches))
         for holder, held in found:
             if not held.namespace or not expectation.namespaces or held.namespace in expectation.namespaces:
@@ -132,7 +131,7 @@ class Prover:
                     yield _Breach.by(holder, held, each, piece.origin.condition)
 
     def _of(self, holder: Key, keep: Callable[[Rule], bool]) -> Iterable[Held]:
-        if holder.kind.endswith("Role"):
+        if holder.is_role:
             return [held for held in self._grants.of_role(holder) if keep(held.rule)]
         return self._grants.of_subjects(Identity.of(holder).keys, keep)
 
@@ -173,10 +172,7 @@ def _has_wildcard(rule: Rule) -> bool:
 
 def _as_asked(wanted: Permission, namespace: str) -> tuple[Permission, str]:
     """The permission, and the namespace, that a real request would need."""
-    if wanted.url is not None:
-        return wanted, ""
-    resource, _, subresource = (wanted.resource or "").partition("/")
-    request = Request(wanted.verb, wanted.group or "", resource, subresource, wanted.name or "", namespace)
+    request = wanted.as_request(namespace)
     sent = as_sent(request, bundled())
     return wanted if sent.name == request.name else wanted._replace(name=None), sent.namespace
 

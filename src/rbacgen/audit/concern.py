@@ -7,13 +7,21 @@ from fnmatch import fnmatchcase
 
 from rbacgen.access.aggregation import Selection
 from rbacgen.access.authorizer import Identity
-from rbacgen.model.objects import Account, Binding, Key, Object, Rbac, Role, user_key
+from rbacgen.model.objects import (
+    ACCOUNTS,
+    AUTHENTICATED,
+    UNAUTHENTICATED,
+    Account,
+    Binding,
+    Key,
+    Object,
+    Rbac,
+    Role,
+    user_key,
+)
 from rbacgen.sources import View
 
-_EVERYBODY = frozenset(
-    Key("Group", "", name)
-    for name in ("system:authenticated", "system:unauthenticated", "system:serviceaccounts")
-)
+_EVERYBODY = frozenset(Key("Group", "", name) for name in (AUTHENTICATED, UNAUTHENTICATED, ACCOUNTS))
 _BOOTSTRAPPED = ("kubernetes.io/bootstrapping", "rbac-defaults")
 
 
@@ -38,14 +46,7 @@ def own_objects(view: View) -> list[Object]:
 def feeders(rbac: Rbac) -> dict[Key, set[Key]]:
     """For each role: itself, and every role whose rules reach it by aggregation."""
     selection = Selection(rbac.roles)
-    found = {role.key: {role.key} for role in rbac.roles}
-    for role in rbac.roles:
-        pending = [role]
-        while pending:
-            new = [each for each in selection.of(pending.pop()) if each.key not in found[role.key]]
-            found[role.key].update(each.key for each in new)
-            pending += new
-    return found
+    return {role.key: {role.key, *(each.key for each in selection.feeders(role))} for role in rbac.roles}
 
 
 def misplaced_accounts(view: View, other_users: Iterable[str]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from rbacgen.audit.findings import Need, Puzzle
 from rbacgen.audit.forbidden import Denial, Escalation, OwnerRefusal, Refusal, Target, Unreadable, VerbRefusal
 from rbacgen.audit.ledger import MOST_ENTRIES
 from rbacgen.audit.owners import Owners, unknown_owner
-from rbacgen.model.matching import Permission, Request, allows, permissions
+from rbacgen.model.matching import Request, allows, permissions
 from rbacgen.model.objects import RBAC_GROUP
 from rbacgen.sources import View
 
@@ -67,7 +67,7 @@ class Explainer:
                 Puzzle(refusal.user, "an escalation was refused, and its list of permissions is unusable")
             ]
         alternatives = tuple(excuses) if excused else ()
-        return [Need(identity, _request(each, namespace), why, alternatives, True) for each in lacking]
+        return [Need(identity, each.as_request(namespace), why, alternatives, True) for each in lacking]
 
     def _owner(self, dependent: Target, clues: Clues) -> list[Need | Puzzle]:
         owners = clues.owners
@@ -148,11 +148,3 @@ def _narrowed(identities: list[Identity], keep: Callable[[Identity], bool]) -> l
 
 def _unknown_user(fact: str) -> Puzzle:
     return Puzzle(None, f"{fact}. Neither the log nor the policy shows the user; --user can name one.")
-
-
-def _request(permission: Permission, namespace: str) -> Request:
-    if permission.url is not None:
-        return Request(permission.verb, url=permission.url)
-    resource, _, subresource = (permission.resource or "").partition("/")
-    name = permission.name or ""
-    return Request(permission.verb, permission.group or "", resource, subresource, name, namespace)

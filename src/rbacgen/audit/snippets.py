@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from rbacgen.model.manifest import rule_manifest
 from rbacgen.model.objects import Key, Rule
 from rbacgen.text import printable
 
@@ -41,14 +42,8 @@ def bound_role(subject: Key, rule: Rule, namespace: str) -> str:
 
 
 def yaml_rule(rule: Rule) -> str:
-    lists = {
-        "apiGroups": rule.groups,
-        "nonResourceURLs": rule.urls,
-        "resourceNames": rule.names,
-        "resources": rule.resources,
-        "verbs": rule.verbs,
-    }
-    fields = (f"{key}: [{', '.join(map(_yaml_string, words))}]" for key, words in lists.items() if words)
+    lists = rule_manifest(rule).items()
+    fields = (f"{key}: [{', '.join(map(_yaml_string, words))}]" for key, words in lists)
     return f"- {{{', '.join(fields)}}}"
 
 

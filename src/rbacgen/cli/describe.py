@@ -9,7 +9,8 @@ import click
 from rbacgen.cli.options import example, format_option, source_options, sources_option
 from rbacgen.cli.output import emit, emit_json, note
 from rbacgen.cli.tables import emit_table
-from rbacgen.text import printable
+from rbacgen.model.grouping import USUAL_VERBS, in_reading_order
+from rbacgen.text import printable, scope_in_words
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from rbacgen.model.objects import Key
     from rbacgen.sources import Options
 
-_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 _MARKS = {True: "x", False: "(x)", None: "."}
 
 
@@ -63,7 +63,7 @@ def command(
     holder = find_holder(authorizer, who_or_role, namespace)
     held = holdings(authorizer, holder)
     bindings = authorizer.bindings_of(holder)
-    if not (bindings or holder.kind.endswith("Role")):
+    if not (bindings or holder.is_role):
         note(printable(f"note: no binding names {holder}"))
     for binding in bindings:
         if binding.role not in authorizer.rbac:
@@ -76,7 +76,7 @@ def command(
     elif held:
         emit(f"{printable(str(holder))}\n\n")
         rows = _rows(held, seen.catalogue)
-        emit_table(("RESOURCE", "SCOPE", *_VERBS, "OTHER", "VIA"), map(_cells, rows), _narrow(rows))
+        emit_table(("RESOURCE", "SCOPE", *USUAL_VERBS, "OTHER", "VIA"), map(_cells, rows), _narrow(rows))
         if not all(usable for row in rows for usable in row.verbs.values()):
             emit("\nIn parentheses: of no effect, as such a request has no name, or no namespace.")
     else:
@@ -89,7 +89,7 @@ def _rows(held: dict[Scoped, list[Key]], catalogue: Catalogue) -> list[_Row]:
     rows: dict[tuple[str, str], _Row] = {}
     for scoped, roles in held.items():
         permission, scope, namespace = scoped
-        place = f"in {namespace}" if namespace else "cluster-wide" if scope == "cluster" else "where bound"
+        place = "where bound" if scope == "role" else scope_in_words(namespace)
         row = rows.setdefault((permission.target, place), _Row(permission.target, place, {}, {}))
         row.verbs[permission.verb] = is_usable(scoped, catalogue)
         row.via.update(dict.fromkeys(role.name for role in roles))
@@ -97,14 +97,12 @@ def _rows(held: dict[Scoped, list[Key]], catalogue: Catalogue) -> list[_Row]:
 
 
 def _cells(row: _Row) -> tuple[str, ...]:
-    marks = (_MARKS[row.verbs.get(verb, row.verbs.get("*"))] for verb in _VERBS)
-    others = row.spelt(verb for verb in row.verbs if verb not in _VERBS)
+    marks = (_MARKS[row.verbs.get(verb, row.verbs.get("*"))] for verb in USUAL_VERBS)
+    others = row.spelt(verb for verb in row.verbs if verb not in USUAL_VERBS)
     return row.target, row.place, *marks, others, ", ".join(row.via)
 
 
 def _narrow(rows: list[_Row]) -> Iterator[str]:
-    from rbacgen.model.grouping import in_reading_order
-
     for row in rows:
         yield f"{row.target}, {row.place}"
         yield f"  {row.spelt(in_reading_order(row.verbs))} (via {', '.join(row.via)})"

@@ -9,7 +9,7 @@ import click
 from rbacgen.cli.options import example, format_option, source_options, sources_option
 from rbacgen.cli.output import emit, emit_json, note
 from rbacgen.cli.tables import emit_table
-from rbacgen.text import counted, printable
+from rbacgen.text import counted, printable, scope_in_words
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -79,7 +79,7 @@ def command(
 
 def _row(grant: Grant) -> tuple[str, ...]:
     names = f", only {', '.join(grant.rule.names)}" if grant.rule.names else ""
-    place = (f"in {grant.namespace}" if grant.namespace else "cluster-wide") + names
+    place = scope_in_words(grant.namespace) + names
     return str(grant.subject), place, str(grant.binding.key), str(grant.role.key), str(grant.rule.origin)
 
 

@@ -12,7 +12,7 @@ from rbacgen.declare.rules import OWN, Entry, RuleArgument, allow, checked_names
 from rbacgen.declare.subjects import SubjectArgument, checked_subjects
 from rbacgen.errors import RbacgenError
 from rbacgen.model import objects as model
-from rbacgen.model.objects import RBAC_GROUP, Key, Requirement, Rule, Selector
+from rbacgen.model.objects import AGGREGATE_TO, Key, Requirement, Rule, Selector
 from rbacgen.model.origin import caller
 
 Metadata = Mapping[str, str] | None
@@ -169,7 +169,7 @@ class RoleBinding(Declaration):
 
 def feeding(role: str) -> dict[str, str]:
     """The label by which a ClusterRole adds its rules to `view`, `edit` or `admin`."""
-    return {f"{RBAC_GROUP}/aggregate-to-{role}": "true"}
+    return {f"{AGGREGATE_TO}{role}": "true"}
 
 
 def select(

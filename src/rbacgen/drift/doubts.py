@@ -9,7 +9,7 @@ from rbacgen.access.authorizer import Authorizer, Identity
 from rbacgen.drift.other_bindings import accounts_of
 from rbacgen.model.matching import uncovered
 from rbacgen.model.objects import Rbac, Role
-from rbacgen.text import counted
+from rbacgen.text import counted, listed
 
 _ROLES_NAMED = 5
 
@@ -54,5 +54,4 @@ def lent_roles(declared: Rbac, live: Rbac) -> Iterator[str]:
 
 
 def _names(roles: Sequence[Role]) -> str:
-    more = f" and {len(roles) - _ROLES_NAMED:,} more" if len(roles) > _ROLES_NAMED else ""
-    return ", ".join(role.name for role in roles[:_ROLES_NAMED]) + more
+    return listed([role.name for role in roles], _ROLES_NAMED)

@@ -12,9 +12,6 @@ from rbacgen.model.objects import AUTOUPDATE, Account, Binding, Key, Object, Pai
 
 Rules = Mapping[Key, tuple[Rule, ...]]
 
-# A dump that serves as the declared side has it, and every apply rewrites it.
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-
 
 class Pair(NamedTuple):
     declared: Object
@@ -34,7 +31,6 @@ def paired(declared: Rbac, live: Rbac, mended_rules: Rules, live_rules: Rules) -
         found = stored = live.get(wanted.key)
         if found == wanted:
             continue
-        wanted = replace(wanted, annotations=tuple(p for p in wanted.annotations if p[0] != _LAST_APPLIED))
         if found is not None:
             found = _with_declared_metadata(wanted, found)
         if isinstance(wanted, Account) and isinstance(found, Account):

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from rbacgen.access.authorizer import Authorizer, Identity
-from rbacgen.access.diff import PermissionChange
-from rbacgen.access.scoped import Scoped
-from rbacgen.model.matching import uncovered
+from rbacgen.access.diff import PermissionChange, bound_changes
 from rbacgen.model.objects import Binding, Key, Rbac, Role, Rule
 
 
@@ -45,7 +42,8 @@ def other_bindings(declared: Rbac, mended: Authorizer, base: Rbac) -> list[Other
                 )
         for subject in subjects:
             for binding in mended.bindings_of(subject):
-                if binding.key not in declared and (gains := list(_gains(account, binding, mended, held))):
+                rules = () if binding.key in declared else mended.rules_of(binding.role)
+                if gains := list(bound_changes("granted", account, binding.namespace, rules, held)):
                     other = found.setdefault(binding.key, OtherBinding(binding))
                     other.subjects.add(subject)
                     other.gains += gains
@@ -56,13 +54,3 @@ def other_bindings(declared: Rbac, mended: Authorizer, base: Rbac) -> list[Other
             other.stock_role = base.role(original.role) if other.subjects & stock_subjects else None
             other.subjects -= stock_subjects
     return [found[key] for key in sorted(found)]
-
-
-def _gains(
-    account: Key, binding: Binding, mended: Authorizer, held: dict[str, list[Rule]]
-) -> Iterator[PermissionChange]:
-    namespace = binding.namespace
-    covering = held[""] + (held[namespace] if namespace else [])
-    for permission, rule in uncovered(mended.rules_of(binding.role), covering).items():
-        if permission.url is None or not namespace:
-            yield PermissionChange("granted", account, Scoped.within(permission, namespace), rule.origin)

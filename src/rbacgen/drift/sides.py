@@ -81,7 +81,7 @@ def _releases_to_choose_from(spec: Spec, options: Options) -> tuple[Release, ...
     """Empty if the source does not depend on the release or has been given one."""
     if not spec.is_python or spec.release or options.release:
         return ()
-    policy = open_policy(spec, replace(options, note=Options().note)).policy
+    policy = open_policy(spec, options.quiet()).policy
     profile = policy.profiles.get(spec.profile or "")
     return () if profile and profile.release else policy.releases
 

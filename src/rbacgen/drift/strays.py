@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rbacgen.access.aggregation import Selection
-from rbacgen.access.diff import PermissionChange
-from rbacgen.access.scoped import Scoped
+from rbacgen.access.diff import PermissionChange, role_changes
 from rbacgen.drift.objects import select_alike
-from rbacgen.model.matching import uncovered
 from rbacgen.model.objects import Rbac, Role
 
 
@@ -27,9 +25,5 @@ def strays_in(declared: Rbac, live: Rbac) -> Iterator[Strays]:
     for wanted in declared.roles:
         if (stored := live.role(wanted.key)) and select_alike(wanted, stored):
             fed = [rule for feeder in selection.of(stored) for rule in feeder.rules]
-            gains = [
-                PermissionChange("granted", wanted.key, Scoped.in_role(permission, wanted.key), rule.origin)
-                for permission, rule in uncovered(stored.rules, [*wanted.rules, *fed]).items()
-            ]
-            if gains:
+            if gains := role_changes("granted", wanted.key, stored.rules, [*wanted.rules, *fed]):
                 yield Strays(wanted, gains, lasting=not fed)

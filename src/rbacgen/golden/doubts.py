@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rbacgen.access.authorizer import ACCOUNTS, Identity
+from rbacgen.access.authorizer import Identity
 from rbacgen.declare.expectations import AccessExpectation
 from rbacgen.declare.policy import Policy
 from rbacgen.errors import Problem
-from rbacgen.model.objects import Binding, Key, Object, Rbac, Role
+from rbacgen.model.objects import ACCOUNTS, Binding, Key, Object, Rbac, Role
 from rbacgen.sources import Source, View
 from rbacgen.text import nearest
 

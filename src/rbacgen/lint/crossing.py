@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from rbacgen.catalogue import Resource
 from rbacgen.lint.finding import Family, Severity
-from rbacgen.lint.vocabulary import USUAL_VERBS, VERSION, Vocabulary
+from rbacgen.lint.vocabulary import VERSION, Vocabulary
+from rbacgen.model.grouping import USUAL_VERBS
 from rbacgen.model.objects import Rule
 
 Field = Literal["groups", "resources", "verbs", "names", "urls"]

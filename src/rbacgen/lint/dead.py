@@ -10,12 +10,12 @@ from rbacgen.lint import entries, requests
 from rbacgen.lint.crossing import ENTRY_CHECKS, Crossing, Flaw
 from rbacgen.lint.finding import Check, Finding, Remark, in_order
 from rbacgen.lint.index import RuleIndex
-from rbacgen.lint.stock import Stock, declared
+from rbacgen.lint.stock import Stock
 from rbacgen.lint.vocabulary import Vocabulary
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, Since, constant, substitute
 from rbacgen.model.gates import Gate
 from rbacgen.model.matching import permissions
-from rbacgen.model.objects import RBAC_GROUP, Binding, Role, Rule
+from rbacgen.model.objects import AGGREGATE_TO, Binding, Role, Rule
 from rbacgen.model.release import Release
 from rbacgen.model.resolve import cases
 
@@ -48,7 +48,7 @@ def dead_entries(view: View, stock: Stock) -> Iterator[Finding]:
     said: set[Finding] = set()
     for source in view.sources:
         calendar = _Calendar(source, judge)
-        for role in declared(source):
+        for role in source.declared:
             if not isinstance(role, Role) or (role.from_server and role.selectors):
                 continue
             namespaced = bool(role.namespace) or role.name in confined
@@ -173,7 +173,7 @@ def _confined_cluster_roles(sources: Sequence[Source]) -> set[str]:
     # A binding that was refused may be the very one that hands a role out cluster-wide.
     if any(each.object.startswith("ClusterRoleBinding/") for source in sources for each in source.problems):
         return set()
-    objects = [item for source in sources for item in declared(source)]
+    objects = [item for source in sources for item in source.declared]
     bindings = [item for item in objects if isinstance(item, Binding) and item.role_kind == "ClusterRole"]
     confined = {binding.role_name for binding in bindings if binding.namespace}
     if not confined:
@@ -186,6 +186,5 @@ def _confined_cluster_roles(sources: Sequence[Source]) -> set[str]:
     return confined - {
         role.name
         for role in roles
-        if selects_unlabelled
-        or any(key in asked or key.startswith(f"{RBAC_GROUP}/aggregate-to-") for key, _ in role.labels)
+        if selects_unlabelled or any(key in asked or key.startswith(AGGREGATE_TO) for key, _ in role.labels)
     }

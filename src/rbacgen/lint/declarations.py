@@ -12,7 +12,7 @@ from rbacgen.errors import Problem
 from rbacgen.lint.finding import Family, Remark, Severity
 from rbacgen.lint.index import RuleIndex
 from rbacgen.lint.spelling import Speller, or_else
-from rbacgen.lint.stock import Stock, declared
+from rbacgen.lint.stock import Stock
 from rbacgen.model.conditions import ALWAYS
 from rbacgen.model.grouping import in_words
 from rbacgen.model.matching import Permission, permissions
@@ -32,7 +32,7 @@ class Declarations:
 
     @cached_property
     def roles(self) -> Sequence[Role]:
-        return [item for source in self.view.sources for item in declared(source) if isinstance(item, Role)]
+        return [item for source in self.view.sources for item in source.declared if isinstance(item, Role)]
 
 
 DECLARATION_CHECKS: Family[Declarations, Remark] = Family()

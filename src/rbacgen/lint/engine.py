@@ -16,7 +16,7 @@ from rbacgen.lint.installer import INSTALLER_CHECKS, Install, Installer
 from rbacgen.lint.privileges import PRIVILEGES
 from rbacgen.lint.scene import SCENE_CHECKS, Scene
 from rbacgen.lint.settings import LintSettings
-from rbacgen.lint.stock import Stock, declared
+from rbacgen.lint.stock import Stock
 from rbacgen.lint.variants import other_releases, variants
 from rbacgen.lint.waivers import Waivers, names
 from rbacgen.model.objects import Rbac
@@ -115,7 +115,7 @@ def _stale_waivers(view: View, waivers: Waivers, installer: Installer | None) ->
         if waiver not in waivers.used and waiver.check not in unjudged:
             yield _stale(waiver, name, "drop it")
     unused = [each for each in waivers.configured if each not in waivers.used]
-    keys = {str(item.key) for source in view.sources for item in declared(source)} if unused else set()
+    keys = {str(item.key) for source in view.sources for item in source.declared} if unused else set()
     for configured in unused:
         waiver = configured.waiver
         if waiver.check not in unjudged:

@@ -8,10 +8,10 @@ from typing import Literal
 
 from rbacgen.catalogue import Resource
 from rbacgen.lint.crossing import ENTRY_CHECKS, Crossing, Field, Flaw
-from rbacgen.lint.finding import listed
 from rbacgen.lint.spelling import is_joined, or_else
 from rbacgen.lint.vocabulary import VERSION
 from rbacgen.model.objects import Rule
+from rbacgen.text import listed
 
 
 def _group(*groups: str) -> str:

@@ -7,16 +7,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from rbacgen.access.authorizer import ACCOUNTS, ANONYMOUS, AUTHENTICATED, MASTERS, UNAUTHENTICATED
-from rbacgen.lint.finding import SEVERITIES, Check, Remark, listed
+from rbacgen.lint.finding import SEVERITIES, Check, Remark
 from rbacgen.lint.privileges import CLUSTER_ADMIN, Privilege, Reach, reach_of
 from rbacgen.lint.scene import SCENE_CHECKS, Holder, Scene, Written
 from rbacgen.model.conditions import ALWAYS
 from rbacgen.model.grouping import gather, in_words
 from rbacgen.model.matching import Permission, permissions
-from rbacgen.model.objects import Key
+from rbacgen.model.objects import (
+    ACCOUNTS,
+    ANONYMOUS,
+    AUTHENTICATED,
+    MASTERS_GROUP,
+    UNAUTHENTICATED,
+    Key,
+)
+from rbacgen.text import listed
 
-_MASTERS = Key("Group", "", MASTERS)
 _CROWDS = {
     Key("Group", "", AUTHENTICATED): "every user and account that can log in",
     Key("Group", "", UNAUTHENTICATED): "anybody who can reach the API server",
@@ -51,7 +57,7 @@ def holders_by_reach(scene: Scene) -> Iterator[tuple[Key, Reach, list[Holder]]]:
         by_reach: dict[Reach, list[Holder]] = {}
         for holder in holders:
             # No binding adds to what this group may do.
-            if holder.subject != _MASTERS:
+            if holder.subject != MASTERS_GROUP:
                 by_reach.setdefault(reach_of(holder.binding.namespace), []).append(holder)
         for reach, alike in by_reach.items():
             yield role, reach, alike

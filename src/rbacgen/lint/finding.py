@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from rbacgen.errors import where
@@ -137,14 +137,6 @@ class Family(Generic[Given, Said]):
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda f: (f.file, f.line, f.object, SEVERITIES.index(f.severity), f.check))
-
-
-def listed(words: Sequence[object], most: int = 3) -> str:
-    """`a`, `a and b`, `a, b, c and 2 more`."""
-    shown = [str(word) for word in words[:most]]
-    if len(words) > most:
-        shown.append(f"{len(words) - most:,} more")
-    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 
 def _simplified(condition: Condition) -> Condition:

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from rbacgen.access.authorizer import MASTERS, Authorizer, Identity
+from rbacgen.access.authorizer import Authorizer, Identity
 from rbacgen.lint.finding import Family, Remark
 from rbacgen.lint.index import RuleIndex
-from rbacgen.lint.scene import Scene, scope_in_words
+from rbacgen.lint.scene import Scene
 from rbacgen.model.grouping import gather, in_words
 from rbacgen.model.matching import Permission, permissions
-from rbacgen.model.objects import RBAC_GROUP, Account, Binding, Key, Object, Role, Rule
+from rbacgen.model.objects import MASTERS, RBAC_GROUP, Account, Binding, Key, Object, Role, Rule
+from rbacgen.text import scope_in_words
 
 if TYPE_CHECKING:
     from rbacgen.sources import View

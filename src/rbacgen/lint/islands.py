@@ -12,11 +12,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rbacgen.access.aggregation import Selection
-from rbacgen.access.authorizer import ACCOUNTS, AUTHENTICATED, UNAUTHENTICATED
 from rbacgen.lint.paths import may_be_on_a_path
-from rbacgen.lint.stock import declared
 from rbacgen.model.conditions import Condition
-from rbacgen.model.objects import Binding, Key, Object, Role
+from rbacgen.model.objects import ACCOUNTS, AUTHENTICATED, UNAUTHENTICATED, Binding, Key, Object, Role
 from rbacgen.model.resolve import conditions_of
 from rbacgen.model.settings import Setting
 
@@ -31,18 +29,18 @@ class Islands:
     """Of one Python policy in a view. An island goes by the key of one of its members."""
 
     def __init__(self, view: View, source: Source) -> None:
-        own = [item for each in view.sources for item in declared(each)]
+        own = [item for each in view.sources for item in each.declared]
         island = _connected(_links(own, view.base.objects))
         self._everybody = island.get(_EVERYBODY, _EVERYBODY)
         self._objects: dict[Key, list[Object]] = defaultdict(list)
         self._mentioning: dict[Condition, set[Key]] = defaultdict(set)
-        for item in declared(source):
+        for item in source.declared:
             home = island.get(item.key, item.key)
             self._objects[home].append(item)
             for condition in conditions_of(item):
                 self._mentioning[condition].add(home)
         # The other sources are never cut down, so what they refer to must stay too.
-        others = (item.key for each in view.sources if each is not source for item in declared(each))
+        others = (item.key for each in view.sources if each is not source for item in each.declared)
         self._always_needed = {self._everybody, *(island.get(key, key) for key in others)}
 
     def affected(self, before: Setting, after: Setting) -> Sequence[Object] | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from rbacgen.access.authorizer import ACCOUNTS, Identity
+from rbacgen.access.authorizer import Identity
 from rbacgen.lint.exposure import Crowd, described, holders_by_reach
 from rbacgen.lint.finding import Remark
 from rbacgen.lint.privileges import (
@@ -23,7 +23,7 @@ from rbacgen.lint.privileges import (
 from rbacgen.lint.scene import SCENE_CHECKS, Holder, Scene, Written
 from rbacgen.model.conditions import all_of
 from rbacgen.model.matching import Permission, covers
-from rbacgen.model.objects import Key, Rule
+from rbacgen.model.objects import ACCOUNTS, Key, Rule
 from rbacgen.text import counted
 
 _NAME = "escalation-path"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from rbacgen.catalogue import bundled
 from rbacgen.lint.finding import Check, Family, Severity
 from rbacgen.model.matching import Permission, covers, overlap, permissions
-from rbacgen.model.objects import RBAC_GROUP, Rule
+from rbacgen.model.objects import MASTERS, RBAC_GROUP, Rule
 from rbacgen.model.release import Release
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ def bind(granted: Granted) -> Iterator[Power]:
 def impersonate(granted: Granted) -> Iterator[Power]:
     kinds = ("groups", "serviceaccounts", "users") if granted.reach == "cluster" else ("serviceaccounts",)
     held = granted.of(Rule(("impersonate",), ("",), kinds))
-    yield Power(held, "it can act with others' rights", granted.unless_named("system:masters"))
+    yield Power(held, "it can act with others' rights", granted.unless_named(MASTERS))
 
 
 @PRIVILEGES.check("pod-exec", "warning", "A subject can run commands in pods")

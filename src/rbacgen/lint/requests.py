@@ -8,10 +8,9 @@ from dataclasses import replace
 
 from rbacgen.catalogue import Resource
 from rbacgen.lint.crossing import ENTRY_CHECKS, Crossing, Flaw
-from rbacgen.lint.finding import listed
 from rbacgen.lint.spelling import Speller, is_joined, or_else
-from rbacgen.lint.vocabulary import USUAL_VERBS
-from rbacgen.model.grouping import in_reading_order
+from rbacgen.model.grouping import USUAL_VERBS, in_reading_order
+from rbacgen.text import listed
 
 NAME_PATTERN = re.compile(r"[*?]|^\^|\$$|^$")
 
@@ -86,7 +85,9 @@ def inapplicable_verb(crossing: Crossing) -> Iterator[Flaw]:
     }
     for name, verbs in taken.items():
         if not verbs:
-            real = in_reading_order(verb for each in certain[name] for verb in each.verbs & USUAL_VERBS)
+            real = in_reading_order(
+                verb for each in certain[name] for verb in each.verbs if verb in USUAL_VERBS
+            )
             real = real or sorted(certain[name][0].verbs)
             message = f"{name} is never asked for with {listed(in_reading_order(rule.verbs), 8)}"
             # Listing `/finalizers` beside its resource in every rule is a habit that costs nothing.
@@ -100,7 +101,7 @@ def inapplicable_verb(crossing: Crossing) -> Iterator[Flaw]:
         ]
         if idle:
             message = f"nothing asks for {listed(idle, 8)} on {listed(rule.resources)}; the other verbs work"
-            yield Flaw("verbs", idle[-1], message, "note" if USUAL_VERBS.issuperset(idle) else None)
+            yield Flaw("verbs", idle[-1], message, "note" if set(idle).issubset(USUAL_VERBS) else None)
 
 
 def _takes_free_text(crossing: Crossing, verb: str) -> bool:

@@ -16,6 +16,7 @@ from rbacgen.model.matching import Permission, covers
 from rbacgen.model.objects import Binding, Key, Rbac, Role, Rule
 from rbacgen.model.origin import Origin
 from rbacgen.model.resolve import cases
+from rbacgen.text import scope_in_words
 
 if TYPE_CHECKING:
     from rbacgen.lint.stock import Stock
@@ -23,10 +24,6 @@ if TYPE_CHECKING:
     from rbacgen.sources import View
 
 _FEW_ROLES = 8
-
-
-def scope_in_words(namespace: str) -> str:
-    return f"in {namespace}" if namespace else "cluster-wide"
 
 
 class Holder(NamedTuple):
@@ -157,12 +154,7 @@ class Scene:
 
     def _feeders(self, role: Role) -> list[Role]:
         """The plain roles whose rules end up in an aggregated one, with the built-in ones last."""
-        reached, pending = {role.key: role}, [role]
-        while pending:
-            fresh = {each.key: each for each in self._selection.of(pending.pop()) if each.key not in reached}
-            reached |= fresh
-            pending += fresh.values()
-        plain = [each for each in reached.values() if each.selectors is None]
+        plain = [each for each in self._selection.feeders(role) if each.selectors is None]
         return sorted(plain, key=lambda each: each.key not in self.view.own or self.stock.has(each.key))
 
     @cached_property

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from rbacgen.config import Config, load_config
 from rbacgen.disk import decode, read_bytes
 from rbacgen.lint.baseline import Baseline
-from rbacgen.lint.finding import Finding, Severity, listed
+from rbacgen.lint.finding import Finding, Severity
 from rbacgen.model.origin import Waiver
-from rbacgen.text import printable
+from rbacgen.text import listed, printable
 
 BASELINE_FILE = "rbacgen-baseline.json"
 

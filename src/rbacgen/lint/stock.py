@@ -60,8 +60,3 @@ def inherited(source: Source) -> Sequence[Object]:
     while root.base is not None and root.base.bootstrap:
         root = root.base
     return () if root is source.policy else root.objects
-
-
-def declared(source: Source) -> Sequence[Object]:
-    """All of a source's objects, whatever their conditions."""
-    return source.policy.objects if source.policy else source.rbac.objects

@@ -14,7 +14,7 @@ from rbacgen.model.objects import Object
 from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import Setting, changed, flipped, format_feature_gates
 from rbacgen.model.solver import find_setting
-from rbacgen.sources import Options, Source, View
+from rbacgen.sources import Source, View
 
 if TYPE_CHECKING:
     from rbacgen.declare.policy import Policy
@@ -50,7 +50,7 @@ def variants(view: View, whole: bool = False) -> Iterator[Variant]:
 def _cut_down(view: View, source: Source, setting: Setting, part: Sequence[Object]) -> View:
     smaller = replace(source, rbac=resolve(part, setting), setting=setting)
     sources = [smaller if each is source else each for each in view.sources]
-    return View(sources, replace(view.options, note=Options().note))
+    return View(sources, view.options.quiet())
 
 
 def other_releases(view: View) -> Iterator[View]:

@@ -13,7 +13,6 @@ from rbacgen.lint.spelling import Speller
 from rbacgen.model.release import Release
 from rbacgen.text import nearest
 
-USUAL_VERBS = frozenset({"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"})
 VERSION = re.compile(r"(?:^|[/.])v[0-9]+(?:(?:alpha|beta)[0-9]+)?$|^v[0-9]+(?:(?:alpha|beta)[0-9]+)?/")
 
 _CORE_NAMES = ("core", "core.k8s.io", "api", "''", '""')

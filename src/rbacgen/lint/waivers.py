@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from rbacgen.lint.stock import declared, inherited
+from rbacgen.lint.stock import inherited
 from rbacgen.model.objects import Object, Role
 from rbacgen.model.origin import Waiver
 
@@ -32,7 +32,7 @@ class Waivers:
             # The bootstrap policy's reasons do not extend to what an overlay adds to its roles.
             stock = inherited(source) if source.policy else ()
             self._void.update(waiver for item in stock for waiver in _attached(item))
-            for item in declared(source):
+            for item in source.declared:
                 self._gather(item)
             # What a base answered is for the base's own run to judge.
             base = source.policy.base if source.policy else None

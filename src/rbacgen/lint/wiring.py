@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from rbacgen.lint.crossing import Crossing
-from rbacgen.lint.finding import Remark, listed
+from rbacgen.lint.finding import Remark
 from rbacgen.lint.requests import out_of_scope
 from rbacgen.lint.scene import SCENE_CHECKS, Holder, Scene
 from rbacgen.lint.spelling import Speller, or_else
-from rbacgen.lint.stock import declared
 from rbacgen.lint.vocabulary import Vocabulary
 from rbacgen.model.objects import Account, Key, Role, Rule
+from rbacgen.text import listed
 
 
 class _Directory:
@@ -20,7 +20,7 @@ class _Directory:
 
     def __init__(self, scene: Scene, kind: type[Role | Account]) -> None:
         view = scene.view
-        own = [item for source in view.sources for item in declared(source) if isinstance(item, kind)]
+        own = [item for source in view.sources for item in source.declared if isinstance(item, kind)]
         self.conditions = {item.key: item.origin.condition for item in own}
         self._refused = {problem.object for source in view.sources for problem in source.problems}
         self.namespaces = {item.namespace for item in own}

@@ -10,7 +10,8 @@ from rbacgen.model.objects import Rule
 from rbacgen.text import printable
 
 _Words = tuple[str, ...]
-_USUAL_VERBS = ("*", "get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
+USUAL_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
+_READING_ORDER = ("*", *USUAL_VERBS)
 
 
 def gather(permissions: Iterable[Permission]) -> list[Rule]:
@@ -47,7 +48,7 @@ def _sorted(words: Iterable[str]) -> _Words:
 def in_reading_order(verbs: Iterable[str]) -> list[str]:
     """Reads, then writes, then the unusual verbs."""
     present = set(verbs)
-    return [verb for verb in _USUAL_VERBS if verb in present] + sorted(present.difference(_USUAL_VERBS))
+    return [verb for verb in _READING_ORDER if verb in present] + sorted(present.difference(_READING_ORDER))
 
 
 def targets(rule: Rule) -> str:

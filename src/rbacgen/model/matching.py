@@ -23,6 +23,12 @@ class Permission(NamedTuple):
         names = () if self.name is None else (self.name,)
         return Rule((self.verb,), (self.group or "",), (self.resource or "",), names)
 
+    def as_request(self, namespace: str = "") -> Request:
+        if self.url is not None:
+            return Request(self.verb, url=self.url)
+        resource, _, subresource = (self.resource or "").partition("/")
+        return Request(self.verb, self.group or "", resource, subresource, self.name or "", namespace)
+
     @property
     def target(self) -> str:
         """`resource[.group][/subresource]` and the name, or the URL."""

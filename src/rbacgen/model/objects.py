@@ -16,7 +16,13 @@ from rbacgen.model.origin import NOWHERE, Origin
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
 AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"
+AGGREGATE_TO = f"{RBAC_GROUP}/aggregate-to-"
 ACCOUNT_PREFIX = "system:serviceaccount:"
+MASTERS = "system:masters"
+AUTHENTICATED = "system:authenticated"
+UNAUTHENTICATED = "system:unauthenticated"
+ACCOUNTS = "system:serviceaccounts"
+ANONYMOUS = "system:anonymous"
 KINDS = ("ServiceAccount", "ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding")
 """In an order that applies cleanly."""
 CLUSTER_KINDS = ("ClusterRole", "ClusterRoleBinding")
@@ -36,8 +42,16 @@ class Key(NamedTuple):
     namespace: str
     name: str
 
+    @property
+    def is_role(self) -> bool:
+        return self.kind in ("Role", "ClusterRole")
+
     def __str__(self) -> str:
         return "/".join(self) if self.namespace else f"{self.kind}/{self.name}"
+
+
+MASTERS_GROUP = Key("Group", "", MASTERS)
+"""Its members may do anything, whatever the bindings say."""
 
 
 class Guard(NamedTuple):
@@ -80,6 +94,11 @@ def user_key(user: str) -> Key:
         if namespace and name and ":" not in name:
             return Key("ServiceAccount", namespace, name)
     return Key("User", "", user)
+
+
+def user_name(key: Key) -> str:
+    """A subject as the name of a user or a group spells it."""
+    return f"{ACCOUNT_PREFIX}{key.namespace}:{key.name}" if key.kind == "ServiceAccount" else key.name
 
 
 class Requirement(NamedTuple):

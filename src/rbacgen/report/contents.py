@@ -8,9 +8,9 @@ from typing import Any
 
 from rbacgen.lint.engine import Outcome
 from rbacgen.lint.finding import SEVERITIES, Finding
+from rbacgen.model.grouping import USUAL_VERBS
 from rbacgen.model.objects import Role
 from rbacgen.model.settings import format_feature_gates
-from rbacgen.report.grids import VERB_COLUMNS
 from rbacgen.report.inventory import Inventory
 from rbacgen.report.places import Places
 from rbacgen.report.records import FindingRecord, packed
@@ -31,7 +31,7 @@ def contents(view: View, linted: Outcome) -> dict[str, Any]:
         "about": {
             "title": title,
             "facts": list(_facts(view)),
-            "verbs": VERB_COLUMNS,
+            "verbs": USUAL_VERBS,
             "waived": linted.waived,
             "baselined": linted.baselined,
         },
@@ -44,7 +44,7 @@ def _files(source: Source) -> Iterator[str]:
     if source.policy:
         yield source.policy.origin.file
         yield from (gate.origin.file for gate in source.policy.gates)
-    for item in source.policy.objects if source.policy else source.rbac:
+    for item in source.declared:
         yield item.origin.file
         if isinstance(item, Role):
             yield from (rule.origin.file for rule in item.rules)

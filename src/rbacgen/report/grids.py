@@ -9,12 +9,10 @@ from itertools import product
 from typing import NamedTuple
 
 from rbacgen.catalogue import Catalogue
-from rbacgen.model.grouping import in_reading_order
+from rbacgen.model.grouping import USUAL_VERBS, in_reading_order
 from rbacgen.model.matching import Permission, covers
 from rbacgen.model.objects import Rule
 from rbacgen.report.records import GridRecord, Positioned, ResourceRecord, RowRecord, Words
-
-VERB_COLUMNS: Words = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
 
 
 class Target(NamedTuple):
@@ -145,7 +143,7 @@ def _order(target: Target) -> tuple[bool, bool, Target]:
 
 @cache
 def _spelt_out(verbs: frozenset[str]) -> Words:
-    return tuple(in_reading_order(verbs.union(VERB_COLUMNS) if "*" in verbs else verbs))
+    return tuple(in_reading_order(verbs.union(USUAL_VERBS) if "*" in verbs else verbs))
 
 
 def _wider_targets(targets: Sequence[Target]) -> Iterator[tuple[Target, list[Target]]]:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from rbacgen.access.aggregation import Selection
-from rbacgen.access.authorizer import MASTERS, Identity
+from rbacgen.access.authorizer import Identity
 from rbacgen.model.grouping import in_reading_order
-from rbacgen.model.objects import Binding, Key, Object, Role, Rule
+from rbacgen.model.objects import MASTERS_GROUP, Binding, Key, Object, Role, Rule
 from rbacgen.report.grids import Grids, Held, targets_of
 from rbacgen.report.places import Places
 from rbacgen.report.records import (
@@ -107,7 +107,7 @@ class Inventory:
             self._places.of(account.origin) if account else Provenance(),
             tuple(self._scopes(bindings)),
             tuple(self._subjects[group] for group in groups if group.kind == "Group"),
-            _UNCHECKED if key == Key("Group", "", MASTERS) else "",
+            _UNCHECKED if key == MASTERS_GROUP else "",
         )
 
     def _scopes(self, bindings: list[Binding]) -> Iterable[tuple[str, tuple[int, ...], int]]:

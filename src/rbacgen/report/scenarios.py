@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rbacgen.access.diff import Difference, PermissionChange, by_role, by_subject
+from rbacgen.access.slices import Slices
 from rbacgen.declare.policy import Policy
 from rbacgen.errors import RbacgenError
 from rbacgen.lint import privilege_flags
@@ -18,11 +19,11 @@ from rbacgen.model.origin import Origin
 from rbacgen.model.release import Release
 from rbacgen.model.resolve import cases
 from rbacgen.model.settings import Setting, all_on, changed, flipped, format_feature_gates
-from rbacgen.report.excerpts import Excerpts
 from rbacgen.report.inventory import rule_words
 from rbacgen.report.places import Places
 from rbacgen.report.records import ChangeRecord, ComparisonRecord, Provenance, ScenarioRecord, Words
 from rbacgen.sources import View
+from rbacgen.text import scope_in_words
 
 
 def scenario_tables(view: View, places: Places) -> dict[str, Sequence[object]]:
@@ -31,13 +32,19 @@ def scenario_tables(view: View, places: Places) -> dict[str, Sequence[object]]:
         policy, setting = source.policy, source.setting
         if not (policy and setting and (policy.gates or policy.releases)):
             continue
-        scenarios = _Scenarios(policy, setting, Excerpts(view, policy), places, tables)
+        scenarios = _Scenarios(policy, setting, slices_of(view, policy), places, tables)
         for gate in sorted(policy.gates, key=lambda gate: gate.name.lower()):
             scenarios.add_gate(gate)
         for release in reversed(policy.releases):
             if release != setting.release:
                 scenarios.add_release(release)
     return tables._asdict()
+
+
+def slices_of(view: View, policy: Policy) -> Slices:
+    """The bootstrap policy beneath stays as it is, so that only the policy's own changes show."""
+    sources = sorted(view.sources, key=lambda source: not source.holds_bootstrap)
+    return Slices(policy, [view.base, *(None if each.policy is policy else each.rbac for each in sources)])
 
 
 class _Tables(NamedTuple):
@@ -48,11 +55,11 @@ class _Tables(NamedTuple):
 
 class _Scenarios:
     def __init__(
-        self, policy: Policy, setting: Setting, excerpts: Excerpts, places: Places, tables: _Tables
+        self, policy: Policy, setting: Setting, slices: Slices, places: Places, tables: _Tables
     ) -> None:
         self._policy = policy
         self._setting = setting
-        self._excerpts = excerpts
+        self._slices = slices
         self._places = places
         self._scenarios, self._comparisons, self._changes = tables
 
@@ -109,7 +116,7 @@ class _Scenarios:
             self._add(f"{title}, with all gates on in both", "", together)
 
     def _compare(self, before: Setting, after: Setting) -> list[ChangeRecord]:
-        old, new = self._excerpts.compared(before, after)
+        old, new = self._slices.compared(before, after)
         roles = by_role(old, new)
         of_roles, of_subjects = (
             _guarded(each.permissions, old, new) for each in (roles, by_subject(old, new))
@@ -137,9 +144,7 @@ class _Scenarios:
         grouped: dict[tuple[Key, str, str, Provenance], list[Permission]] = defaultdict(list)
         tripped: dict[tuple[Key, str, Permission], Words] = {}
         for change, holder, scoped, origin, _ in changes:
-            scope = (
-                f"in {scoped.namespace}" if scoped.namespace else "cluster-wide" if by == "subject" else ""
-            )
+            scope = "" if scoped.scope == "role" else scope_in_words(scoped.namespace)
             grouped[holder, change, scope, self._places.of(origin)].append(scoped.permission)
             if change == "granted":
                 tripped[holder, scope, scoped.permission] = privilege_flags(scoped, after.release)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rbacgen.errors import Problem
-from rbacgen.model.objects import Rbac
+from rbacgen.model.objects import Object, Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import Setting
@@ -41,6 +41,10 @@ class Options:
     def chosen_release(self) -> Release | None:
         return Release.parse(self.release) if self.release else None
 
+    def quiet(self) -> Options:
+        """For a second look at the same sources, whose notes have been heard."""
+        return replace(self, note=_ignore)
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -60,6 +64,11 @@ class Source:
     @property
     def live(self) -> bool:
         return self.discover is not None
+
+    @property
+    def declared(self) -> tuple[Object, ...]:
+        """All its objects, whatever their conditions."""
+        return self.policy.objects if self.policy else self.rbac.objects
 
     @cached_property
     def catalogue(self) -> Catalogue | None:

@@ -133,7 +133,7 @@ class View:
     def under(self, source: Source, setting: Setting) -> View:
         """The same view, with one Python policy in another setting."""
         changed = [each.under(setting) if each is source else each for each in self.sources]
-        return View(changed, replace(self.options, note=Options().note))
+        return View(changed, self.options.quiet())
 
 
 def _to_be_aggregated(item: Object) -> Object:

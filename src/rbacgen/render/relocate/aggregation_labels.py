@@ -6,13 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rbacgen.errors import Problem
-from rbacgen.model.objects import RBAC_GROUP, Object, Pairs, Role, Selector
+from rbacgen.model.objects import AGGREGATE_TO, Object, Pairs, Role, Selector
 from rbacgen.render.relocate.placement import Placement, Refusal
 
 # Kubernetes' own roles carry these, or select by them.
-_BUILT_IN = frozenset(
-    {"kubernetes.io/bootstrapping", *(f"{RBAC_GROUP}/aggregate-to-{r}" for r in ("admin", "edit", "view"))}
-)
+_BUILT_IN = frozenset({"kubernetes.io/bootstrapping", *(AGGREGATE_TO + r for r in ("admin", "edit", "view"))})
 
 
 class AggregationLabels:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from rbacgen.model.objects import ACCOUNT_PREFIX, Account, Binding, Key, Object
+from rbacgen.model.objects import ACCOUNTS, Account, Binding, Key, Object
 from rbacgen.render.relocate.placement import Placement
 
-ACCOUNTS_GROUP = "system:serviceaccounts:"
+ACCOUNTS_GROUP = f"{ACCOUNTS}:"
 
 
 class Ownership:
@@ -55,8 +55,3 @@ class Ownership:
         """The moving namespace whose accounts make up the group, if there is one."""
         namespace = group.removeprefix(ACCOUNTS_GROUP)
         return namespace if namespace != group and namespace in self.homes else ""
-
-
-def user_name(key: Key) -> str:
-    """A subject as the name of a user or a group spells it."""
-    return f"{ACCOUNT_PREFIX}{key.namespace}:{key.name}" if key.kind == "ServiceAccount" else key.name

@@ -9,13 +9,13 @@ from dataclasses import replace
 from rbacgen.declare.policy import Policy
 from rbacgen.errors import Problem, RbacgenError
 from rbacgen.model.conditions import NEVER
-from rbacgen.model.objects import Account, Binding, Key, Object, Rbac, Role, Subject
+from rbacgen.model.objects import Account, Binding, Key, Object, Rbac, Role, Subject, user_name
 from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import Setting
 from rbacgen.model.validation import namespace_fault
 from rbacgen.render.relocate.aggregation_labels import AggregationLabels
 from rbacgen.render.relocate.collisions import collisions
-from rbacgen.render.relocate.ownership import Ownership, user_name
+from rbacgen.render.relocate.ownership import Ownership
 from rbacgen.render.relocate.placement import Placement, PrefixLimit, Refusal
 from rbacgen.render.relocate.resource_names import ResourceNames
 from rbacgen.text import printable

@@ -20,9 +20,10 @@ from rbacgen.model.objects import (
     Role,
     Rule,
     user_key,
+    user_name,
 )
 from rbacgen.model.resolve import entries, presence
-from rbacgen.render.relocate.ownership import Ownership, user_name
+from rbacgen.render.relocate.ownership import Ownership
 from rbacgen.render.relocate.placement import Placement, Refusal
 
 _KIND_NAMED = {

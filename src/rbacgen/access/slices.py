@@ -1,4 +1,4 @@
-"""The part of a view that decides what two settings of a policy differ in.
+"""The part of a cluster that decides what two settings of a policy differ in.
 
 Comparing just that part gives the same difference as comparing everything, so each of many gates costs
 what it touches, and not the size of the policy.
@@ -7,7 +7,7 @@ what it touches, and not the size of the policy.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rbacgen.access.aggregation import Selection
 from rbacgen.access.authorizer import Identity
@@ -16,17 +16,14 @@ from rbacgen.model.conditions import Condition, atoms
 from rbacgen.model.objects import Binding, Key, Object, Rbac, Role
 from rbacgen.model.resolve import conditions_of, resolve
 from rbacgen.model.settings import Setting
-from rbacgen.sources import View
 
 
-class Excerpts:
+class Slices:
     """Its indexes hold every object of every setting, so they can only take in too much."""
 
-    def __init__(self, view: View, policy: Policy) -> None:
-        # The bootstrap policy beneath stays as it is, so that only the policy's own changes show.
-        self._layers: list[Rbac | None] = [view.base]
-        for source in sorted(view.sources, key=lambda source: not source.holds_bootstrap):
-            self._layers.append(None if source.policy is policy else source.rbac)
+    def __init__(self, policy: Policy, layers: Sequence[Rbac | None] = (None,)) -> None:
+        """`layers` lie on each other, the last on top. None stands for the policy; the others are fixed."""
+        self._layers = layers
         self._declared: dict[Key, list[Object]] = defaultdict(list)
         self._hanging_on: dict[Condition, set[Key]] = defaultdict(set)
         for item in policy.objects:
@@ -37,14 +34,16 @@ class Excerpts:
         self._index_aggregation([item for item in everything if isinstance(item, Role)])
         self._index_bindings(item for item in everything if isinstance(item, Binding))
 
-    def compared(self, before: Setting, after: Setting) -> tuple[Rbac, Rbac]:
+    def compared(self, before: Setting, after: Setting, *, subjects: bool = True) -> tuple[Rbac, Rbac]:
+        """Without `subjects` the two are enough for a diff by role only."""
         differing = (atom for atom in self._hanging_on if before.holds(atom) != after.holds(atom))
-        touched = {key for atom in differing for key in self._hanging_on[atom]}
-        if not touched.isdisjoint(self._aggregation):
-            touched |= self._aggregated
-        subjects = {subject for key in touched for subject in self._concerned.get(key, ())}
-        identities = {key for subject in subjects for key in (subject, *Identity.of(subject).keys)}
-        keys = touched.union(*(self._held.get(key, ()) for key in identities))
+        keys = {key for atom in differing for key in self._hanging_on[atom]}
+        if not keys.isdisjoint(self._aggregation):
+            keys |= self._aggregated
+        if subjects:
+            concerned = {subject for key in keys for subject in self._concerned.get(key, ())}
+            identities = {key for subject in concerned for key in (subject, *Identity.of(subject).keys)}
+            keys.update(*(self._held.get(key, ()) for key in identities))
         if not keys.isdisjoint(self._aggregated):
             keys |= self._aggregation
         return self._objects(keys, before), self._objects(keys, after)
