@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import stat
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -13,6 +14,7 @@ from typing import BinaryIO, NamedTuple
 from rbacgen.errors import RbacgenError
 
 MAX_FILE_BYTES = 512 * 1024 * 1024
+STDIN_NAME = "<stdin>"
 _DRAFT_SUFFIX = ".rbacgen-draft"
 
 
@@ -43,6 +45,12 @@ def read_bytes(path: Path) -> bytes:
     with explained("read", path, "Check its name and permissions."), path.open("rb") as stream:
         check_size(os.fstat(stream.fileno()).st_size, str(path))
         return read_stream(stream, str(path))
+
+
+def stdin() -> BinaryIO:
+    if sys.stdin is None:
+        raise RbacgenError("nothing is piped into -", "Pipe the input in, or give a path.")
+    return sys.stdin.buffer
 
 
 def read_stream(stream: BinaryIO, name: str) -> bytes:

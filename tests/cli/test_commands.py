@@ -38,6 +38,13 @@ def test_a_closed_pipe_ends_quietly():
     assert (result.returncode, result.stderr) == (141, b"")
 
 
+@pytest.mark.parametrize("words", ["render -", "audit - -f builtin", "can-i --batch - -f builtin"])
+def test_a_closed_stdin_is_bad_input(monkeypatch, capsys, words):
+    monkeypatch.setattr(sys, "stdin", None)
+    assert cli(words.split(), standalone_mode=False) == 2
+    assert "nothing is piped into -" in capsys.readouterr().err
+
+
 def test_ctrl_c_ends_quietly(project):
     project.write({"policy/__init__.py": f"import signal\nsignal.raise_signal({signal.SIGINT.value})\n"})
     script = "import signal, rbacgen.__main__ as m; signal.signal(2, signal.default_int_handler); m.main()"

@@ -6,14 +6,13 @@ import codecs
 import gzip
 import io
 import json
-import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from rbacgen.disk import WholeFile, explained
+from rbacgen.disk import STDIN_NAME, WholeFile, explained, stdin
 from rbacgen.errors import RbacgenError
 
 STDIN = "-"
@@ -25,14 +24,14 @@ Progress = Callable[[int], object]
 
 
 def log_name(log: str) -> str:
-    return "<stdin>" if log == STDIN else log
+    return STDIN_NAME if log == STDIN else log
 
 
 def text_pieces(log: str, progress: Progress | None = None) -> Iterator[str]:
     """Raises EOFError after the last piece of a compressed log that was cut off."""
     name = log_name(log)
     try:
-        with nullcontext(sys.stdin.buffer) if log == STDIN else Path(log).open("rb") as file:
+        with nullcontext(stdin()) if log == STDIN else Path(log).open("rb") as file:
             plain = io.BufferedReader(_Watched(file, progress), _PIECE_BYTES)
             stream = gzip.GzipFile(fileobj=plain) if plain.peek().startswith(_GZIP_MAGIC) else plain
             # A log that was truncated under its writer starts with a hole of NULs, which is not UTF-32.

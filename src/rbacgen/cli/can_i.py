@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -103,14 +102,14 @@ def _evidence(grant: Grant | None) -> Iterator[str]:
 
 def _answer_batch(file: str, specs: tuple[str, ...], options: Options, output_format: str) -> None:
     from rbacgen.access.reviews import read_reviews
-    from rbacgen.disk import decode, read_bytes, read_stream
+    from rbacgen.disk import STDIN_NAME, decode, read_bytes, read_stream, stdin
     from rbacgen.sources import view
 
     if file == "-" and "-" in specs:
         raise RbacgenError("the questions and a source cannot both come from stdin", "Put one in a file.")
     decide = view(specs, options).authorizer.decide
-    name = "<stdin>" if file == "-" else file
-    text = decode(read_stream(sys.stdin.buffer, name) if file == "-" else read_bytes(Path(file)))
+    name = STDIN_NAME if file == "-" else file
+    text = decode(read_stream(stdin(), name) if file == "-" else read_bytes(Path(file)))
     answers = [decide(identity, request).allowed for identity, request in read_reviews(text, name)]
     if output_format == "json":
         emit_json({"answers": answers})

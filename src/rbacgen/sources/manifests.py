@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from rbacgen.disk import WholeFile, read_stream
+from rbacgen.disk import STDIN_NAME, WholeFile, read_stream, stdin
 from rbacgen.errors import Problem, RbacgenError
 from rbacgen.model.objects import Rbac
 from rbacgen.model.validation import namespace_fault
@@ -19,8 +18,6 @@ from rbacgen.sources.builtin import is_bootstrap
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
 from rbacgen.text import did_you_mean
-
-STDIN = "<stdin>"
 
 
 def manifest_source(spec: Spec, options: Options) -> Source:
@@ -73,9 +70,9 @@ def _source(spec: Spec, reading: Reading, options: Options) -> Source:
 
 def _files(spec: Spec) -> Iterable[File]:
     if spec.kind == "stdin":
-        if sys.stdin is None or sys.stdin.isatty():
+        if stdin().isatty():
             raise RbacgenError("nothing is piped into -", "Pipe manifests in, or give a path.")
-        return [File(STDIN, read_stream(sys.stdin.buffer, STDIN))]
+        return [File(STDIN_NAME, read_stream(stdin(), STDIN_NAME))]
     if spec.kind == "git":
         from rbacgen.read.git import files_in_git
 
