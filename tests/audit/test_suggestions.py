@@ -55,6 +55,19 @@ def test_a_gate_that_would_grant_it_is_named_in_place_of_a_line(audit):
     assert missing["suggestion"] is None
 
 
+def test_another_release_that_would_grant_it_is_named_beside_a_line(project, run):
+    policy = """
+        from rbacgen import *
+        app = Controller("app", allow("get").on("", "pods").when(until("1.34")))
+        policy = Policy(app, releases=("1.33", "1.34"))
+    """
+    log = lines(event("get", "pods", user="system:serviceaccount:default:app"))
+    project.write({"policy/__init__.py": policy, "audit.log": log})
+    (missing,) = run("audit", "audit.log", "--format", "json").json["missing"]
+    assert missing["gate"] == "--release 1.33 with the default gates"
+    assert missing["suggestion"]
+
+
 def test_a_controller_that_a_gate_switches_off_is_still_checked(audit):
     gated = 'Controller("late", allow("list").on("", "pods")).when(SNAPSHOTS)'
     log = lines(event("list", "pods", user="system:serviceaccount:default:late"))

@@ -6,13 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from rbacgen.access.authorizer import Identity
-from rbacgen.access.near_misses import gate_that_allows
 from rbacgen.audit import snippets
 from rbacgen.audit.findings import Missing, Need, Suggestion
 from rbacgen.declare.policy import Policy
 from rbacgen.model.matching import Request
-from rbacgen.model.objects import Rbac, Role, Rule, user_key
+from rbacgen.model.objects import Role, Rule, user_key
 from rbacgen.model.origin import Origin
 from rbacgen.model.solver import Witness
 from rbacgen.model.validation import namespace_fault
@@ -22,7 +20,7 @@ from rbacgen.sources.builtin import builtin_policy
 
 def advised(lacking: Iterable[Missing], view: View) -> Iterator[Missing]:
     """What one user lacks on one resource in one place shares one line."""
-    gated = [replace(each, gate=_gate(view, each.need.identity, each.need.request)) for each in lacking]
+    gated = [replace(each, gate=_gate(view, each.need)) for each in lacking]
     verbs: dict[tuple[str, Request], set[str]] = defaultdict(set)
     for each in gated:
         if _needs_a_rule(each, view):
@@ -54,14 +52,10 @@ def _verbs_for(need: Need, view: View) -> set[str]:
     return {need.request.verb}
 
 
-def _gate(view: View, identity: Identity, request: Request) -> Witness | None:
-    for source in view.sources:
-        if source.policy and source.setting and source.policy.gates:
-            others = Rbac(item for other in view.sources if other is not source for item in other.rbac)
-            base = others.on_top_of(view.base)
-            if witness := gate_that_allows(source.policy, source.setting, base, identity, request):
-                return witness
-    return None
+def _gate(view: View, need: Need) -> Witness | None:
+    """Of the user's own policies. The gates of the bootstrap policy beneath are the cluster's to set."""
+    found = view.settings_that_allow(need.identity, need.request, beneath=False)
+    return next((witness for _, witness in found), None)
 
 
 def _can_be_written(need: Need) -> bool:

@@ -115,17 +115,19 @@ class View:
         ]
         return [*gates, *near_misses(self.authorizer, identity, request)]
 
-    def settings_that_allow(self, identity: Identity, request: Request) -> Iterator[tuple[str, Witness]]:
-        """The name of each Python policy, `builtin` beneath included, that allows it in some setting."""
+    def settings_that_allow(
+        self, identity: Identity, request: Request, *, beneath: bool = True
+    ) -> Iterator[tuple[str, Witness]]:
+        """The name of each Python policy that allows it in some setting. `beneath` includes `builtin`."""
         from rbacgen.access.near_misses import gate_that_allows
 
         for source in self.sources:
-            if source.policy and source.setting:
+            if source.policy and source.setting and (source.policy.gates or source.policy.releases):
                 others = Rbac([*self.base, *(item for item in self.own if item.key not in source.rbac)])
                 if witness := gate_that_allows(source.policy, source.setting, others, identity, request):
                     yield source.name, witness
         # A built-in role that a source replaces would be counted, though it is gone.
-        if self._base_setting and not any(item.key in self.base for item in self.own):
+        if beneath and self._base_setting and not any(item.key in self.base for item in self.own):
             witness = gate_that_allows(builtin_policy(), self._base_setting, self.own, identity, request)
             if witness:
                 yield "builtin", witness
