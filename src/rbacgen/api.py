@@ -1,5 +1,6 @@
 """The Python API for asking questions. The names for declaring a policy are in `rbacgen` itself."""
 
+from rbacgen.access.aggregation import effective_rules
 from rbacgen.access.authorizer import Authorizer, Decision, Grant, Identity
 from rbacgen.access.diff import Difference
 from rbacgen.access.effects import gate_statuses
@@ -47,6 +48,7 @@ __all__ = [
     "audit",
     "chart_files",
     "compare",
+    "effective_rules",
     "find_drift",
     "gate_statuses",
     "holdings",

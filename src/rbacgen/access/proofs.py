@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rbacgen.access.authorizer import Identity
 from rbacgen.access.conditional import ConditionalGrants, Held
@@ -13,12 +13,14 @@ from rbacgen.access.questions import as_sent
 from rbacgen.catalogue import bundled
 from rbacgen.declare.expectations import AccessExpectation, CoverExpectation, Expectation, WildcardExpectation
 from rbacgen.declare.policy import Policy
+from rbacgen.errors import short_path
 from rbacgen.model.conditions import ALWAYS, Condition, Since, any_of, constant
 from rbacgen.model.grouping import gather, in_words
 from rbacgen.model.matching import Permission, covers, overlap, permissions
 from rbacgen.model.objects import MASTERS_GROUP, Binding, Key, Rule, Subject
 from rbacgen.model.origin import NOWHERE, Origin
 from rbacgen.model.resolve import cases
+from rbacgen.model.settings import format_feature_gates
 from rbacgen.model.solver import Witness, find_setting
 from rbacgen.text import printable
 
@@ -35,6 +37,18 @@ class Verdict(NamedTuple):
     @property
     def holds(self) -> bool:
         return not self.failure
+
+    def as_json(self) -> dict[str, Any]:
+        origin, witness = self.expectation.origin, self.witness
+        return {
+            "expectation": str(self.expectation),
+            "holds": self.holds,
+            "detail": self.failure,
+            "release": str(witness.release) if witness and witness.release else None,
+            "featureGates": format_feature_gates(witness.gates) if witness else None,
+            "file": short_path(origin.file),
+            "line": origin.line,
+        }
 
 
 class _Breach(NamedTuple):

@@ -12,7 +12,6 @@ from rbacgen.errors import short_path
 from rbacgen.text import counted
 
 if TYPE_CHECKING:
-    from rbacgen.access.proofs import Verdict
     from rbacgen.declare.policy import Policy
     from rbacgen.golden.suite import Comparison
 
@@ -40,7 +39,7 @@ def command(update: bool, no_builtin: bool, output_format: str) -> None:
     if output_format == "json":
         fixtures = [_fixture_json(each, each in updated) for each in comparisons]
         emit_json(
-            {"passed": passed, "fixtures": fixtures, "expectations": list(map(_verdict_json, verdicts))}
+            {"passed": passed, "fixtures": fixtures, "expectations": [each.as_json() for each in verdicts]}
         )
     else:
         summary = [each.update for each in updated]
@@ -72,18 +71,3 @@ def _warn_of_dead_rules(policy: Policy) -> None:
 def _fixture_json(comparison: Comparison, updated: bool) -> dict[str, Any]:
     file = short_path(str(comparison.path))
     return {"file": file, "status": comparison.status, "updated": updated, "detail": comparison.detail}
-
-
-def _verdict_json(verdict: Verdict) -> dict[str, Any]:
-    from rbacgen.model.settings import format_feature_gates
-
-    origin, witness = verdict.expectation.origin, verdict.witness
-    return {
-        "expectation": str(verdict.expectation),
-        "holds": verdict.holds,
-        "detail": verdict.failure,
-        "release": str(witness.release) if witness and witness.release else None,
-        "featureGates": format_feature_gates(witness.gates) if witness else None,
-        "file": short_path(origin.file),
-        "line": origin.line,
-    }
