@@ -2,19 +2,10 @@
 
 import copy
 
-RBAC = "rbac.authorization.k8s.io"
+from tests.support.manifests import RBAC, manifest
+
 AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"
 APP = {"kind": "ServiceAccount", "name": "app", "namespace": "ops"}
-
-
-def manifest(kind, name, namespace=None, labels=None, annotations=None, **fields):
-    metadata = {"name": name, "namespace": namespace, "labels": labels, "annotations": annotations}
-    return {
-        "apiVersion": "v1" if kind == "ServiceAccount" else f"{RBAC}/v1",
-        "kind": kind,
-        "metadata": {key: value for key, value in metadata.items() if value},
-        **fields,
-    }
 
 
 def rule(verbs, resource):

@@ -1,4 +1,4 @@
-"""Manifests from a short notation: `get,list core:pods names=a,b`, or `get /metrics`."""
+"""Manifests with the defaults that most lint tests want, and their findings."""
 
 import yaml
 
@@ -6,37 +6,15 @@ from rbacgen.lint import LintSettings, lint
 from rbacgen.model.objects import Rbac
 from rbacgen.read.manifests import read_data
 from rbacgen.sources import Options, Source, View
-
-RBAC = "rbac.authorization.k8s.io"
-
-
-def rule(text):
-    if isinstance(text, dict):
-        return text
-    verbs, target, *names = text.split()
-    if ":" not in target:
-        return {"verbs": verbs.split(","), "nonResourceURLs": target.split(",")}
-    groups, resources = target.split(":")
-    spelt = {"core": "", "CORE": "core", "rbac": RBAC, "RBAC": "rbac"}
-    found = {"apiGroups": [spelt.get(each, each) for each in groups.split(",")]}
-    found |= {"resources": resources.split(","), "verbs": verbs.split(",")}
-    return found | ({"resourceNames": names[0].removeprefix("names=").split(",")} if names else {})
-
-
-def _object(kind, name, namespace, **metadata):
-    return {
-        "apiVersion": "v1" if kind == "ServiceAccount" else f"{RBAC}/v1",
-        "kind": kind,
-        "metadata": {"name": name, **({"namespace": namespace} if namespace else {}), **metadata},
-    }
+from tests.support.manifests import RBAC, manifest, rule
 
 
 def account(name, namespace="ops", **metadata):
-    return _object("ServiceAccount", name, namespace, **metadata)
+    return manifest("ServiceAccount", name, namespace, **metadata)
 
 
 def role(*rules, name="app", namespace=None, selects=None, **metadata):
-    made = _object("Role" if namespace else "ClusterRole", name, namespace, **metadata)
+    made = manifest("Role" if namespace else "ClusterRole", name, namespace, **metadata)
     made |= {} if selects is None else {"aggregationRule": {"clusterRoleSelectors": selects}}
     return made | {"rules": [rule(each) for each in rules]}
 
@@ -50,7 +28,7 @@ def subject(text):
 
 
 def binding(to, *subjects, name=None, namespace=None, kind="ClusterRole", **metadata):
-    made = _object("RoleBinding" if namespace else "ClusterRoleBinding", name or to, namespace, **metadata)
+    made = manifest("RoleBinding" if namespace else "ClusterRoleBinding", name or to, namespace, **metadata)
     reference = {"apiGroup": RBAC, "kind": kind, "name": to}
     return made | {"roleRef": reference, "subjects": [subject(each) for each in subjects or ["ops/app"]]}
 

@@ -2,26 +2,39 @@
 
 import json
 
-VERSION = "rbac.authorization.k8s.io/v1"
+RBAC = "rbac.authorization.k8s.io"
+VERSION = f"{RBAC}/v1"
+# In capitals, the words stand for themselves.
+_GROUPS = {"core": "", "rbac": RBAC, "CORE": "core", "RBAC": "rbac"}
 
 
 def rule(text):
+    if isinstance(text, dict):
+        return text
     verbs, target, *names = text.split()
     if target.startswith("/") or ":" not in target:
         return {"verbs": verbs.split(","), "nonResourceURLs": target.split(",")}
     groups, resources = target.split(":")
     return {
-        "verbs": verbs.split(","),
-        "apiGroups": ["" if group == "core" else group for group in groups.split(",")],
+        "apiGroups": [_GROUPS.get(group, group) for group in groups.split(",")],
         "resources": resources.split(","),
-        **({"resourceNames": names[0].split(",")} if names else {}),
+        "verbs": verbs.split(","),
+        **({"resourceNames": names[0].removeprefix("names=").split(",")} if names else {}),
+    }
+
+
+def manifest(kind, name, namespace=None, labels=None, annotations=None, **fields):
+    metadata = {"name": name, "namespace": namespace, "labels": labels, "annotations": annotations}
+    return {
+        "apiVersion": "v1" if kind == "ServiceAccount" else VERSION,
+        "kind": kind,
+        "metadata": {key: value for key, value in metadata.items() if value or key == "name"},
+        **fields,
     }
 
 
 def _head(kind, name, namespace, labels=None):
-    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
-    metadata |= {"labels": labels} if labels else {}
-    return {"apiVersion": VERSION, "kind": kind if namespace else f"Cluster{kind}", "metadata": metadata}
+    return manifest(kind if namespace else f"Cluster{kind}", name, namespace, labels)
 
 
 def role(name, *rules, namespace="", labels=None, selects=None):
