@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 import subprocess
@@ -24,16 +25,21 @@ def test_a_mistyped_command_gets_a_suggestion(run):
 
 def test_the_shell_completes_commands_and_flags(monkeypatch, run):
     monkeypatch.setenv("_RBACGEN_COMPLETE", "bash_complete")
-    for words, position, expected in (("rbacgen wh", "1", "who-can"), ("rbacgen diff --b", "2", "--by")):
+    for words, position, expected in (
+        ("rbacgen wh", "1", "plain,who-can"),
+        ("rbacgen diff --b", "2", "plain,--by"),
+        ("rbacgen audit au", "2", "file,au"),
+    ):
         monkeypatch.setenv("COMP_WORDS", words)
         monkeypatch.setenv("COMP_CWORD", position)
-        assert run().stdout == f"plain,{expected}\n"
+        assert run().stdout == f"{expected}\n"
 
 
-def test_a_closed_pipe_ends_quietly():
+@pytest.mark.parametrize("words", [["render", "builtin"], ["--help"]])
+def test_a_closed_pipe_ends_quietly(words):
     reader, writer = os.pipe()
     os.close(reader)
-    result = subprocess.run([*RBACGEN, "render", "builtin"], stdout=writer, stderr=subprocess.PIPE)
+    result = subprocess.run([*RBACGEN, *words], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (result.returncode, result.stderr) == (141, b"")
 
@@ -43,6 +49,11 @@ def test_a_closed_stdin_is_bad_input(monkeypatch, capsys, words):
     monkeypatch.setattr(sys, "stdin", None)
     assert cli(words.split(), standalone_mode=False) == 2
     assert "nothing is piped into -" in capsys.readouterr().err
+
+
+def test_a_link_loop_is_named_as_one(run, project):
+    Path("loop.yaml").symlink_to("loop.yaml")
+    assert os.strerror(errno.ELOOP) in run("lint", "loop.yaml").stderr
 
 
 def test_ctrl_c_ends_quietly(project):

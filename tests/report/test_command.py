@@ -109,3 +109,9 @@ def test_bad_usage_is_explained_and_writes_nothing(project, run, arguments, mess
     assert message in result.stderr
     assert sorted(path.name for path in project.path.iterdir()) == ["pipe", "roles.yaml"]
     assert (project.path / "roles.yaml").read_bytes() == before
+
+
+def test_only_a_page_or_an_empty_file_is_overwritten(run, project):
+    project.write({"Makefile": "mine", "page": ""})
+    codes = [run("report", "roles.yaml", "-o", name).exit_code for name in ("Makefile", "page", "page")]
+    assert (codes, (project.path / "Makefile").read_text()) == ([2, 0, 0], "mine")

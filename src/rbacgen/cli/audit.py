@@ -12,7 +12,7 @@ import click
 from rbacgen.audit import audit
 from rbacgen.audit.files import STDIN
 from rbacgen.audit.text import as_text, damage_in_words
-from rbacgen.cli.options import example, format_option, source_options, sources_option
+from rbacgen.cli.options import SOURCE, example, format_option, source_options, sources_option
 from rbacgen.cli.output import emit, emit_json, note
 from rbacgen.errors import RbacgenError
 from rbacgen.sources import Options, view
@@ -25,7 +25,7 @@ from rbacgen.text import printable
         "rbacgen audit audit.log.gz --unused\nkubectl logs deployment/backup | rbacgen audit - -f rbac.yaml"
     ),
 )
-@click.argument("logs", metavar="LOG...", nargs=-1, required=True)
+@click.argument("logs", metavar="LOG...", type=SOURCE, nargs=-1, required=True)
 @sources_option
 @click.option(
     "--user",

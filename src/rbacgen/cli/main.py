@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import signal
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -30,6 +32,7 @@ _MODULES = {
     "audit": "audit",
     "drift": "drift",
 }
+_T = TypeVar("_T")
 _BAD_INPUT = 2
 _MOST_PROBLEMS = 200
 
@@ -51,32 +54,40 @@ class _Commands(click.Group):
             f"No such command {cmd_name!r}. {did_you_mean(cmd_name, _MODULES)}".strip(), ctx
         )
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # `--help` and `--version` print here.
+        return _guarded(ctx, partial(super().parse_args, ctx, args))
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
-            if sys.stdout is None:
-                raise RbacgenError("stdout is closed", "To discard the output, send it to /dev/null.")
-            return super().invoke(ctx)
-        except RbacgenError as error:
-            for problem in error.problems[:_MOST_PROBLEMS]:
-                note(f"error: {problem}")
-            if len(error.problems) > _MOST_PROBLEMS:
-                note(f"and {counted(len(error.problems) - _MOST_PROBLEMS, 'more error')}")
-            ctx.exit(_BAD_INPUT)
-        except KeyboardInterrupt:
-            ctx.exit(128 + signal.SIGINT)
-        except BrokenPipeError:
-            # Exit 1 would read as "no" or "different".
-            _discard_stdout()
-            ctx.exit(141)
-        except OSError as error:
-            _discard_stdout()
-            note(f"error: {error}")
-            ctx.exit(_BAD_INPUT)
-        except MemoryError:
-            pass
-        # Outside the handler, so that the frames which hold the memory are gone.
-        note("error: out of memory\n  Split the input, or allow the process more memory.")
-        raise SystemExit(_BAD_INPUT)
+        return _guarded(ctx, partial(super().invoke, ctx))
+
+
+def _guarded(ctx: click.Context, step: Callable[[], _T]) -> _T:
+    try:
+        if sys.stdout is None:
+            raise RbacgenError("stdout is closed", "To discard the output, send it to /dev/null.")
+        return step()
+    except RbacgenError as error:
+        for problem in error.problems[:_MOST_PROBLEMS]:
+            note(f"error: {problem}")
+        if len(error.problems) > _MOST_PROBLEMS:
+            note(f"and {counted(len(error.problems) - _MOST_PROBLEMS, 'more error')}")
+        ctx.exit(_BAD_INPUT)
+    except KeyboardInterrupt:
+        ctx.exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        # Exit 1 would read as "no" or "different".
+        _discard_stdout()
+        ctx.exit(141)
+    except OSError as error:
+        _discard_stdout()
+        note(f"error: {error}")
+        ctx.exit(_BAD_INPUT)
+    except MemoryError:
+        pass
+    # Outside the handler, so that the frames which hold the memory are gone.
+    note("error: out of memory\n  Split the input, or allow the process more memory.")
+    raise SystemExit(_BAD_INPUT)
 
 
 def _discard_stdout() -> None:

@@ -9,7 +9,7 @@ import click
 
 from rbacgen.cli.options import SOURCE, example, source_options
 from rbacgen.cli.output import emit, note
-from rbacgen.disk import explained, write_files
+from rbacgen.disk import explained, read_bytes, write_files
 from rbacgen.errors import RbacgenError
 from rbacgen.report import html_report
 from rbacgen.sources import Options, view
@@ -44,6 +44,10 @@ def command(source: str, file: Path, options: Options) -> None:
     with explained("write", file, "Check its name and the folder's permissions."):
         if file.exists() and not file.is_file():
             raise RbacgenError(f"{file} is not a regular file", "Name a file, or write -o - for stdout.")
+        if file.exists() and not _may_replace(file):
+            raise RbacgenError(
+                f"{file} is no HTML page, and would be lost", "Delete it, or name another file."
+            )
     seen = view(source, options)
     page = html_report(seen)
     if str(file) == "-":
@@ -53,3 +57,10 @@ def command(source: str, file: Path, options: Options) -> None:
     write_files(target.parent, {target.name: page})
     sizes = (counted(len(seen.own.roles), "role"), counted(len(seen.own.bindings), "binding"))
     note(printable(f"Wrote {file}: {' and '.join(sizes)}."))
+
+
+def _may_replace(file: Path) -> bool:
+    """An empty file is one that was made for the purpose, as by mktemp."""
+    if file.suffix.lower() in (".html", ".htm") or not file.stat().st_size:
+        return True
+    return read_bytes(file).lower().startswith(b"<!doctype html")

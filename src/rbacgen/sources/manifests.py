@@ -80,7 +80,7 @@ def _files(spec: Spec) -> Iterable[File]:
     path = Path(spec.location)
     if path.suffix == ".py":
         raise RbacgenError("a path never runs Python", f"To run it, write py:{path}.", WholeFile(spec.text))
-    if not path.exists():
+    if not (path.exists() or path.is_symlink()):
         otherwise = "A source is a path, -, policy, py:PATH, builtin, git:REV:PATH or cluster."
         remedy = did_you_mean(spec.text.partition("@")[0], ("policy", "builtin", "cluster"), otherwise)
         raise RbacgenError("there is no such file or folder", remedy, WholeFile(spec.text))
