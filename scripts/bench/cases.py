@@ -77,9 +77,6 @@ class Bench:
     def diff(self) -> Iterator[Row]:
         diff = self._diff(5_000)
         ours, theirs = measure(self._runs, diff, _load(diff, "rbac.yaml", "changed.yaml"))
-        _require(
-            "4 permissions granted, 4 revoked" in diff.output.read_text(), "diff missed the changed rule"
-        )
         yield _at_most(1.2, "diff, N = 5,000", ours, "yaml.load_all of both", theirs)
 
     def can_i(self) -> Iterator[Row]:
@@ -106,11 +103,18 @@ class Bench:
         write_log(small, 100_000)
         write_log(large, 1_000_000)
         tenth, whole = (
-            Program([_RBACGEN, "audit", log, "-f", "builtin"], log.with_suffix(".txt"), (1,))
+            Program(
+                [_RBACGEN, "audit", log, "-f", "builtin"],
+                log.with_suffix(".txt"),
+                (1,),
+                prints=("\n2 missing permissions.", 1),
+            )
             for log in (small, large)
         )
         jq = Program(
-            [binary("jq"), "-c", "[.user.username,.verb,.objectRef]", large], self._folder / "jq.txt"
+            [binary("jq"), "-c", "[.user.username,.verb,.objectRef]", large],
+            self._folder / "jq.txt",
+            prints=("\n", 1_000_000),
         )
         smaller, ours, theirs = measure(min(self._runs, 3), tenth, whole, jq)
         met = ours.seconds <= 0.5 * theirs.seconds and ours.mebibytes < 150
@@ -141,7 +145,7 @@ class Bench:
 
     def _render(self, count: int) -> Program:
         folder = self._folder / str(count)
-        render = Program([_RBACGEN, "render"], folder / "rbac.yaml")
+        render = Program([_RBACGEN, "render"], folder / "rbac.yaml", prints=("\nkind: ", 3 * count))
         if not folder.exists():
             write_workload(folder, count)
             measure(1, render)
@@ -156,20 +160,29 @@ class Bench:
         return costs
 
     def _lint(self, count: int) -> Program:
-        return Program(
-            [_RBACGEN, "lint", "rbac.yaml"], self._render(count).output.with_name("lint.txt"), (0, 1)
-        )
+        # Each controller may patch deployments everywhere, which draws one note.
+        output = self._render(count).output.with_name("lint.txt")
+        return Program([_RBACGEN, "lint", "rbac.yaml"], output, prints=(f"\n{count:,} notes.", 1))
 
     def _diff(self, count: int) -> Program:
         old = self._render(count).output
         old.with_name("changed.yaml").write_text(old.read_text().replace("- widgets7\n", "- gadgets7\n"))
-        return Program([_RBACGEN, "diff", "rbac.yaml", "changed.yaml"], old.with_name("diff.txt"), (1,))
+        return Program(
+            [_RBACGEN, "diff", "rbac.yaml", "changed.yaml"],
+            old.with_name("diff.txt"),
+            (1,),
+            prints=("\n4 permissions granted, 4 revoked.", 1),
+        )
 
     def _batch(self, questions: int) -> Program:
         objects = self._render(_REVIEWED_CONTROLLERS).output
         reviews = objects.with_name(f"{questions}.jsonl")
         write_reviews(reviews, questions, _REVIEWED_CONTROLLERS)
-        return Program([_RBACGEN, "can-i", "--batch", reviews, "-f", objects], reviews.with_suffix(".txt"))
+        return Program(
+            [_RBACGEN, "can-i", "--batch", reviews, "-f", objects],
+            reviews.with_suffix(".txt"),
+            prints=("\n", questions),
+        )
 
 
 def _at_most(ratio: float, work: str, ours: Cost, beside: str, theirs: Cost) -> Row:

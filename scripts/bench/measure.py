@@ -31,6 +31,8 @@ class Program(NamedTuple):
     """Takes its stdout. The program runs in this file's folder."""
     exit_codes: tuple[int, ...] = (0,)
     environment: Mapping[str, str] = {}
+    prints: tuple[str, int] | None = None
+    """A text that its output must hold, and how often."""
 
 
 class Cost(NamedTuple):
@@ -58,5 +60,9 @@ def _once(program: Program) -> Cost:
     )
     if run.returncode or int(run.stdout.split()[0]) not in program.exit_codes:
         raise BenchmarkError(f"{' '.join(map(str, program.command))} failed:\n{run.stderr[-2000:]}")
+    if program.prints:
+        text, count = program.prints
+        if program.output.read_bytes().count(text.encode()) != count:
+            raise BenchmarkError(f"{program.output.name} does not hold {text!r} {count:,} times")
     _, seconds, peak = run.stdout.split()
     return Cost(float(seconds), int(peak) / _MAXRSS_PER_MIB)

@@ -83,7 +83,7 @@ def test_a_charts_options_become_gates(server, run, project):
 def test_the_bytes_do_not_depend_on_the_hash_seed(run, project):
     arguments = ["import", "builtin", "--with", "All=builtin@all-gates", "-o"]
     run(*arguments, "here")
-    program = [sys.executable, "-c", "from rbacgen.cli.main import main; main()", *arguments, "there"]
+    program = [sys.executable, "-c", "from rbacgen.__main__ import main; main()", *arguments, "there"]
     subprocess.run(program, env=os.environ | {"PYTHONHASHSEED": "random"}, check=True, capture_output=True)
     here, there = (
         {f.name: f.read_bytes() for f in project.path.glob(f"{n}/*.py")} for n in ("here", "there")

@@ -23,13 +23,15 @@ def test_an_installed_copy_works_in_an_empty_folder(tmp_path, route, run):
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
-    requirement = f"rbacgen[test] @ git+{ROOT.as_uri()}"
+    requirements = [f"git+{ROOT.as_uri()}", "pytest"]
     if route == "wheel":
         shell("git", "clone", "--quiet", ROOT, tmp_path / "clone")
         shell(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", tmp_path / "clone")
-        requirement = f"{next((tmp_path / 'dist').glob('*.whl'))}[test]"
+        requirements = [f"{next((tmp_path / 'dist').glob('*.whl'))}[test]"]
     shell(sys.executable, "-m", "venv", environment)
-    shell("pip", "install", "--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement)
+    shell(
+        "pip", "install", "--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt", *requirements
+    )
 
     shell("rbacgen", "init")
     assert "name: example-controller" in shell("rbacgen", "render")
