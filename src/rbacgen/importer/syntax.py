@@ -36,7 +36,7 @@ class Code:
         return self._broken(start, " " * (len(start) - len(start.lstrip())), end)
 
     def _broken(self, start: str, indent: str, end: str) -> list[str]:
-        raise NotImplementedError
+        return [start + self.flat + end]
 
     def names(self) -> Iterator[str]:
         """The variables and imports that it refers to."""
