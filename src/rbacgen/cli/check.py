@@ -33,11 +33,11 @@ def command(update: bool, no_builtin: bool, output_format: str) -> None:
     verdicts = [suite.prove(expectation) for expectation in suite.policy.expect]
     updated = [each for each in comparisons if update and each.updatable]
     suite.update(updated)
-    stale = [each for each in comparisons if each.status != "ok" and each not in updated]
+    stale = [each for each in comparisons if each.status != "ok" and not (update and each.updatable)]
     refuted = [verdict for verdict in verdicts if not verdict.holds]
     passed = not (stale or refuted or (updated and in_ci()))
     if output_format == "json":
-        fixtures = [_fixture_json(each, each in updated) for each in comparisons]
+        fixtures = [_fixture_json(each, update and each.updatable) for each in comparisons]
         emit_json(
             {"passed": passed, "fixtures": fixtures, "expectations": [each.as_json() for each in verdicts]}
         )

@@ -112,14 +112,16 @@ class _Reader:
                     Problem("this is an unrendered Helm template", _HELM_REMEDY, template or problem.place)
                 ]
             return [problem]
-        if self._seen > seen_before and template:
+        if self._seen == seen_before:
+            return []
+        if template:
             faults = self._problems[sound_until:]
             self._problems[sound_until:] = [
                 p._replace(remedy=_HELM_REMEDY) if "{{" in p.message else p for p in faults
             ]
-        if self._seen > seen_before and template and _TEMPLATED_NAME.search(text):
+        if template and _TEMPLATED_NAME.search(text):
             self._notes.append(Problem("this looks like an unrendered Helm template", _HELM_REMEDY, template))
-        if self._seen > seen_before and (place := _place_of(re.search("\ufffd", text), file.name)):
+        if place := _place_of(re.search("\ufffd", text), file.name):
             message = "this line is not UTF-8; as in kubectl, its odd bytes are read as U+FFFD"
             self._notes.append(Problem(message, "Save the file as UTF-8.", place))
         return []

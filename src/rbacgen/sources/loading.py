@@ -60,12 +60,13 @@ def _refuse_ambiguity(spec: Spec) -> None:
     word = spec.text
     if word not in _OTHER_SPELLINGS or not Path(word).is_dir():
         return
-    if word == "policy" and entry_file(load_config().policy) == entry_file(Path(word)) is not None:
+    config = load_config() if word == "policy" else None
+    if config and entry_file(config.policy) == entry_file(Path(word)) is not None:
         return
     from rbacgen.read.files import manifest_paths
 
     if any(manifest_paths(Path(word))):
-        other = "policy@default" if word == "policy" and load_config().file else _OTHER_SPELLINGS[word]
+        other = "policy@default" if config and config.file else _OTHER_SPELLINGS[word]
         raise RbacgenError(
             f"{word} is a kind of source, and also a folder of manifests here",
             f"Write ./{word} for the folder, or {other} for the other.",
