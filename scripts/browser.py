@@ -98,8 +98,9 @@ def firefox() -> Iterator[Callable[..., Any]]:
 
 
 def take_screenshot() -> None:
-    from rbacgen.report import html_report
-    from rbacgen.sources import Options, view
+    from rbacgen.outputs.report import html_report
+    from rbacgen.sources.source import Options
+    from rbacgen.sources.views import view
 
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         report = Path(folder, "report.html")

@@ -25,9 +25,9 @@ import yaml
 from rbacgen.api import import_policy, load, write_package
 from rbacgen.errors import RbacgenError
 from rbacgen.model.objects import KINDS, Binding, Object, Rbac, Role
-from rbacgen.read.manifests import File, read_files
-from rbacgen.sources import Options, Source
 from rbacgen.sources.helm.gates import FALSE_SUFFIX
+from rbacgen.sources.read.manifests import File, read_files
+from rbacgen.sources.source import Options, Source
 
 _RELEASE, _NAMESPACE, _KUBERNETES = "compared", "ops", "1.34"
 _MOST_DRAWS = 20

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from rbacgen.config import Config, load_config
 from rbacgen.errors import RbacgenError
-from rbacgen.read.git import Revision
-from rbacgen.sources import default_specs
+from rbacgen.sources.loading import default_specs
+from rbacgen.sources.read.git import Revision
 from rbacgen.sources.specs import parse_spec
 
 _LONGEST_ERROR = 5_000

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from rbacgen.disk import write_files
+from rbacgen.support.disk import write_files
 from scripts.bench import peers
 from scripts.bench.audit_log import write_log
 from scripts.bench.measure import RBACGEN, Cost, Program, Row, at_most, measure, require

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from rbacgen.disk import write_files
+from rbacgen.support.disk import write_files
 from scripts.bench.measure import RBACGEN, Program, Row, measure, require
 from scripts.binaries import binary
 

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rbacgen.disk import write_files
 from rbacgen.model.objects import Binding, Object, Role, Rule, Selector, Subject
-from rbacgen.render.yaml_text import yaml_documents
+from rbacgen.outputs.render.yaml_text import yaml_documents
+from rbacgen.support.disk import write_files
 from scripts.bench.measure import RBACGEN, Program, Row, measure
 
 _SECONDS, _MEBIBYTES = 5, 1024

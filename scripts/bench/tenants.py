@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from rbacgen.disk import write_files
+from rbacgen.support.disk import write_files
 from scripts.bench.measure import RBACGEN, Program, Row, at_most, measure, require
 
 _POLICY = """\

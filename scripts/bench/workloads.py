@@ -6,7 +6,7 @@ import json
 import random
 from pathlib import Path
 
-from rbacgen.disk import write_files
+from rbacgen.support.disk import write_files
 
 # Seven rules that every controller has. The eighth is its own.
 _SHARED = [

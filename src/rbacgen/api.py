@@ -6,7 +6,12 @@ from rbacgen.access.holdings import holdings
 from rbacgen.access.members import Members
 from rbacgen.access.near_misses import near_misses
 from rbacgen.access.questions import interpret
-from rbacgen.audit.findings import Findings
+from rbacgen.analyses.audit.findings import Findings
+from rbacgen.analyses.diff.difference import Difference
+from rbacgen.analyses.diff.gate_effects import gate_statuses
+from rbacgen.analyses.drift import find_drift, load_sides, remedies
+from rbacgen.analyses.fixtures.suite import Suite
+from rbacgen.analyses.lint import Finding, Installer, LintSettings, lint
 from rbacgen.commands.audit import audit
 from rbacgen.commands.check import Checked, check
 from rbacgen.commands.describe import Description, describe
@@ -19,27 +24,24 @@ from rbacgen.commands.lint import installer_role, lint_sources, load_installer
 from rbacgen.commands.questions import Answer, Answers, Holders, can_i, can_i_batch, who_can
 from rbacgen.commands.render import Rendered, render, render_all
 from rbacgen.commands.review import Review, review
+from rbacgen.commands.scaffold import Scaffolding
 from rbacgen.config import load_config
-from rbacgen.diff.difference import Difference
-from rbacgen.diff.gate_effects import gate_statuses
-from rbacgen.drift import find_drift, load_sides, remedies
 from rbacgen.errors import Diagnostic, RbacgenError
-from rbacgen.golden.suite import Suite
-from rbacgen.importer import import_policy, write_package
-from rbacgen.lint import Finding, Installer, LintSettings, lint
 from rbacgen.model.matching import Permission, Request
 from rbacgen.model.objects import Key, Rbac
-from rbacgen.read.members import load_members
-from rbacgen.render.folder import write_manifests
-from rbacgen.render.helm import Values, chart_files, rules_file, template_file, write_chart
-from rbacgen.render.kustomize import write_kustomize
-from rbacgen.render.yaml_text import yaml_documents
-from rbacgen.report import html_report
-from rbacgen.scaffold import Scaffolding
-from rbacgen.shipping.output import Output
-from rbacgen.sources import Options, Source, View, load, view
-from rbacgen.transform.namespaced import namespaced
-from rbacgen.transform.relocate import relocate
+from rbacgen.outputs.importer import import_policy, write_package
+from rbacgen.outputs.render.folder import write_manifests
+from rbacgen.outputs.render.helm import Values, chart_files, rules_file, template_file, write_chart
+from rbacgen.outputs.render.kustomize import write_kustomize
+from rbacgen.outputs.render.yaml_text import yaml_documents
+from rbacgen.outputs.report import html_report
+from rbacgen.outputs.shipping.output import Output
+from rbacgen.outputs.transform.namespaced import namespaced
+from rbacgen.outputs.transform.relocate import relocate
+from rbacgen.sources.loading import load
+from rbacgen.sources.read.members import load_members
+from rbacgen.sources.source import Options, Source
+from rbacgen.sources.views import View, view
 
 __all__ = [
     "Answer",

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Protocol
 
-from rbacgen.text import printable
+from rbacgen.support.text import printable
 
 _INSTALLED_BUILTIN = f"{__file__.removesuffix('errors.py')}bootstrap{os.sep}"
 

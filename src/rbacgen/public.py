@@ -1,13 +1,17 @@
 """The names that a policy imports from `rbacgen`."""
 
-from rbacgen.declare.arguments import Verbatim, when
-from rbacgen.declare.controller import Controller
-from rbacgen.declare.helpers import as_owner, leader_election, record_events
-from rbacgen.declare.overlays import extend, remove, revoke, unbind
-from rbacgen.declare.policy import Policy
-from rbacgen.declare.profiles import Profile
-from rbacgen.declare.releases import alpha, beta, deprecated, ga, removed, since, until
-from rbacgen.declare.roles import (
+from rbacgen.errors import RbacgenError
+from rbacgen.groups import Group
+from rbacgen.model.conditions import Condition
+from rbacgen.model.gates import Gate
+from rbacgen.sources.declare.arguments import Verbatim, when
+from rbacgen.sources.declare.controller import Controller
+from rbacgen.sources.declare.helpers import as_owner, leader_election, record_events
+from rbacgen.sources.declare.overlays import extend, remove, revoke, unbind
+from rbacgen.sources.declare.policy import Policy
+from rbacgen.sources.declare.profiles import Profile
+from rbacgen.sources.declare.releases import alpha, beta, deprecated, ga, removed, since, until
+from rbacgen.sources.declare.roles import (
     ClusterRole,
     ClusterRoleBinding,
     ClusterRoleRef,
@@ -17,15 +21,11 @@ from rbacgen.declare.roles import (
     feeding,
     select,
 )
-from rbacgen.declare.rules import OWN, READ, READ_WRITE, WRITE, Allow, RuleArgument, Rules, allow
-from rbacgen.declare.steps import Step
-from rbacgen.declare.subjects import AccountRef, ServiceAccount, User, UserGroup, isolated, only
-from rbacgen.declare.waivers import waive
-from rbacgen.derive import everything, rules_of
-from rbacgen.errors import RbacgenError
-from rbacgen.groups import Group
-from rbacgen.model.conditions import Condition
-from rbacgen.model.gates import Gate
+from rbacgen.sources.declare.rules import OWN, READ, READ_WRITE, WRITE, Allow, RuleArgument, Rules, allow
+from rbacgen.sources.declare.steps import Step
+from rbacgen.sources.declare.subjects import AccountRef, ServiceAccount, User, UserGroup, isolated, only
+from rbacgen.sources.declare.waivers import waive
+from rbacgen.sources.derive import everything, rules_of
 
 __all__ = [
     "OWN",

@@ -30,7 +30,7 @@ def pytest_pycollect_makeitem(
     """Runs for each name in a test module."""
     if not _is_ours(obj):
         return None
-    from rbacgen.golden.pytest_items import collect
+    from rbacgen.analyses.fixtures.pytest_items import collect
 
     project, no_builtin = vars(obj)["rbacgen_project"]
     return collect(collector, name, (collector.path.parent / project).resolve(), no_builtin, _UPDATED, _NOTE)

@@ -6,14 +6,14 @@ import io
 import pytest
 
 from rbacgen import RbacgenError
+from rbacgen.analyses.lint.engine import Outcome
 from rbacgen.api import load
-from rbacgen.lint.engine import Outcome
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.objects import Key
-from rbacgen.read.members import read_members
-from rbacgen.report.contents import contents
+from rbacgen.outputs.report.contents import contents
 from rbacgen.schemas import validator
-from rbacgen.sources import view
+from rbacgen.sources.read.members import read_members
+from rbacgen.sources.views import view
 from tests.support.manifests import as_file, binding, granted, manifest, role
 
 DEVS = Key("Group", "", "devs")

@@ -6,8 +6,8 @@ from rbacgen.access.aggregation import effective_rules
 from rbacgen.access.authorizer import Identity
 from rbacgen.model.grouping import in_words
 from rbacgen.model.objects import Key, Rbac
-from rbacgen.read.manifests import read_data
 from rbacgen.schemas import validator
+from rbacgen.sources.read.manifests import read_data
 from tests.support.manifests import as_file, binding, granted, role
 
 
@@ -267,7 +267,7 @@ def test_describe_marks_what_no_request_can_use(ask):
 
 
 def test_a_table_too_wide_for_the_terminal_becomes_a_list(ask, monkeypatch):
-    monkeypatch.setattr("rbacgen.output.tables._room", lambda: 40)
+    monkeypatch.setattr("rbacgen.outputs.results.tables._room", lambda: 40)
     objects = granted("get,list,bind apps:deployments")
     assert ask(objects, "describe ann --no-builtin").stdout.splitlines()[2:] == [
         "deployments.apps, cluster-wide",

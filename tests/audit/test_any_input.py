@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbacgen import RbacgenError
-from rbacgen.audit.logs.forbidden import Refusal, refusals_in
+from rbacgen.analyses.audit.logs.forbidden import Refusal, refusals_in
 from rbacgen.commands.audit import audit
-from rbacgen.output.audit import as_text
-from rbacgen.sources import Options, view
+from rbacgen.outputs.results.audit import as_text
+from rbacgen.sources.source import Options
+from rbacgen.sources.views import view
 from tests.audit.exports import EXPORTS, aks, gke, reduced
 from tests.audit.logs import OWNER_REFUSAL, event, lines
 from tests.audit.test_exports import EVENTS

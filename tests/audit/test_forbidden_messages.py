@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rbacgen.audit.logs.forbidden import (
+from rbacgen.analyses.audit.logs.forbidden import (
     Denial,
     Escalation,
     OwnerRefusal,

@@ -4,9 +4,9 @@ import json
 import pytest
 
 from rbacgen import RbacgenError
-from rbacgen.audit.logs import stream
-from rbacgen.audit.logs.files import text_pieces
-from rbacgen.audit.logs.records import Reader
+from rbacgen.analyses.audit.logs import stream
+from rbacgen.analyses.audit.logs.files import text_pieces
+from rbacgen.analyses.audit.logs.records import Reader
 from tests.audit.logs import USER, denial, event, lacking, lines
 
 NAMES = ["a", "zoë😀", 'b"}],{']

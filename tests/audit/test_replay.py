@@ -1,8 +1,8 @@
 import pytest
 
-from rbacgen.audit import tally
-from rbacgen.audit.logs import stages
-from rbacgen.audit.logs.events import decode_event, request_of
+from rbacgen.analyses.audit import tally
+from rbacgen.analyses.audit.logs import stages
+from rbacgen.analyses.audit.logs.events import decode_event, request_of
 from rbacgen.model.matching import Request
 from tests.audit.logs import USER, decided, denial, event, lacking, lines, received
 

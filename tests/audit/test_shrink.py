@@ -3,9 +3,9 @@ import random
 import pytest
 import yaml
 
+from rbacgen.analyses.audit.logs.events import decode_event, request_of
 from rbacgen.api import Authorizer, Identity, Rbac, load, view
 from rbacgen.api import audit as audit_logs
-from rbacgen.audit.logs.events import decode_event, request_of
 from tests.audit.logs import USER, denial, event, lines, policy
 
 EVERYTHING = 'allow("*").on("*", "*")'

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from rbacgen.audit import snippets
+from rbacgen.analyses.audit import snippets
 from rbacgen.model.objects import Rule
 from tests.audit.logs import event, lines
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rbacgen.sources import load
+from rbacgen.sources.loading import load
 from tests.bootstrap.comparison import comparable, manifests
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from rbacgen import progress
-from rbacgen.output.streams import note
+from rbacgen.outputs.results.streams import note
+from rbacgen.support import progress
 
 pty = pytest.importorskip("pty")
 

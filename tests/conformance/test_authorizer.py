@@ -12,9 +12,9 @@ from rbacgen import RbacgenError
 from rbacgen.access.aggregation import effective_rules
 from rbacgen.model.manifest import rule_manifest, to_manifest
 from rbacgen.model.objects import Binding, Rbac, Subject
-from rbacgen.read.manifests import File, read_data, read_files
-from rbacgen.render.yaml_text import yaml_documents
-from rbacgen.sources import load
+from rbacgen.outputs.render.yaml_text import yaml_documents
+from rbacgen.sources.loading import load
+from rbacgen.sources.read.manifests import File, read_data, read_files
 from tests.support import manifests, strategies
 from tests.support.strategies import NAMESPACES, REQUESTS, random_rbac
 

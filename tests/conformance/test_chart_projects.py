@@ -8,8 +8,8 @@ import pytest
 
 from rbacgen.api import load
 from scripts.binaries import binary
-from tests.golden.conftest import edit
-from tests.golden.test_check import RBAC
+from tests.fixtures.conftest import edit
+from tests.fixtures.test_check import RBAC
 from tests.support.snippets import ROOT, run_snippets
 
 pytestmark = pytest.mark.conformance

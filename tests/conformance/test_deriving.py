@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from rbacgen.sources import load
+from rbacgen.sources.loading import load
 from scripts.record_catalogue import resource_lists
 from tests.bootstrap.comparison import comparable, manifests
 

@@ -11,11 +11,11 @@ import yaml
 
 from policy import policy as bootstrap
 from rbacgen import Controller, Gate, Policy, RbacgenError, allow, extend, remove, revoke
-from rbacgen.disk import write_files
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.settings import all_on
-from rbacgen.render.helm import Values, chart_files
-from rbacgen.transform.relocate import Placement, Relocation
+from rbacgen.outputs.render.helm import Values, chart_files
+from rbacgen.outputs.transform.relocate import Placement, Relocation
+from rbacgen.support.disk import write_files
 from scripts.binaries import binary
 from tests.ship.policies import AWKWARD, ENTANGLED, LIFECYCLE, by_key
 

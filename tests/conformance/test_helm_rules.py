@@ -7,9 +7,9 @@ import yaml
 
 from rbacgen import ClusterRole, Gate, Policy, Role, allow, alpha, beta, since, when
 from rbacgen.api import chart_files, rules_file, template_file
-from rbacgen.disk import write_files
 from rbacgen.model.manifest import rule_manifest
-from rbacgen.render.helm.expressions import literal, template_scalar
+from rbacgen.outputs.render.helm.expressions import literal, template_scalar
+from rbacgen.support.disk import write_files
 from scripts.binaries import binary
 from tests.conformance.test_helm import Helm, rendered
 from tests.ship.policies import TEXTS, holding

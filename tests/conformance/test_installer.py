@@ -11,9 +11,9 @@ from itertools import product
 import pytest
 import yaml
 
-from rbacgen.disk import write_files
-from rbacgen.lint import Installer
-from rbacgen.lint.installer import MODES
+from rbacgen.analyses.lint import Installer
+from rbacgen.analyses.lint.installer import MODES
+from rbacgen.support.disk import write_files
 from scripts.binaries import binary
 from tests.lint.builders import RBAC, account, as_yaml, binding, findings, granted, role, view_of
 

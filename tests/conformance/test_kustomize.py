@@ -8,7 +8,7 @@ import yaml
 from policy import policy as bootstrap
 from rbacgen import Policy
 from rbacgen.model.manifest import to_manifest
-from rbacgen.render.kustomize import write_kustomize
+from rbacgen.outputs.render.kustomize import write_kustomize
 from scripts.binaries import binary
 from tests.ship.policies import ENTANGLED, OPERATOR, TEXTS, by_key, holding
 

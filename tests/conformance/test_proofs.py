@@ -8,10 +8,11 @@ from dataclasses import replace
 import pytest
 
 from rbacgen import User
+from rbacgen.analyses.proofs import Prover
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.objects import Binding, Role, Selector, Subject
-from rbacgen.proofs import Prover
-from rbacgen.sources import Options, Source, View
+from rbacgen.sources.source import Options, Source
+from rbacgen.sources.views import View
 from scripts.binaries import binary
 from tests.support.conditional import UNDATED_SPACE, all_settings, random_conditional
 from tests.support.manifests import RBAC, as_file, manifest

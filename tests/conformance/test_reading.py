@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from rbacgen import RbacgenError
-from rbacgen.read.manifests import File, read_data, read_files
-from rbacgen.sources import load
+from rbacgen.sources.loading import load
+from rbacgen.sources.read.manifests import File, read_data, read_files
 from scripts.binaries import binary
 from tests.support.documents import generated_files
 from tests.support.git import commit

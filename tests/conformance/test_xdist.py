@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.golden.conftest import inner_pytest, repo, stored
-from tests.golden.test_older_form import anew, older
+from tests.fixtures.conftest import inner_pytest, repo, stored
+from tests.fixtures.test_older_form import anew, older
 
 __all__ = ["inner_pytest", "older", "repo"]
 pytestmark = pytest.mark.conformance

@@ -1,6 +1,6 @@
 import pytest
 
-from rbacgen.output import diff as diff_text
+from rbacgen.outputs.results import diff as diff_text
 from rbacgen.schemas import validator
 from tests.support.manifests import binding, granted, role
 

@@ -10,9 +10,9 @@ from operator import or_
 import pytest
 
 from rbacgen import Gate, RbacgenError
+from rbacgen.analyses.diff.difference import by_role, by_subject
 from rbacgen.api import Identity, Options, Rbac, Source, compare, find_drift
 from rbacgen.commands import diff_sides
-from rbacgen.diff.difference import by_role, by_subject
 from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import substitute
 from rbacgen.model.matching import allows

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from rbacgen.model.manifest import to_manifest
-from rbacgen.sources import load
+from rbacgen.sources.loading import load
 
 
 class Package:

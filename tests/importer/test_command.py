@@ -4,7 +4,7 @@ import pytest
 
 from rbacgen import ClusterRole, Controller, allow
 from rbacgen.groups import CORE
-from rbacgen.importer import package_files
+from rbacgen.outputs.importer import package_files
 
 PODS = allow("get").on(CORE, "pods")
 
@@ -81,7 +81,7 @@ def test_code_that_would_give_other_objects_is_never_written(
     def faulty(*arguments):
         return {name: text.replace(right, wrong) for name, text in package_files(*arguments).items()}
 
-    monkeypatch.setattr("rbacgen.importer.package_files", faulty)
+    monkeypatch.setattr("rbacgen.outputs.importer.package_files", faulty)
     result = run("import", "base.json", "--with", "A=more.json", "-o", "policy")
     assert result.exit_code == 2
     assert message in result.stderr

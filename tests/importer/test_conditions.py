@@ -8,11 +8,11 @@ import pytest
 from rbacgen import ClusterRole, Gate, RbacgenError, ServiceAccount, User, allow, when
 from rbacgen.api import import_policy, load, write_package
 from rbacgen.groups import CORE
-from rbacgen.importer.roundtrip import check_every_setting
 from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS
 from rbacgen.model.space import SettingSpace
-from rbacgen.sources import Source
+from rbacgen.outputs.importer.roundtrip import check_every_setting
+from rbacgen.sources.source import Source
 
 CREATE = Gate("rbac.create", default=True, value="rbac.create")
 VAULT = Gate("vault.enabled", default=False, value="vault.enabled")

@@ -2,10 +2,11 @@
 
 import yaml
 
-from rbacgen.lint import LintSettings, lint
+from rbacgen.analyses.lint import LintSettings, lint
 from rbacgen.model.objects import Rbac
-from rbacgen.read.manifests import read_data
-from rbacgen.sources import Options, Source, View
+from rbacgen.sources.read.manifests import read_data
+from rbacgen.sources.source import Options, Source
+from rbacgen.sources.views import View
 from tests.support.manifests import RBAC, manifest, rule
 
 

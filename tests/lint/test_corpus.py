@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import pytest
 
+from rbacgen.analyses.lint import LintSettings, dead_rules, lint
 from rbacgen.catalogue import bundled
-from rbacgen.lint import LintSettings, dead_rules, lint
 from rbacgen.model.grouping import USUAL_VERBS
 from rbacgen.model.objects import Rbac
-from rbacgen.sources import Options, Source, View, view
+from rbacgen.sources.source import Options, Source
+from rbacgen.sources.views import View, view
 
 SERVED = [resource for resource in bundled().resources if resource.served]
 GROUPS = sorted({resource.group for resource in SERVED})

@@ -1,6 +1,6 @@
 import pytest
 
-from rbacgen.lint import LintSettings, dead_rules
+from rbacgen.analyses.lint import LintSettings, dead_rules
 from tests.lint.builders import RBAC, binding, crd, findings, granted, role, verdicts, view_of, warnings
 
 WIDGETS = crd("example.com", "widgets", "Widget")

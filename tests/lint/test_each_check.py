@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from rbacgen import ClusterRole, Controller, Gate, Policy, allow, rules_of
-from rbacgen.lint import Installer, LintSettings, lint
-from rbacgen.lint.engine import CHECKS
-from rbacgen.sources import Source, View
+from rbacgen.analyses.lint import Installer, LintSettings, lint
+from rbacgen.analyses.lint.engine import CHECKS
+from rbacgen.sources.source import Source
+from rbacgen.sources.views import View
 from tests.lint.builders import RBAC, account, binding, findings, granted, role, rule
 
 A, B = Gate("A", default=False), Gate("B", default=False)

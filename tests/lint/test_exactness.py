@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from rbacgen.lint import Installer, LintSettings, lint
+from rbacgen.analyses.lint import Installer, LintSettings, lint
 from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.objects import Account, Binding, Role, Rule, Subject
-from rbacgen.sources import Options, Source, View
+from rbacgen.sources.source import Options, Source
+from rbacgen.sources.views import View
 from tests.support.conditional import all_settings, random_conditional
 
 RBAC = "rbac.authorization.k8s.io"

@@ -3,10 +3,11 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from rbacgen.lint import Installer
+from rbacgen.analyses.lint import Installer
 from rbacgen.model.matching import permissions
 from rbacgen.model.objects import Rbac
-from rbacgen.sources import Source, View
+from rbacgen.sources.source import Source
+from rbacgen.sources.views import View
 from tests.lint.builders import account, as_yaml, binding, findings, granted, role, view_of
 
 TARGET = role("get,list core:pods", name="target")

@@ -22,9 +22,10 @@ from rbacgen import (
     until,
     when,
 )
-from rbacgen.lint import LintSettings, dead_rules, lint
-from rbacgen.render.yaml_text import yaml_documents
-from rbacgen.sources import Source, View, view
+from rbacgen.analyses.lint import LintSettings, dead_rules, lint
+from rbacgen.outputs.render.yaml_text import yaml_documents
+from rbacgen.sources.source import Source
+from rbacgen.sources.views import View, view
 from tests.lint.builders import verdicts
 
 A, B, C = (Gate(name, default=False) for name in "ABC")

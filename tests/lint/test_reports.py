@@ -6,15 +6,16 @@ from dataclasses import replace
 import pytest
 
 from rbacgen import Gate
+from rbacgen.analyses.lint.config import LintSettings
+from rbacgen.analyses.lint.engine import examine
 from rbacgen.api import lint, lint_sources, view
-from rbacgen.lint.config import LintSettings
-from rbacgen.lint.engine import examine
 from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.origin import Origin
 from rbacgen.model.space import SettingSpace
-from rbacgen.output.lint import as_json, summary
+from rbacgen.outputs.results.lint import as_json, summary
 from rbacgen.schemas import validator
-from rbacgen.sources import Source, View
+from rbacgen.sources.source import Source
+from rbacgen.sources.views import View
 from tests.lint.builders import account, as_yaml, binding, granted, role, verdicts, view_of
 
 FORMATS = ("text", "markdown", "github", "json", "sarif")

@@ -12,9 +12,9 @@ import yaml
 
 import rbacgen.schemas
 from rbacgen import Gate, Policy, bootstrap, groups
+from rbacgen.analyses.lint.engine import CHECKS
 from rbacgen.cli.main import cli
-from rbacgen.lint.engine import CHECKS
-from rbacgen.render.helm import chart_files
+from rbacgen.outputs.render.helm import chart_files
 
 PROMISED = Path(__file__).with_name("promised.txt")
 

@@ -1,8 +1,8 @@
 import pytest
 
+from rbacgen.analyses.proofs import Prover, configured_expectations
 from rbacgen.config import load_config
-from rbacgen.proofs import Prover, configured_expectations
-from rbacgen.sources import view
+from rbacgen.sources.views import view
 from tests.support.manifests import as_file
 
 

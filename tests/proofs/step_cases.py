@@ -8,8 +8,9 @@ from typing import NamedTuple
 from rbacgen.access.authorizer import Identity
 from rbacgen.access.escalation import ADMIN, Goal
 from rbacgen.model.matching import Request
-from rbacgen.sources import Options, view
 from rbacgen.sources.reach import escalation_graph
+from rbacgen.sources.source import Options
+from rbacgen.sources.views import view
 from tests.support.manifests import as_file, binding, granted, role
 
 CSR = "certificates.k8s.io:certificatesigningrequests"

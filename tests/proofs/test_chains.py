@@ -23,11 +23,12 @@ from rbacgen import (
     only,
     when,
 )
+from rbacgen.analyses.proofs import Prover
 from rbacgen.errors import RbacgenError
 from rbacgen.model.manifest import to_manifest
-from rbacgen.proofs import Prover
 from rbacgen.schemas import validator
-from rbacgen.sources import Source, View
+from rbacgen.sources.source import Source
+from rbacgen.sources.views import View
 from tests.support.manifests import binding, granted, role
 from tests.support.snippets import ROOT
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 import pytest
 
 from rbacgen import Controller, Gate, Policy, RbacgenError, allow
+from rbacgen.analyses.proofs import Prover, configured_expectations
 from rbacgen.config import load_config
-from rbacgen.declare.condition_text import parse_condition
-from rbacgen.proofs import Prover, configured_expectations
-from rbacgen.sources import Source, View
+from rbacgen.sources.declare.condition_text import parse_condition
+from rbacgen.sources.source import Source
+from rbacgen.sources.views import View
 from tests.support.conditional import DATED_SPACE, random_condition
 from tests.support.manifests import binding, granted, role
 

@@ -9,11 +9,12 @@ import pytest
 
 from rbacgen import AccountRef, ClusterRoleRef, User, UserGroup, isolated, only, when
 from rbacgen.access.authorizer import Identity
+from rbacgen.analyses.proofs import Prover
 from rbacgen.model.matching import Request, allows
 from rbacgen.model.objects import Binding, Key, Role
 from rbacgen.model.origin import Origin
-from rbacgen.proofs import Prover
-from rbacgen.sources import Options, Source, View
+from rbacgen.sources.source import Options, Source
+from rbacgen.sources.views import View
 from tests.proofs import brute_force
 from tests.support.conditional import (
     all_settings,

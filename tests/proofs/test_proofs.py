@@ -21,12 +21,13 @@ from rbacgen import (
     since,
     when,
 )
-from rbacgen.diff.difference import by_role
-from rbacgen.diff.gate_effects import gate_effect
+from rbacgen.analyses.diff.difference import by_role
+from rbacgen.analyses.diff.gate_effects import gate_effect
+from rbacgen.analyses.proofs import Prover
 from rbacgen.groups import ANY_GROUP, COORDINATION, CORE
 from rbacgen.model.conditions import ALWAYS
-from rbacgen.proofs import Prover
-from rbacgen.sources import Options, Source, View
+from rbacgen.sources.source import Options, Source
+from rbacgen.sources.views import View
 
 A, B = Gate("A", default=False), Gate("B", default=False)
 ANN = User("ann")

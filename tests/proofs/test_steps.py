@@ -4,8 +4,9 @@ from rbacgen.access.authorizer import Identity
 from rbacgen.access.escalation import ADMIN, ASSUMPTIONS, STEPS, Goal
 from rbacgen.access.escalation.steps import CONSTRAINED_STEPS
 from rbacgen.model.matching import Request
-from rbacgen.sources import Options, view
 from rbacgen.sources.reach import escalation_graph
+from rbacgen.sources.source import Options
+from rbacgen.sources.views import view
 from tests.proofs.step_cases import CASES, IN_A, IN_B, SECRETS, TARGETS, chain_in
 from tests.support.manifests import as_file, binding, granted, manifest, role
 from tests.support.snippets import ROOT

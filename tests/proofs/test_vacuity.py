@@ -15,8 +15,9 @@ from rbacgen import (
     isolated,
     only,
 )
-from rbacgen.proofs import Prover
-from rbacgen.sources import Source, View
+from rbacgen.analyses.proofs import Prover
+from rbacgen.sources.source import Source
+from rbacgen.sources.views import View
 from tests.support.manifests import as_file, binding, granted
 
 BACKUP = Controller("backup", allow("list").on("velero.example.com", "restores"), namespace="storage")

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from rbacgen import RbacgenError
-from rbacgen.read import manifests
-from rbacgen.read.block_style import BlockReader
-from rbacgen.read.documents import documents
-from rbacgen.read.manifests import File, read_files
+from rbacgen.sources.read import manifests
+from rbacgen.sources.read.block_style import BlockReader
+from rbacgen.sources.read.documents import documents
+from rbacgen.sources.read.manifests import File, read_files
 from tests.support.documents import generated_files
 from tests.support.manifests import binding
 

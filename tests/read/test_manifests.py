@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rbacgen import RbacgenError, disk
+from rbacgen import RbacgenError
 from rbacgen.model.objects import Role, Rule
-from rbacgen.read.manifests import File, read_files
-from rbacgen.sources import Options, load
+from rbacgen.sources.loading import load
+from rbacgen.sources.read.manifests import File, read_files
+from rbacgen.sources.source import Options
+from rbacgen.support import disk
 from tests.support.manifests import as_file, binding, role
 
 CLEAN = """\

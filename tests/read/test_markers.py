@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from rbacgen import RbacgenError
 from rbacgen.errors import Location
 from rbacgen.model.objects import Rule
-from rbacgen.read.go_files import marker_comments
-from rbacgen.read.markers import PREFIX, parse_marker
-from rbacgen.sources import Options, load
+from rbacgen.sources.loading import load
+from rbacgen.sources.read.go_files import marker_comments
+from rbacgen.sources.read.markers import PREFIX, parse_marker
+from rbacgen.sources.source import Options
 
 
 def go(*arguments):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbacgen import RbacgenError
-from rbacgen.read.manifests import File, read_files
+from rbacgen.sources.read.manifests import File, read_files
 from tests.support.manifests import VERSION, as_file, binding, granted, manifest, role, rule
 
 ADMIN = binding("boss", "cluster-admin", "ann")

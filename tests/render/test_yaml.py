@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbacgen import RbacgenError
-from rbacgen.disk import write_files
 from rbacgen.model.objects import Rbac, Role, Rule
-from rbacgen.read.manifests import File, read_files
-from rbacgen.render.folder import write_manifests
-from rbacgen.render.layout import manifest_files
-from rbacgen.render.yaml_text import scalar, to_yaml, yaml_documents
+from rbacgen.outputs.render.folder import write_manifests
+from rbacgen.outputs.render.layout import manifest_files
+from rbacgen.outputs.render.yaml_text import scalar, to_yaml, yaml_documents
+from rbacgen.sources.read.manifests import File, read_files
+from rbacgen.support.disk import write_files
 from tests.support.strategies import random_rbac
 
 
@@ -108,7 +108,7 @@ def test_a_full_disk_leaves_every_file_old_and_whole(tmp_path, monkeypatch):
 def test_a_kill_leaves_every_file_whole_and_the_next_run_recovers(tmp_path):
     write_files(tmp_path, {"a": "old", "b": "old"})
     script = (
-        "import os, pathlib; from rbacgen.disk import write_files; replace = os.replace\n"
+        "import os, pathlib; from rbacgen.support.disk import write_files; replace = os.replace\n"
         "os.replace = lambda *paths: (replace(*paths), os._exit(9))\n"
         "write_files(pathlib.Path(), {'a': 'new', 'b': 'new'})"
     )

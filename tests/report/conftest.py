@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from rbacgen.lint.engine import Outcome
-from rbacgen.report.contents import contents
+from rbacgen.analyses.lint.engine import Outcome
+from rbacgen.outputs.report.contents import contents
 
 
 def unpacked(report):

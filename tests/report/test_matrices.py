@@ -7,7 +7,8 @@ from rbacgen.access.authorizer import Identity
 from rbacgen.model.grouping import USUAL_VERBS
 from rbacgen.model.matching import Request
 from rbacgen.model.objects import Binding, Rbac, Role, Rule, Subject
-from rbacgen.sources import Options, Source, View
+from rbacgen.sources.source import Options, Source
+from rbacgen.sources.views import View
 
 ANN = Subject("User", "ann")
 

@@ -15,10 +15,11 @@ from rbacgen import (
     allow,
     when,
 )
-from rbacgen.diff.difference import by_role, by_subject
+from rbacgen.analyses.diff.difference import by_role, by_subject
 from rbacgen.model.settings import Setting
-from rbacgen.report.scenarios import slices_of
-from rbacgen.sources import Source, View
+from rbacgen.outputs.report.scenarios import slices_of
+from rbacgen.sources.source import Source
+from rbacgen.sources.views import View
 
 POLICY = """
     from rbacgen import *

@@ -9,7 +9,7 @@ import yaml
 
 from rbacgen.api import Output, load, render
 from rbacgen.model.objects import Rbac, Role
-from rbacgen.render.layout import manifest_files
+from rbacgen.outputs.render.layout import manifest_files
 
 POLICY = """
     from rbacgen import OWN, Controller, Gate, Policy, allow

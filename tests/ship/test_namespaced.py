@@ -23,7 +23,7 @@ from rbacgen.model.grouping import in_words
 from rbacgen.model.matching import Request
 from rbacgen.model.objects import Key
 from rbacgen.model.validation import problems
-from rbacgen.transform.namespaced import namespaced
+from rbacgen.outputs.transform.namespaced import namespaced
 from tests.ship.policies import RBAC
 
 BASE = bootstrap.resolve()

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from rbacgen.api import RbacgenError
-from rbacgen.render.olm import plan_csv
+from rbacgen.outputs.render.olm import plan_csv
 
 POLICY = """
     from rbacgen import *

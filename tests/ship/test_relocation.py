@@ -21,7 +21,7 @@ from rbacgen import (
 from rbacgen.access.aggregation import effective_rules
 from rbacgen.model.objects import Key, Rbac
 from rbacgen.model.validation import problems
-from rbacgen.transform.relocate import Placement, Relocation, relocate
+from rbacgen.outputs.transform.relocate import Placement, Relocation, relocate
 from tests.ship.policies import ENTANGLED, RBAC
 
 PODS = allow("get").on("", "pods")

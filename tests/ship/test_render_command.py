@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from rbacgen import RbacgenError
-from rbacgen.render.kustomize import write_kustomize
+from rbacgen.outputs.render.kustomize import write_kustomize
 from tests.ship.policies import by_key, holding
 
 POLICY = """
@@ -206,7 +206,7 @@ def test_a_chart_that_would_merge_namespaces_says_so(run, project, out):
 
 
 def test_a_chart_past_helms_limit_is_refused(run, out, monkeypatch):
-    monkeypatch.setattr("rbacgen.render.helm.filling.MAX_TEMPLATE_BYTES", 1000)
+    monkeypatch.setattr("rbacgen.outputs.render.helm.filling.MAX_TEMPLATE_BYTES", 1000)
     assert "Helm's limit" in run(*HELM).stderr
     assert not out.exists()
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from rbacgen import RbacgenError
-from rbacgen.sources import load
+from rbacgen.sources.loading import load
 from tests.support.git import commit
 from tests.support.manifests import as_file, role
 

@@ -12,9 +12,11 @@ from rbacgen import RbacgenError
 from rbacgen.access.questions import interpret
 from rbacgen.model.objects import Key
 from rbacgen.model.settings import parse_feature_gates
-from rbacgen.render.yaml_text import yaml_documents
-from rbacgen.sources import Options, load, view
+from rbacgen.outputs.render.yaml_text import yaml_documents
+from rbacgen.sources.loading import load
+from rbacgen.sources.source import Options
 from rbacgen.sources.specs import parse_spec
+from rbacgen.sources.views import view
 from tests.support.manifests import as_file, binding, granted, role
 
 GATED = """

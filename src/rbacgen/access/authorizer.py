@@ -26,7 +26,7 @@ from rbacgen.model.objects import (
     user_name,
 )
 from rbacgen.model.origin import Origin
-from rbacgen.text import one_or_more
+from rbacgen.support.text import one_or_more
 
 
 class Identity(NamedTuple):

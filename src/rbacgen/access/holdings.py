@@ -16,7 +16,7 @@ from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.matching import Permission, Request
 from rbacgen.model.objects import ACCOUNT_PREFIX, MASTERS_GROUP, Key, Rule, user_key
 from rbacgen.model.permission_set import PermissionSet
-from rbacgen.text import did_you_mean, listed
+from rbacgen.support.text import did_you_mean, listed
 
 _KINDS = {kind.lower(): kind for kind in ("User", "Group", "ServiceAccount", "ClusterRole", "Role")}
 _KINDS |= {f"{word}s": kind for word, kind in _KINDS.items()} | {"sa": "ServiceAccount"}

@@ -14,7 +14,7 @@ from rbacgen.model.matching import Request, allows
 from rbacgen.model.objects import user_key, user_name
 from rbacgen.model.settings import Setting
 from rbacgen.model.space import Witness
-from rbacgen.text import printable
+from rbacgen.support.text import printable
 
 
 def gate_that_allows(

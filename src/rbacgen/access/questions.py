@@ -18,7 +18,7 @@ from rbacgen.errors import RbacgenError
 from rbacgen.model.matching import Request
 from rbacgen.model.objects import Rule
 from rbacgen.model.release import Release, latest_release
-from rbacgen.text import did_you_mean
+from rbacgen.support.text import did_you_mean
 
 _VERSION = re.compile(r"v[0-9]+((alpha|beta)[0-9]+)?(\.|$)")
 _FORM = "Write resource[.group][/subresource], as in deployments.apps/scale, or a /url."

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options, sources_option, told_once
-from rbacgen.output.streams import emit, emit_json
-from rbacgen.sources import Options, view
+from rbacgen.outputs.results.streams import emit, emit_json
+from rbacgen.sources.source import Options
+from rbacgen.sources.views import view
 
 
 @click.command(
@@ -58,7 +59,7 @@ def command(
     Exits 1 if anything is missing, unexplained or not understood.
     """
     from rbacgen.commands.audit import audit
-    from rbacgen.output.audit import as_text
+    from rbacgen.outputs.results.audit import as_text
 
     if len(roles) > 1:
         raise click.UsageError("--shrink takes one role. Run the command once for each.")
@@ -85,7 +86,7 @@ def command(
     if output_format == "json":
         emit_json(findings.as_json())
     elif findings.shrunk:
-        from rbacgen.output.shrunk import as_python, as_yaml
+        from rbacgen.outputs.results.shrunk import as_python, as_yaml
 
         emit((as_python if output_format == "python" else as_yaml)(findings, findings.shrunk))
     else:

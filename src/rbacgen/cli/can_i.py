@@ -8,10 +8,10 @@ import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options, sources_option
 from rbacgen.errors import forbids_success
-from rbacgen.output.streams import emit, emit_json
+from rbacgen.outputs.results.streams import emit, emit_json
 
 if TYPE_CHECKING:
-    from rbacgen.sources import Options
+    from rbacgen.sources.source import Options
 
 
 @click.command(
@@ -52,8 +52,8 @@ def command(
     RESOURCE is resource[.group][/subresource] or a /url. A kind or a short name works too.
     """
     from rbacgen.commands.questions import can_i
-    from rbacgen.output.answers import answer_text
-    from rbacgen.sources import view
+    from rbacgen.outputs.results.answers import answer_text
+    from rbacgen.sources.views import view
 
     if batch is not None:
         if verb or user or groups or namespace or subresource or indirectly:
@@ -83,7 +83,7 @@ def command(
 
 def _answer_batch(file: str, specs: tuple[str, ...], options: Options, output_format: str) -> None:
     from rbacgen.commands.questions import can_i_batch
-    from rbacgen.sources import view
+    from rbacgen.sources.views import view
 
     result = can_i_batch(view(specs, options), file)
     if output_format == "json":

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
-from rbacgen.output.streams import emit, emit_json, note
+from rbacgen.outputs.results.streams import emit, emit_json, note
 
 if TYPE_CHECKING:
-    from rbacgen.sources import Options
+    from rbacgen.sources.source import Options
 
 
 @click.command(epilog=example("rbacgen check --update\nrbacgen check -f vendor/manifests -f cluster"))
@@ -31,9 +31,9 @@ def command(
     more: tuple[str, ...], update: bool, sources: tuple[str, ...], output_format: str, options: Options
 ) -> None:
     """Check the fixtures, outputs and expectations, without pytest."""
+    from rbacgen.analyses.fixtures.suite import STILL_FAILS_IN_CI
     from rbacgen.commands.check import check
-    from rbacgen.golden.suite import STILL_FAILS_IN_CI
-    from rbacgen.output.check import as_text
+    from rbacgen.outputs.results.check import as_text
 
     if more and not sources:
         raise click.UsageError("To put the expectations to other sources, write -f before them.")

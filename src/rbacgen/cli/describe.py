@@ -9,11 +9,11 @@ import click
 from rbacgen.cli.members import members_option
 from rbacgen.cli.options import example, format_option, source_options, sources_option
 from rbacgen.errors import forbids_success
-from rbacgen.output.streams import emit, emit_json
+from rbacgen.outputs.results.streams import emit, emit_json
 
 if TYPE_CHECKING:
     from rbacgen.access.members import Members
-    from rbacgen.sources import Options
+    from rbacgen.sources.source import Options
 
 
 @click.command(
@@ -46,8 +46,8 @@ def command(
     Role/NAMESPACE/NAME. What a subject holds through its implicit groups is included.
     """
     from rbacgen.commands.describe import describe
-    from rbacgen.output.description import description_text
-    from rbacgen.sources import view
+    from rbacgen.outputs.results.description import description_text
+    from rbacgen.sources.views import view
 
     found = describe(view(specs, options), who_or_role, namespace=namespace, groups=groups, members=members)
     if output_format == "json":

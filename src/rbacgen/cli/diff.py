@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
-from rbacgen.output.streams import emit, emit_json, use_colour
+from rbacgen.outputs.results.streams import emit, emit_json, use_colour
 
 if TYPE_CHECKING:
-    from rbacgen.diff.difference import FailOn
-    from rbacgen.sources import Options
+    from rbacgen.analyses.diff.difference import FailOn
+    from rbacgen.sources.source import Options
 
 
 @click.command(
@@ -71,7 +71,7 @@ def command(
     Give OLD and NEW. For several sources on a side, repeat --old or --new.
     """
     from rbacgen.commands.diff import compare
-    from rbacgen.output.diff import as_markdown, as_text
+    from rbacgen.outputs.results.diff import as_markdown, as_text
 
     if new is None and olds and not news:
         old, new = None, old

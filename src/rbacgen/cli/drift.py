@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
-from rbacgen.output.streams import emit, emit_json, note, use_colour
+from rbacgen.outputs.results.streams import emit, emit_json, note, use_colour
 
 if TYPE_CHECKING:
-    from rbacgen.sources import Options
+    from rbacgen.sources.source import Options
 
 
 @click.command(
@@ -55,7 +55,7 @@ def command(
     It only reads. Unless a release is given, a policy is resolved for the cluster's. Exit 1 means drift.
     """
     from rbacgen.commands.drift import check_drift
-    from rbacgen.output.drift import drift_text
+    from rbacgen.outputs.results.drift import drift_text
 
     report = check_drift(spec, live_specs, options, owned_by=owned_by, ignore=ignore)
     if output_format == "json":

@@ -8,10 +8,10 @@ import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
 from rbacgen.errors import forbids_success
-from rbacgen.output.streams import emit, emit_json
+from rbacgen.outputs.results.streams import emit, emit_json
 
 if TYPE_CHECKING:
-    from rbacgen.sources import Options
+    from rbacgen.sources.source import Options
 
 
 @click.command(epilog=example("rbacgen gates builtin@1.33"))
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def command(spec: str | None, options: Options, output_format: str) -> None:
     """List each gate's stage, default and effect."""
     from rbacgen.commands.gates import list_gates
-    from rbacgen.output.gates import gates_in_words
+    from rbacgen.outputs.results.gates import gates_in_words
 
     listing = list_gates(spec, options)
     if output_format == "json":

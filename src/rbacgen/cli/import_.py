@@ -10,11 +10,11 @@ import click
 
 from rbacgen.cli.options import SOURCE, example, source_options
 from rbacgen.errors import RbacgenError, forbids_success
-from rbacgen.output.streams import note
-from rbacgen.text import counted, printable
+from rbacgen.outputs.results.streams import note
+from rbacgen.support.text import counted, printable
 
 if TYPE_CHECKING:
-    from rbacgen.sources import Options
+    from rbacgen.sources.source import Options
 
 
 @click.command("import", epilog=example("rbacgen import helm:charts/backup -o policy"))

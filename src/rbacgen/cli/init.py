@@ -8,8 +8,8 @@ import click
 
 from rbacgen.cli.options import SOURCE, example
 from rbacgen.errors import forbids_success, short_path
-from rbacgen.output.streams import emit, note
-from rbacgen.text import printable
+from rbacgen.outputs.results.streams import emit, note
+from rbacgen.support.text import printable
 
 
 @click.command(epilog=example("rbacgen init\nrbacgen init -f helm:charts/backup\nrbacgen init my-operator"))
@@ -31,7 +31,7 @@ def command(folder: Path, sources: tuple[str, ...], values: tuple[str, ...], pyt
     It overwrites nothing. A project that is already there gets whatever it lacks.
     """
     from rbacgen.commands.init import init
-    from rbacgen.sources import Options
+    from rbacgen.sources.source import Options
 
     result = init(folder, Options(note=note, values=values), sources=sources, python=python)
     emit("\n".join(f"created {printable(short_path(str(path)))}" for path in result.created))

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options, told_once
-from rbacgen.output.streams import emit, emit_json, use_colour
+from rbacgen.outputs.results.streams import emit, emit_json, use_colour
 
 if TYPE_CHECKING:
-    from rbacgen.lint.engine import Outcome
-    from rbacgen.sources import Options
+    from rbacgen.analyses.lint.engine import Outcome
+    from rbacgen.sources.source import Options
 
 
 def _list_checks(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted and not context.resilient_parsing:
-        from rbacgen.lint.engine import CHECKS
+        from rbacgen.analyses.lint.engine import CHECKS
 
         emit("\n".join(f"{name:<24} {severity:<8} {summary}" for name, severity, summary in CHECKS.values()))
         context.exit()
@@ -95,8 +95,8 @@ def command(
     **choices: Any,
 ) -> None:
     """Find rules that grant nothing, and rules that grant too much."""
+    from rbacgen.analyses.lint.installer import DEFAULT_MODE
     from rbacgen.commands.lint import installer_role, lint_sources, load_installer
-    from rbacgen.lint.installer import DEFAULT_MODE
 
     user = "installer" if installer is None and print_installer_role else installer
     if user == "" or (user is None and (installer_group or installer_rbac or installer_mode)):
@@ -104,7 +104,7 @@ def command(
     mode = installer_mode or DEFAULT_MODE
     who = load_installer(user, installer_group, installer_rbac, mode, options) if user else None
     if who and print_installer_role:
-        from rbacgen.render.yaml_text import yaml_documents
+        from rbacgen.outputs.render.yaml_text import yaml_documents
 
         if output_format != "text" or any(choices.values()):
             raise click.UsageError(
@@ -121,7 +121,7 @@ def command(
 
 
 def _write(outcome: Outcome, output_format: str, show_waived: bool | None) -> None:
-    from rbacgen.output import lint as formats
+    from rbacgen.outputs.results import lint as formats
 
     if output_format == "json":
         emit_json(formats.as_json(outcome, show_waived))
@@ -129,7 +129,7 @@ def _write(outcome: Outcome, output_format: str, show_waived: bool | None) -> No
         import json
         from importlib.metadata import version
 
-        from rbacgen.output.sarif import as_sarif
+        from rbacgen.outputs.results.sarif import as_sarif
 
         emit(json.dumps(as_sarif(outcome, version("rbacgen"), show_waived), indent=2))
     elif output_format == "github":
@@ -137,6 +137,6 @@ def _write(outcome: Outcome, output_format: str, show_waived: bool | None) -> No
     elif output_format == "markdown":
         emit(formats.as_markdown(outcome, show_waived))
     else:
-        from rbacgen.output.excerpts import Excerpts
+        from rbacgen.outputs.results.excerpts import Excerpts
 
         emit(formats.as_text(outcome, Excerpts(), use_colour(), show_waived))

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import click
 
-from rbacgen import progress
 from rbacgen.cli.options import SOURCE, example
 from rbacgen.errors import RbacgenError
-from rbacgen.output.streams import note
-from rbacgen.text import counted, did_you_mean
+from rbacgen.outputs.results.streams import note
+from rbacgen.support import progress
+from rbacgen.support.text import counted, did_you_mean
 
 
 class _Command(NamedTuple):

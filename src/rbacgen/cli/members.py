@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def _loaded(context: click.Context, _: click.Parameter, path: str | None) -> Members | None:
     if path is None or context.resilient_parsing:
         return None
-    from rbacgen.read.members import load_members
+    from rbacgen.sources.read.members import load_members
 
     return load_members(path)
 

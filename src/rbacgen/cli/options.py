@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rbacgen.output.streams import note, streams_are_one
+from rbacgen.outputs.results.streams import note, streams_are_one
 
 if TYPE_CHECKING:
     from rbacgen.errors import Diagnostic
-    from rbacgen.sources import Options
+    from rbacgen.sources.source import Options
 
 Command = Callable[..., Any]
 
@@ -67,7 +67,7 @@ def source_options(command: Command) -> Command:
         role_name: str,
         **others: Any,
     ) -> Any:
-        from rbacgen.sources import Options
+        from rbacgen.sources.source import Options
 
         options = Options(
             release=release or None,
@@ -113,7 +113,7 @@ class _Input(click.Path):
         # Refused here, the first reader does not stumble over what was meant for the second.
         if value == "-" and ctx and not ctx.resilient_parsing:
             if ctx.meta.get(__name__):
-                from rbacgen.disk import stdin_twice
+                from rbacgen.support.disk import stdin_twice
 
                 raise stdin_twice()
             ctx.meta[__name__] = True
@@ -126,7 +126,7 @@ SOURCE = _Input(readable=False, allow_dash=True)
 def _or_configured(
     _context: click.Context, _option: click.Parameter, specs: tuple[str, ...]
 ) -> tuple[str, ...]:
-    from rbacgen.sources import default_specs
+    from rbacgen.sources.loading import default_specs
 
     return default_specs(specs)
 

@@ -8,10 +8,10 @@ import click
 
 from rbacgen.cli.given import given_flags
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
-from rbacgen.output.streams import emit
+from rbacgen.outputs.results.streams import emit
 
 if TYPE_CHECKING:
-    from rbacgen.sources import Options
+    from rbacgen.sources.source import Options
 
 
 @click.command(
@@ -74,7 +74,7 @@ def command(
 ) -> None:
     """Write a source as YAML or JSON, for Helm or kustomize, or into an OLM bundle."""
     from rbacgen.commands.render import render, render_all
-    from rbacgen.shipping.output import Output
+    from rbacgen.outputs.shipping.output import Output
 
     others = given_flags(but=("check", "all_outputs", "kubeconfig"))
     if all_outputs and others:
@@ -85,7 +85,7 @@ def command(
     else:
         result = render(spec, Output(format=output_format, **flags), options, check=check)
     if check:
-        from rbacgen.output.render import checked_as_text
+        from rbacgen.outputs.results.render import checked_as_text
 
         emit(checked_as_text(result, "rbacgen render --all" if all_outputs else "the same without --check"))
     else:

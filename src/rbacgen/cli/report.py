@@ -10,12 +10,13 @@ import click
 from rbacgen.access.members import Members
 from rbacgen.cli.members import members_option
 from rbacgen.cli.options import SOURCE, example, source_options
-from rbacgen.disk import explained, read_bytes, write_files
 from rbacgen.errors import RbacgenError, forbids_success
-from rbacgen.output.streams import emit, note
-from rbacgen.report import html_report
-from rbacgen.sources import Options, view
-from rbacgen.text import counted, printable
+from rbacgen.outputs.report import html_report
+from rbacgen.outputs.results.streams import emit, note
+from rbacgen.sources.source import Options
+from rbacgen.sources.views import view
+from rbacgen.support.disk import explained, read_bytes, write_files
+from rbacgen.support.text import counted, printable
 
 _EXAMPLES = """
     rbacgen report -o rbac.html

@@ -9,11 +9,11 @@ import click
 from rbacgen.cli.members import members_option
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
 from rbacgen.errors import forbids_success
-from rbacgen.output.streams import emit, emit_json
+from rbacgen.outputs.results.streams import emit, emit_json
 
 if TYPE_CHECKING:
     from rbacgen.access.members import Members
-    from rbacgen.sources import Options
+    from rbacgen.sources.source import Options
 
 
 @click.command(
@@ -31,7 +31,7 @@ def command(specs: tuple[str, ...], members: Members | None, options: Options, o
     Each source is reviewed on its own. Exit 1 means that part of a source was not read, and 2 a whole one.
     """
     from rbacgen.commands.review import review
-    from rbacgen.output.review import review_csv, review_text
+    from rbacgen.outputs.results.review import review_csv, review_text
 
     result = review(specs, options, members)
     if output_format == "json":

@@ -9,12 +9,12 @@ import click
 from rbacgen.cli.members import members_option
 from rbacgen.cli.options import example, format_option, source_options, sources_option
 from rbacgen.errors import forbids_success
-from rbacgen.output.streams import emit, emit_json, note
-from rbacgen.text import counted
+from rbacgen.outputs.results.streams import emit, emit_json, note
+from rbacgen.support.text import counted
 
 if TYPE_CHECKING:
     from rbacgen.access.members import Members
-    from rbacgen.sources import Options
+    from rbacgen.sources.source import Options
 
 
 @click.command(
@@ -56,8 +56,8 @@ def command(
     With only -n, list everybody who has any access in that namespace.
     """
     from rbacgen.commands.questions import who_can
-    from rbacgen.output.answers import holders_text
-    from rbacgen.sources import view
+    from rbacgen.outputs.results.answers import holders_text
+    from rbacgen.sources.views import view
 
     if not (resource if verb else namespace):
         raise click.UsageError("Give VERB and RESOURCE, or only -n NAMESPACE for any access there.")

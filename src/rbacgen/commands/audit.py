@@ -9,23 +9,23 @@ from dataclasses import replace
 from datetime import datetime
 
 from rbacgen.access.grants import BoundSubject
-from rbacgen.audit import doubts
-from rbacgen.audit.advice import advised
-from rbacgen.audit.findings import Damage, Findings, Summary
-from rbacgen.audit.logs.files import Progress, log_name, text_pieces
-from rbacgen.audit.logs.records import Reader, Record
-from rbacgen.audit.logs.stages import once_each
-from rbacgen.audit.replacement import replacement
-from rbacgen.audit.replay import Replay
-from rbacgen.audit.shrink import Shrinker, holders_of, role_to_shrink
-from rbacgen.audit.unused import unused as unused_in
-from rbacgen.audit.usage import Usage
-from rbacgen.audit.users import UserFilter
-from rbacgen.audit.visibility import Visibility
+from rbacgen.analyses.audit import doubts
+from rbacgen.analyses.audit.advice import advised
+from rbacgen.analyses.audit.findings import Damage, Findings, Summary
+from rbacgen.analyses.audit.logs.files import Progress, log_name, text_pieces
+from rbacgen.analyses.audit.logs.records import Reader, Record
+from rbacgen.analyses.audit.logs.stages import once_each
+from rbacgen.analyses.audit.replacement import replacement
+from rbacgen.analyses.audit.replay import Replay
+from rbacgen.analyses.audit.shrink import Shrinker, holders_of, role_to_shrink
+from rbacgen.analyses.audit.unused import unused as unused_in
+from rbacgen.analyses.audit.usage import Usage
+from rbacgen.analyses.audit.users import UserFilter
+from rbacgen.analyses.audit.visibility import Visibility
 from rbacgen.errors import Location, RbacgenError
 from rbacgen.model.objects import Key, Role, user_key
-from rbacgen.sources import View
-from rbacgen.text import counted, did_you_mean, listed
+from rbacgen.sources.views import View
+from rbacgen.support.text import counted, did_you_mean, listed
 
 
 def audit(

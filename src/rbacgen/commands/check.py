@@ -6,15 +6,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rbacgen.analyses.fixtures.outputs import comparisons, mended
+from rbacgen.analyses.fixtures.suite import Comparison, Suite, in_ci
+from rbacgen.analyses.lint import Finding, LintSettings
+from rbacgen.analyses.proofs import Verdict
 from rbacgen.commands.dead_rules import told_dead_rules
 from rbacgen.errors import Diagnostic, RbacgenError, forbids_success, short_path
-from rbacgen.golden.outputs import comparisons, mended
-from rbacgen.golden.suite import Comparison, Suite, in_ci
-from rbacgen.lint import Finding, LintSettings
-from rbacgen.progress import working
-from rbacgen.proofs import Verdict
-from rbacgen.sources import Options, View
-from rbacgen.text import one_or_more
+from rbacgen.sources.source import Options
+from rbacgen.sources.views import View
+from rbacgen.support.progress import working
+from rbacgen.support.text import one_or_more
 
 
 @dataclass(frozen=True)

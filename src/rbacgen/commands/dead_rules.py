@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from rbacgen.lint import dead_rules
-from rbacgen.sources import View
+from rbacgen.analyses.lint import dead_rules
+from rbacgen.sources.views import View
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from rbacgen.lint import Finding, LintSettings
+    from rbacgen.analyses.lint import Finding, LintSettings
 
 _MOST = 20
 

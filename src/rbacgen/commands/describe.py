@@ -11,8 +11,8 @@ from rbacgen.access.members import Members
 from rbacgen.catalogue import Catalogue
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.objects import Key
-from rbacgen.sources import View
-from rbacgen.text import one_or_more
+from rbacgen.sources.views import View
+from rbacgen.support.text import one_or_more
 
 MAX_LISTED_PERMISSIONS = 250_000
 

@@ -9,18 +9,18 @@ from typing import Literal
 from rbacgen.access.authorizer import Identity
 from rbacgen.access.grants import Grants
 from rbacgen.access.privileges import BROAD_SUBJECTS
+from rbacgen.analyses.diff.changes import Changes
+from rbacgen.analyses.diff.comparison import Comparison, holder_counts, holders, not_told
+from rbacgen.analyses.diff.difference import Difference, Doubt, NewChain
+from rbacgen.analyses.diff.flags import flagged
+from rbacgen.analyses.diff.objects import ObjectComparison
 from rbacgen.commands.diff_sides import Sides
-from rbacgen.diff.changes import Changes
-from rbacgen.diff.comparison import Comparison, holder_counts, holders, not_told
-from rbacgen.diff.difference import Difference, Doubt, NewChain
-from rbacgen.diff.flags import flagged
-from rbacgen.diff.objects import ObjectComparison
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.conditions import NEVER, Condition
 from rbacgen.model.objects import Key, Role, Rule
 from rbacgen.model.permission_set import PermissionSet
-from rbacgen.sources import Options
 from rbacgen.sources.builtin import builtin_policy
+from rbacgen.sources.source import Options
 
 # A cluster binds these to its people, in bindings that the sources seldom hold.
 _USER_ROLES = tuple(Key("ClusterRole", "", name) for name in ("admin", "edit", "view"))
@@ -111,7 +111,7 @@ def _chains(sides: Sides, difference: Difference) -> list[NewChain]:
     grants = Changes.of(difference.permissions).joined(Changes.of(difference.indirect)).only("granted")
     if not (grants or sides.upgrade) and was == now:
         return []
-    from rbacgen.diff.chains import ChainComparison
+    from rbacgen.analyses.diff.chains import ChainComparison
 
     whole = sides.layered
     # Steps come and go with workloads and releases too.
@@ -135,7 +135,7 @@ def _built_in_for_everybody() -> Iterable[Rule]:
 def _unmatched(sides: Sides) -> list[Diagnostic]:
     if not sides.upgrade:
         return []
-    from rbacgen.diff.upgrade import unmatched_rules
+    from rbacgen.analyses.diff.upgrade import unmatched_rules
 
     rbac, built_in = sides.own.new.rbac, builtin_policy().conditional
 

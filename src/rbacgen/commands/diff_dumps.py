@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rbacgen.drift.objects import is_frozen
+from rbacgen.analyses.drift.objects import is_frozen
 from rbacgen.errors import Diagnostic
 from rbacgen.model.objects import Binding, Object, Rbac, Role
 from rbacgen.model.permission_set import PermissionSet
-from rbacgen.sources import Options, Source
 from rbacgen.sources.builtin import builtin_objects, builtin_policy, builtin_release
+from rbacgen.sources.source import Options, Source
 
 
 def across_releases(old: Source, new: Source, options: Options) -> tuple[Source, Source]:

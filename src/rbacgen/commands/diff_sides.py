@@ -10,16 +10,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rbacgen.access.grants import Grants
-from rbacgen.diff.comparison import Comparison
-from rbacgen.diff.renaming import Renaming
+from rbacgen.analyses.diff.comparison import Comparison
+from rbacgen.analyses.diff.renaming import Renaming
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.objects import Rbac, Workload
 from rbacgen.model.release import DEFAULT_RELEASE, Release
 from rbacgen.model.settings import parse_feature_gates
-from rbacgen.sources import Options, Source, View, load_all
 from rbacgen.sources.builtin import builtin_policy, unknown_release
+from rbacgen.sources.loading import load_all
+from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec, parse_spec
+from rbacgen.sources.views import View
 
 if TYPE_CHECKING:
     from rbacgen.access.escalation import EscalationGraph
@@ -133,7 +135,7 @@ class Sides:
         return self._in_every_setting(dated(was), dated(now))
 
     def _in_every_setting(self, old: ConditionalRbac, new: ConditionalRbac) -> Comparison:
-        from rbacgen.diff.settings import in_common_settings
+        from rbacgen.analyses.diff.settings import in_common_settings
 
         if self._release_is_named and self.old.release and self.new.release:
             old, new = old.in_release(self.old.release), new.in_release(self.new.release)

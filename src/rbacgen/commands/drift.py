@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rbacgen.diff.difference import Difference, Doubt
-from rbacgen.diff.flags import flagged
-from rbacgen.drift import find_drift, remedies
-from rbacgen.drift.loading import Loader, Sides
-from rbacgen.drift.ownership import Ownership, checked_pattern, parse_labels
+from rbacgen.analyses.diff.difference import Difference, Doubt
+from rbacgen.analyses.diff.flags import flagged
+from rbacgen.analyses.drift import find_drift, remedies
+from rbacgen.analyses.drift.loading import Loader, Sides
+from rbacgen.analyses.drift.ownership import Ownership, checked_pattern, parse_labels
 from rbacgen.errors import Diagnostic, RbacgenError, forbids_success
-from rbacgen.sources import Options
-from rbacgen.text import one_or_more
+from rbacgen.sources.source import Options
+from rbacgen.support.text import one_or_more
 
 NOT_EXAMINED = (
     "Not looked at without --owned-by: leftovers, and other bindings of the policy's users, groups and roles."

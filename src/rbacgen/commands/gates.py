@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from rbacgen.diff.gate_effects import GateStatus, gate_statuses
+from rbacgen.analyses.diff.gate_effects import GateStatus, gate_statuses
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.conditions import ALWAYS, Condition
 from rbacgen.model.release import Release
-from rbacgen.sources import Options, load
 from rbacgen.sources.helm.model import ChartRbac
+from rbacgen.sources.loading import load
+from rbacgen.sources.source import Options
 
 
 class GateListing(NamedTuple):

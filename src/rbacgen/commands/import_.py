@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbacgen.errors import Diagnostic
-from rbacgen.importer import import_policy, write_package
-from rbacgen.sources import Options, load_all
+from rbacgen.outputs.importer import import_policy, write_package
+from rbacgen.sources.loading import load_all
+from rbacgen.sources.source import Options
 
 
 class ImportResult(NamedTuple):

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from rbacgen.commands.scaffold import Scaffolding, start_project
 from rbacgen.errors import RbacgenError
-from rbacgen.scaffold import Scaffolding, start_project
-from rbacgen.sources import Options
-from rbacgen.text import one_or_more
+from rbacgen.sources.source import Options
+from rbacgen.support.text import one_or_more
 
 
 def init(

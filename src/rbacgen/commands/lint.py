@@ -7,18 +7,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from rbacgen.analyses.lint.baseline import Baseline
+from rbacgen.analyses.lint.config import LintSettings, baseline_path
+from rbacgen.analyses.lint.context import LintContext
+from rbacgen.analyses.lint.engine import Outcome, examine
+from rbacgen.analyses.lint.finding import SEVERITIES, Severity
+from rbacgen.analyses.lint.installer import DEFAULT_MODE, Install, Installer
+from rbacgen.analyses.lint.installer_role import installer_rbac
+from rbacgen.analyses.lint.waivers import Waivers
 from rbacgen.errors import Diagnostic, RbacgenError, short_path
-from rbacgen.lint.baseline import Baseline
-from rbacgen.lint.config import LintSettings, baseline_path
-from rbacgen.lint.context import LintContext
-from rbacgen.lint.engine import Outcome, examine
-from rbacgen.lint.finding import SEVERITIES, Severity
-from rbacgen.lint.installer import DEFAULT_MODE, Install, Installer
-from rbacgen.lint.installer_role import installer_rbac
-from rbacgen.lint.waivers import Waivers
 from rbacgen.model.objects import Rbac
-from rbacgen.sources import Options, Source, View, view
-from rbacgen.text import counted, one_or_more, printable
+from rbacgen.sources.source import Options, Source
+from rbacgen.sources.views import View, view
+from rbacgen.support.text import counted, one_or_more, printable
 
 
 def lint_sources(

@@ -14,7 +14,7 @@ from rbacgen.access.questions import Question, interpret, release_notes
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.objects import Key, Rule
 from rbacgen.model.origin import Origin
-from rbacgen.sources import View
+from rbacgen.sources.views import View
 
 if TYPE_CHECKING:
     from rbacgen.access.escalation import Chain
@@ -135,8 +135,8 @@ def can_i(
 
 def can_i_batch(view: View, reviews: str | Path) -> Answers:
     """Answer a file of SubjectAccessReviews, one a line, taking each literally. `-` is stdin."""
-    from rbacgen.disk import STDIN_NAME, decode, read_bytes, read_stream, stdin
-    from rbacgen.read.reviews import read_reviews
+    from rbacgen.sources.read.reviews import read_reviews
+    from rbacgen.support.disk import STDIN_NAME, decode, read_bytes, read_stream, stdin
 
     name = STDIN_NAME if reviews == "-" else str(reviews)
     text = decode(read_stream(stdin(), name) if reviews == "-" else read_bytes(Path(reviews)))

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rbacgen.commands.dead_rules import told_dead_rules
 from rbacgen.errors import Diagnostic, RbacgenError, forbids_success, short_path
-from rbacgen.render.generated import Plan
-from rbacgen.shipping.output import Output, configured_outputs
-from rbacgen.shipping.rendering import Rendering, configured_plans, rendering
-from rbacgen.sources import Options, View, load
+from rbacgen.outputs.render.generated import Plan
+from rbacgen.outputs.shipping.output import Output, configured_outputs
+from rbacgen.outputs.shipping.rendering import Rendering, configured_plans, rendering
+from rbacgen.sources.loading import load
+from rbacgen.sources.source import Options
+from rbacgen.sources.views import View
 
 if TYPE_CHECKING:
-    from rbacgen.golden.comparison import Comparison
-    from rbacgen.lint import Finding
+    from rbacgen.analyses.fixtures.comparison import Comparison
+    from rbacgen.analyses.lint import Finding
 
 
 class Rendered(NamedTuple):
@@ -78,7 +80,7 @@ def _carried_out(renderings: Sequence[Rendering], options: Options, check: bool)
     )
     notes = [note for each in renderings for note in each.notes]
     if check:
-        from rbacgen.golden.outputs import comparisons
+        from rbacgen.analyses.fixtures.outputs import comparisons
 
         found = (each for plan in plans for each in comparisons(plan))
         result = result._replace(stale=[each for each in found if each.status != "ok"])

@@ -15,8 +15,10 @@ from rbacgen.access.privileges import privilege_names, scope_of
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.objects import ACCOUNTS, AUTHENTICATED, MASTERS_GROUP, UNAUTHENTICATED, Binding, Key
 from rbacgen.model.permission_set import PermissionSet
-from rbacgen.sources import Options, View, default_specs, view
+from rbacgen.sources.loading import default_specs
 from rbacgen.sources.reach import escalation_graph
+from rbacgen.sources.source import Options
+from rbacgen.sources.views import View, view
 
 
 class ReviewRow(NamedTuple):

@@ -9,10 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from rbacgen.disk import decode_exactly, read_bytes
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.schemas import validator
-from rbacgen.text import did_you_mean, one_or_more
+from rbacgen.support.disk import decode_exactly, read_bytes
+from rbacgen.support.text import did_you_mean, one_or_more
 
 
 @dataclass(frozen=True, slots=True)

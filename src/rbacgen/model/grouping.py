@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from rbacgen.model.matching import Permission
 from rbacgen.model.objects import Rule
-from rbacgen.text import printable
+from rbacgen.support.text import printable
 
 _Words = tuple[str, ...]
 USUAL_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")

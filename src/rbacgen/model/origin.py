@@ -55,7 +55,7 @@ class Origin(NamedTuple):
 
 NOWHERE = Origin()
 
-_DECLARING_PACKAGES = ("rbacgen.declare.", "rbacgen.derive.", "rbacgen.model.")
+_DECLARING_PACKAGES = ("rbacgen.sources.declare.", "rbacgen.sources.derive.", "rbacgen.model.")
 # How far into a code object `f_lineno` is still quick, in bytes.
 _SHORT = 2048
 

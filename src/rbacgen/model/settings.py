@@ -9,7 +9,7 @@ from rbacgen.errors import RbacgenError
 from rbacgen.model.conditions import ALWAYS, And, Condition, Not, Since
 from rbacgen.model.gates import STAGE_SWITCHES, Gate
 from rbacgen.model.release import Release
-from rbacgen.text import did_you_mean
+from rbacgen.support.text import did_you_mean
 
 _BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True) | dict.fromkeys(
     ("0", "f", "F", "false", "False", "FALSE"), False

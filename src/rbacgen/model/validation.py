@@ -19,7 +19,7 @@ from rbacgen.model.objects import (
     Selector,
     Subject,
 )
-from rbacgen.text import did_you_mean
+from rbacgen.support.text import did_you_mean
 
 MAX_RULE_PERMISSIONS = 250_000
 MAX_ANNOTATION_BYTES = 256 * 1024

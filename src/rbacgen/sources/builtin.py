@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import lru_cache
 from importlib import import_module
 
-from rbacgen.declare.policy import Policy
 from rbacgen.errors import Diagnostic
 from rbacgen.model.objects import CLUSTER_KINDS, Rbac
 from rbacgen.model.release import DEFAULT_RELEASE, Release
 from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import Setting
+from rbacgen.sources.declare.policy import Policy
 
 # Fewer than any release's bootstrap policy has, and more than any add-on brings.
 _FEWEST_SYSTEM_NAMES = 20

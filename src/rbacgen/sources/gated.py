@@ -6,7 +6,7 @@ from rbacgen.errors import RbacgenError
 from rbacgen.model.settings import parse_feature_gates
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
-from rbacgen.text import did_you_mean, listed
+from rbacgen.support.text import did_you_mean, listed
 
 
 def in_chosen_setting(source: Source, spec: Spec, options: Options) -> Source:

@@ -7,17 +7,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from rbacgen.disk import explained
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.validation import namespace_fault
-from rbacgen.progress import working
-from rbacgen.read.python import entry_file
 from rbacgen.sources.builtin import builtin_policy, builtin_release
 from rbacgen.sources.gated import in_chosen_setting
 from rbacgen.sources.policies import PolicyAt, open_policy, policy_source, refuse_unknown_gates
+from rbacgen.sources.read.python import entry_file
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec, anchored, parse_spec
-from rbacgen.text import one_or_more
+from rbacgen.support.disk import explained
+from rbacgen.support.progress import working
+from rbacgen.support.text import one_or_more
 
 _OTHER_SPELLINGS = {"policy": "py:PATH", "builtin": "builtin@default", "cluster": "cluster:"}
 _WHY_EMPTY = {
@@ -101,7 +101,7 @@ def _refuse_ambiguity(spec: Spec, options: Options) -> None:
     config = options.config if word == "policy" else None
     if config and entry_file(config.policy) == entry_file(Path(word)) is not None:
         return
-    from rbacgen.read.files import manifest_paths
+    from rbacgen.sources.read.files import manifest_paths
 
     if any(manifest_paths(Path(word))):
         other = "policy@default" if config and config.file else _OTHER_SPELLINGS[word]

@@ -8,16 +8,16 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
-from rbacgen.disk import STDIN_NAME, read_stream, stdin
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.objects import Rbac
-from rbacgen.read.files import files_at
-from rbacgen.read.manifests import TOLERATED, File, Reading, read_data, read_files
-from rbacgen.read.unrendered import chart_fault
 from rbacgen.sources.builtin import is_bootstrap
+from rbacgen.sources.read.files import files_at
+from rbacgen.sources.read.manifests import TOLERATED, File, Reading, read_data, read_files
+from rbacgen.sources.read.unrendered import chart_fault
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
-from rbacgen.text import did_you_mean
+from rbacgen.support.disk import STDIN_NAME, read_stream, stdin
+from rbacgen.support.text import did_you_mean
 
 
 def manifest_source(spec: Spec, options: Options) -> Source:
@@ -86,10 +86,10 @@ def _built(spec: Spec, options: Options) -> Reading:
     if not path.exists():
         raise RbacgenError("there is no such file or folder", "Check the path.", Location(spec.location))
     if spec.kind == "go":
-        from rbacgen.read.go import read_markers
+        from rbacgen.sources.read.go import read_markers
 
         return read_markers(path, options.role_name)
-    from rbacgen.read.kustomize import read_kustomization
+    from rbacgen.sources.read.kustomize import read_kustomization
 
     return read_kustomization(path, options.default_namespace)
 
@@ -100,7 +100,7 @@ def _files(spec: Spec) -> Iterable[File]:
             raise RbacgenError("nothing is piped into -", "Pipe manifests in, or give a path.")
         return [File(STDIN_NAME, read_stream(stream, STDIN_NAME))]
     if spec.kind == "git":
-        from rbacgen.read.git import files_in_git
+        from rbacgen.sources.read.git import files_in_git
 
         return files_in_git(spec.revision, spec.location)
     path = Path(spec.location)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from rbacgen.access.questions import interpret
-from rbacgen.declare.expectations import SubjectPattern
 from rbacgen.errors import Location, RbacgenError
 from rbacgen.model.objects import ACCOUNT_PREFIX, Key, Rule, Subject, user_key
 from rbacgen.model.origin import Origin
 from rbacgen.model.validation import namespace_fault
-from rbacgen.text import one_or_more
+from rbacgen.sources.declare.expectations import SubjectPattern
+from rbacgen.support.text import one_or_more
 
 if TYPE_CHECKING:
     from rbacgen.config import Config

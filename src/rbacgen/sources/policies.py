@@ -7,19 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from rbacgen.declare.policy import Policy
-from rbacgen.declare.profiles import DEFAULT
-from rbacgen.disk import explained
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.gates import STAGE_SWITCHES, Gate
 from rbacgen.model.release import Release
 from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import by_any_name, parse_feature_gates, unknown_gate
-from rbacgen.read.python import LoadedPolicy, load_policy
 from rbacgen.sources.builtin import builtin_policy, builtin_release, unknown_release
+from rbacgen.sources.declare.policy import Policy
+from rbacgen.sources.declare.profiles import DEFAULT
 from rbacgen.sources.gated import unknown_value
+from rbacgen.sources.read.python import LoadedPolicy, load_policy
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
+from rbacgen.support.disk import explained
 
 
 class PolicyAt(NamedTuple):

@@ -9,18 +9,18 @@ from weakref import WeakKeyDictionary
 
 from rbacgen.access.escalation import EscalationGraph, Need, Step
 from rbacgen.access.escalation.steps import check_assumption
-from rbacgen.declare.expectations import SubjectPattern
-from rbacgen.declare.rules import Own
 from rbacgen.errors import RbacgenError
 from rbacgen.model.conditions import Condition, constant
 from rbacgen.model.objects import Key
 from rbacgen.model.resolve import cases
-from rbacgen.progress import working
+from rbacgen.sources.declare.expectations import SubjectPattern
+from rbacgen.sources.declare.rules import Own
 from rbacgen.sources.phrases import Table
+from rbacgen.support.progress import working
 
 if TYPE_CHECKING:
     from rbacgen.config import Config
-    from rbacgen.declare.policy import Policy
+    from rbacgen.sources.declare.policy import Policy
     from rbacgen.sources.views import View
 
 Translation = Callable[[Condition], Condition]

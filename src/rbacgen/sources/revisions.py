@@ -11,13 +11,13 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple, TypeVar
 
 from rbacgen.config import load_config
-from rbacgen.disk import explained
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.objects import Binding, Object, Rbac, Role, Rule, Subject
-from rbacgen.read.checkout_modules import modules_from
-from rbacgen.read.git import Revision
+from rbacgen.sources.read.checkout_modules import modules_from
+from rbacgen.sources.read.git import Revision
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
+from rbacgen.support.disk import explained
 
 T = TypeVar("T", bound=Object | Rule | Subject)
 

@@ -17,7 +17,7 @@ from rbacgen.model.settings import Setting
 
 if TYPE_CHECKING:
     from rbacgen.catalogue import Catalogue, Resource
-    from rbacgen.declare.policy import Policy
+    from rbacgen.sources.declare.policy import Policy
 
 
 def _ignore(_: str) -> None:

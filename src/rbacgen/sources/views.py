@@ -69,8 +69,8 @@ class View:
         problems = [each for source in self.sources for each in source.problems] if self._deferred else []
         if not (problems or self.conflicts):
             return []
-        from rbacgen.read.manifests import TOLERATED
         from rbacgen.sources.manifests import pass_over
+        from rbacgen.sources.read.manifests import TOLERATED
 
         for each in problems:
             if each.code in TOLERATED:
@@ -82,7 +82,7 @@ class View:
     @cached_property
     def conflicts(self) -> list[Diagnostic]:
         """Objects that two of the sources define differently."""
-        from rbacgen.read.manifests import conflict
+        from rbacgen.sources.read.manifests import conflict
 
         found: list[Diagnostic] = []
         seen: dict[tuple[bool, Key], Object] = {}
@@ -216,8 +216,8 @@ class View:
         """What the configuration's `crds` define."""
         config = self.options.config
         for index, path in enumerate(config.crds):
-            from rbacgen.read.files import files_at
-            from rbacgen.read.manifests import read_files
+            from rbacgen.sources.read.files import files_at
+            from rbacgen.sources.read.manifests import read_files
 
             found = read_files(files_at(path)).resources if path.exists() else None
             if not found:
@@ -291,7 +291,7 @@ def _with_markers_joined(sources: tuple[Source, ...]) -> tuple[Source, ...]:
     """controller-gen makes one role of the markers in all the paths that it is given."""
     if sum(source.from_markers for source in sources) < 2:
         return sources
-    from rbacgen.read.go import in_order
+    from rbacgen.sources.read.go import in_order
 
     rules: dict[Key, list[Rule]] = {}
     for role in (role for source in sources if source.from_markers for role in source.rbac.roles):

@@ -14,7 +14,7 @@ from rbacgen.model.grouping import in_words
 from rbacgen.model.objects import Binding, Key, Role, Rule
 from rbacgen.model.origin import NOWHERE
 from rbacgen.model.space import Witness
-from rbacgen.text import printable
+from rbacgen.support.text import printable
 
 SUBJECT_KINDS = ("ServiceAccount", "User", "Group")
 

@@ -12,7 +12,7 @@ from rbacgen.model.conditions import ALWAYS, Condition, Since
 from rbacgen.model.objects import RBAC_GROUP, Key, Rule
 from rbacgen.model.origin import NOWHERE, Origin
 from rbacgen.model.release import latest_release
-from rbacgen.text import did_you_mean
+from rbacgen.support.text import did_you_mean
 
 # Beside subjects, a step leads to these kinds. An empty namespace or name stands for every one.
 NEW_POD = "NewPod"

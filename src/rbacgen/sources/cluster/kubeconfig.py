@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
-from rbacgen.disk import decode, read_bytes
 from rbacgen.errors import Location, RbacgenError
-from rbacgen.read.yaml_events import Builder
-from rbacgen.text import did_you_mean
+from rbacgen.sources.read.yaml_events import Builder
+from rbacgen.support.disk import decode, read_bytes
+from rbacgen.support.text import did_you_mean
 
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _COMPARE = "`kubectl config view` shows how kubectl reads it."

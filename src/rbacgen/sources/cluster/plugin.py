@@ -15,10 +15,10 @@ from typing import Any
 
 import msgspec
 
-from rbacgen import progress
 from rbacgen.errors import RbacgenError
 from rbacgen.sources.cluster.kubeconfig import Cluster, Context, Plugin, User
 from rbacgen.sources.cluster.redact import HIDDEN, LOG_IN_AGAIN, without
+from rbacgen.support import progress
 
 PLUGIN_SECONDS = 60.0
 """How long a plugin may take where there is no terminal, and so nobody to answer it."""

@@ -14,13 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from rbacgen.config import load_config
-from rbacgen.disk import decode, read_bytes
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.gates import Gate
 from rbacgen.model.resolve import resolve
 from rbacgen.model.validation import namespace_fault
-from rbacgen.progress import working
-from rbacgen.read.manifests import File, Reading, read_files
 from rbacgen.sources.builtin import builtin_release
 from rbacgen.sources.helm import schemas
 from rbacgen.sources.helm.chart import chart_files, chart_tree, refuse_missing, write_chart
@@ -33,9 +30,12 @@ from rbacgen.sources.helm.scratch import RANDOM, steady_files
 from rbacgen.sources.helm.switches import bits, dotted
 from rbacgen.sources.helm.unrendered import FixedParts, summaries
 from rbacgen.sources.manifests import source_of
+from rbacgen.sources.read.manifests import File, Reading, read_files
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
-from rbacgen.text import one_or_more
+from rbacgen.support.disk import decode, read_bytes
+from rbacgen.support.progress import working
+from rbacgen.support.text import one_or_more
 
 __all__ = ["ChartRbac", "helm_source"]
 

@@ -15,10 +15,10 @@ from typing import Any
 
 import yaml
 
-from rbacgen.disk import decode, read_bytes
 from rbacgen.errors import Location, RbacgenError
 from rbacgen.sources.helm.program import refusal, run
 from rbacgen.sources.helm.syntax import Template, TemplateSyntaxError
+from rbacgen.support.disk import decode, read_bytes
 
 MAX_CHART_BYTES = 100 << 20
 """Helm's own limit for an archive."""

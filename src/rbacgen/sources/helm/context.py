@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from rbacgen.disk import decode
 from rbacgen.sources.helm.chart import Chart
 from rbacgen.sources.helm.flow import ANY_TEMPLATE, CONTEXT, UNKNOWN, At, Collection, Possibility, Read
+from rbacgen.support.disk import decode
 
 
 def context_of(chart: Chart, template: str) -> Collection:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from rbacgen.disk import decode
+from rbacgen.support.disk import decode
 
 ValuePath = tuple[str | int, ...]
 Use = Literal["visit", "test", "boolean", "presence", "keys", "whole"]

@@ -14,12 +14,12 @@ from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.objects import Key, Object, Workload
 from rbacgen.model.resolve import resolve
 from rbacgen.model.space import SettingSpace
-from rbacgen.read.manifests import conflict
 from rbacgen.sources.helm.gates import ChartGates, shortened, with_prerequisites
 from rbacgen.sources.helm.objects import forms_of, meaning, with_conditions
 from rbacgen.sources.helm.pods import Pods, switches_that_add_accounts
 from rbacgen.sources.helm.switches import Row, Switches, bits
 from rbacgen.sources.helm.tables import Cube, Rendered, Table
+from rbacgen.sources.read.manifests import conflict
 
 _MOST_IDLE = 3
 

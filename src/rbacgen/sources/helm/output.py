@@ -10,8 +10,8 @@ from rbacgen.catalogue import Resource
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.objects import Binding, Object, Role
 from rbacgen.model.origin import Origin
-from rbacgen.read.manifests import File, Reading, read_files
 from rbacgen.sources.helm.scratch import unmarked
+from rbacgen.sources.read.manifests import File, Reading, read_files
 
 MENTIONS_RBAC = re.compile(
     r"rbac\.authorization|authorization\.openshift|kind\W+ServiceAccount|\A\s*ServiceAccount\s*\Z"

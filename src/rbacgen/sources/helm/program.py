@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rbacgen.disk import explained
 from rbacgen.errors import Location, RbacgenError
+from rbacgen.support.disk import explained
 
 TIMEOUT_SECONDS = 300
 

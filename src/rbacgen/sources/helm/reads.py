@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from rbacgen.disk import decode
 from rbacgen.sources.helm.chart import Chart
 from rbacgen.sources.helm.context import context_of
 from rbacgen.sources.helm.flow import (
@@ -29,6 +28,7 @@ from rbacgen.sources.helm.flow import (
 from rbacgen.sources.helm.functions import apply, plain_name
 from rbacgen.sources.helm.printing import Branch, Printing
 from rbacgen.sources.helm.syntax import Command, Node, Operand, Pipeline, Template, TemplateSyntaxError
+from rbacgen.support.disk import decode
 
 REFUSING = ("fail", "required")
 _ROUNDS = 4

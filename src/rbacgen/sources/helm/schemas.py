@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from rbacgen.disk import decode
 from rbacgen.sources.helm.chart import Chart
 from rbacgen.sources.helm.flow import children, value_at
 from rbacgen.sources.helm.switches import Row, Switch, Switches, bits, laid_over
 from rbacgen.sources.helm.tables import Cube, every_row
 from rbacgen.sources.helm.trials import Refusal
+from rbacgen.support.disk import decode
 
 FILE = "values.schema.json"
 _MOST_AT_ONCE = 8

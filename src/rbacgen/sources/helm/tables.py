@@ -9,8 +9,8 @@ from itertools import count, islice
 from operator import or_
 from typing import NamedTuple
 
-from rbacgen.read.manifests import Reading
 from rbacgen.sources.helm.switches import Row, bits
+from rbacgen.sources.read.manifests import Reading
 
 MAX_IN_FULL = 12
 """A section of a template that reads more switches than this is sampled."""

@@ -17,7 +17,7 @@ from rbacgen.sources.helm.reads import Reads
 from rbacgen.sources.helm.scratch import first_mark, marked_lines, unmarked
 from rbacgen.sources.helm.switches import bits, dotted
 from rbacgen.sources.helm.syntax import Node, Template
-from rbacgen.text import counted, listed
+from rbacgen.support.text import counted, listed
 
 _GRANTING = re.compile(
     r"\b(?:rules|verbs|apiGroups|subjects|roleRef|aggregationRule)\W?:|aggregate-to|\bkind\W?:\W*(?:Cluster)?Role"

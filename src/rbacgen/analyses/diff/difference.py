@@ -1,0 +1,167 @@
+"""What changes between two sets of objects, in permissions first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from rbacgen.access.grants import Grants
+from rbacgen.analyses.diff.changes import Changes, PermissionChange, when_as_json
+from rbacgen.analyses.diff.comparison import Comparison
+from rbacgen.analyses.diff.objects import Breaking, ObjectChange, ObjectComparison
+from rbacgen.errors import Diagnostic, RbacgenError, forbids_success
+from rbacgen.model.conditional import ConditionalRbac
+from rbacgen.model.conditions import Condition
+from rbacgen.model.objects import Key, Rbac
+from rbacgen.model.release import Release
+from rbacgen.model.space import SettingSpace
+from rbacgen.support.text import one_or_more
+
+__all__ = ["Breaking", "Difference", "Doubt", "ObjectChange", "PermissionChange", "by_role", "by_subject"]
+
+if TYPE_CHECKING:
+    from rbacgen.access.escalation import Chain, Held
+
+FailOn = Literal["any", "granted", "revoked", "privileged"]
+MOST_LISTED_PERMISSIONS = 200_000
+
+
+class _Doubt(NamedTuple):
+    object: str
+    message: str
+
+
+class Doubt(_Doubt):
+    """Something that the comparison could not look into. A pair, with a `Diagnostic`'s other attributes."""
+
+    _diagnostic: Diagnostic | None = None
+
+    @classmethod
+    def of(cls, diagnostic: Diagnostic) -> Doubt:
+        made = cls(diagnostic.object, diagnostic.message)
+        made._diagnostic = diagnostic
+        return made
+
+    @property
+    def diagnostic(self) -> Diagnostic:
+        return self._diagnostic or Diagnostic(self.message, object=self.object, severity="warning")
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.diagnostic, name)
+
+
+class NewChain(NamedTuple):
+    """A way to hold more, through steps, that the old side did not have."""
+
+    chain: Chain
+    to_admin: bool
+    """Whether it leads to all that `cluster-admin` holds."""
+    condition: Condition
+    """The settings in which it is new."""
+    causes: Sequence[Held]
+    """The permissions that open it, whether or not they are new."""
+    alike: tuple[Key, ...] = ()
+    """The other subjects that are bound alike, and so have it too."""
+
+    def as_json(self, space: SettingSpace | None = None) -> dict[str, Any]:
+        facts = {"alike": list(map(str, self.alike)), "toAdmin": self.to_admin}
+        return self.chain.as_json() | facts | when_as_json(self.condition, space)
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """False when there is none in `permissions`, `objects` and `breaking`. See also `fails`."""
+
+    permissions: Sequence[PermissionChange] = ()
+    objects: Sequence[ObjectChange] = ()
+    breaking: Sequence[Breaking] = ()
+    indirect: Sequence[PermissionChange] = ()
+    """What follows in a cluster, through bindings or built-in roles, and is not in `permissions`."""
+    doubts: Sequence[Doubt] = ()
+    holders: Mapping[Key, int] = field(default_factory=dict, compare=False)
+    """How many subjects hold each changed role, also through aggregation."""
+    releases: tuple[Release, Release] | None = None
+    """The old and the new one, if they differ."""
+    unmatched: Sequence[Diagnostic] = ()
+    """Rules that work in the old release, and not in the new one."""
+    chains: Sequence[NewChain] = ()
+    fixed: Sequence[str] = ()
+    """The values of a chart that its RBAC reads, and that no setting varies."""
+
+    def __bool__(self) -> bool:
+        return bool(self.permissions or self.objects or self.breaking)
+
+    @property
+    def rewires(self) -> bool:
+        """Whether a binding or a ClusterRole changes, whose labels a role elsewhere may select."""
+        kinds = {each.object.kind for each in self.objects} - {"ServiceAccount", "Role"}
+        return bool(self.breaking or kinds)
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return [each.diagnostic for each in self.doubts]
+
+    def fails(self, on: Iterable[FailOn] = ()) -> bool:
+        """Whether `rbacgen diff` exits 1, with these values of `--fail-on`."""
+        changes = Changes.of(self.permissions).joined(Changes.of(self.indirect))
+        found = {
+            "any": bool(self or changes or self.unmatched or self.chains),
+            "granted": bool(changes.only("granted") or self.chains),
+            "revoked": bool(changes.only("revoked") or self.unmatched),
+            "privileged": bool(changes.privileged() or self.chains),
+        }
+        kinds = one_or_more(on)
+        if unknown := [kind for kind in kinds if kind not in found]:
+            raise RbacgenError(f"cannot fail on {unknown[0]!r}", f"Choose from {', '.join(found)}.")
+        if not kinds:
+            # In an upgrade the objects stay as they are, and all that changes is indirect.
+            return (found["any"] if self.releases else bool(self)) or forbids_success(self.diagnostics)
+        return bool(self.doubts) or any(found[kind] for kind in kinds)
+
+    def as_json(self, *, grouped: bool = False) -> dict[str, Any]:
+        """`grouped` gives rules with their holders, in place of single permissions."""
+        direct, indirect = Changes.of(self.permissions), Changes.of(self.indirect)
+        if grouped:
+            report: dict[str, Any] = {"groups": direct.groups_as_json()}
+            report["indirectGroups"] = indirect.groups_as_json()
+        elif (count := len(direct) + len(indirect)) > MOST_LISTED_PERMISSIONS:
+            raise RbacgenError(
+                f"{count:,} permissions change, and JSON lists at most {MOST_LISTED_PERMISSIONS:,} singly",
+                "Add --grouped to get them as rules, each with its holders.",
+            )
+        else:
+            report = {"permissions": direct.as_json()} | (
+                {"indirect": indirect.as_json()} if indirect else {}
+            )
+        report["objects"] = [{**each._asdict(), "object": str(each.object)} for each in self.objects]
+        report["breaking"] = [{**each._asdict(), "object": str(each.object)} for each in self.breaking]
+        report["doubts"] = [each.as_json() for each in self.diagnostics]
+        if self.chains:
+            report["chains"] = [each.as_json(direct.space) for each in self.chains]
+        if self.holders:
+            report["holders"] = {str(role): count for role, count in sorted(self.holders.items())}
+        if self.releases:
+            report["releases"] = {"old": str(self.releases[0]), "new": str(self.releases[1])}
+            report["unmatched"] = [each.as_json() for each in self.unmatched]
+        if direct.space:
+            report["exhaustive"] = direct.space.exhaustive
+        return report
+
+
+def by_role(
+    old: Rbac | ConditionalRbac, new: Rbac | ConditionalRbac, space: SettingSpace | None = None
+) -> Difference:
+    """What each role gains and loses, and every other change to an object. Conditions need a `space`."""
+    before, after = Grants(old), Grants(new)
+    objects = ObjectComparison(before.rbac, after.rbac, space)
+    return Difference(Comparison(before, after, space).of_roles(), objects.changes(), objects.breaking())
+
+
+def by_subject(
+    old: Rbac | ConditionalRbac, new: Rbac | ConditionalRbac, space: SettingSpace | None = None
+) -> Difference:
+    """What each subject gains and loses, whatever the roles and bindings are called."""
+    return Difference(Comparison(Grants(old), Grants(new), space).of_subjects())

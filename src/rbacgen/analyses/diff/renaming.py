@@ -1,0 +1,109 @@
+"""Subjects and namespaces that a change renames, as `--map OLD=NEW` declares them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from rbacgen.errors import RbacgenError
+from rbacgen.model.objects import ACCOUNT_PREFIX, ACCOUNTS, Account, Binding, Key, Object, Subject, user_key
+from rbacgen.support.text import one_or_more
+
+_FORMS = (
+    "Write two namespaces, as in staging=prod, or two subjects, as in Group/devs=Group/developers or "
+    "ServiceAccount/ops/old=ServiceAccount/ops/new."
+)
+_KINDS = {kind.lower(): kind for kind in ("User", "Group", "ServiceAccount", "Namespace")}
+_KINDS |= {"sa": "ServiceAccount", "ns": "Namespace"}
+# A user's name may hold an equals sign, as in CN=ann.
+_BEFORE_A_KIND = re.compile(rf"=(?=(?:{'|'.join(_KINDS)})/|{ACCOUNT_PREFIX})", re.IGNORECASE)
+
+
+class Renaming:
+    """A name with no kind stands for the namespace, and for every subject, that is so called."""
+
+    def __init__(self, pairs: Iterable[str] | Mapping[str, str]) -> None:
+        given = pairs.items() if isinstance(pairs, Mapping) else map(_split, one_or_more(pairs))
+        self._renamed: dict[Key, Key] = {}
+        self._texts: dict[Key, str] = {}
+        for old, new in given:
+            was, now, text = _key(old), _key(new), f"{old}={new}"
+            now = now if now.kind else was._replace(name=now.name)
+            if not was.kind and now.kind == "Namespace":
+                was = was._replace(kind="Namespace")
+            if (was.kind == "Namespace") != (now.kind == "Namespace") or (now.kind and not was.kind):
+                raise RbacgenError(f"--map {text} pairs things of different kinds", _FORMS)
+            if self._renamed.setdefault(was, now) != now:
+                raise RbacgenError(f"--map gives {old} two new names", "Keep one of them.")
+            self._texts[was] = text
+        self._used: set[Key] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._renamed)
+
+    @property
+    def unused(self) -> list[str]:
+        """The pairs that nothing has matched so far."""
+        return [text for key, text in self._texts.items() if key not in self._used]
+
+    def applied(self, objects: Sequence[Object]) -> list[Object]:
+        renamed = [self._object(item) for item in objects]
+        sources: dict[Key, Key] = {}
+        for was, now in zip(objects, renamed, strict=True):
+            if (other := sources.setdefault(now.key, was.key)) != was.key and not isinstance(now, Account):
+                raise RbacgenError(
+                    f"--map makes one object of {other} and {was.key}",
+                    "Map a namespace only to one that the old side does not have.",
+                )
+        return renamed
+
+    def namespace(self, name: str) -> str:
+        found = name and self._found(Key("Namespace", "", name), Key("", "", name))
+        return found.name if found else name
+
+    def subject(self, key: Key) -> Key:
+        if found := self._found(key):
+            return found
+        if key.kind == "Group" and key.name.startswith(f"{ACCOUNTS}:"):
+            return key._replace(name=f"{ACCOUNTS}:{self.namespace(key.name.removeprefix(f'{ACCOUNTS}:'))}")
+        found = self._found(Key("", "", key.name))
+        return Key(key.kind, self.namespace(key.namespace), found.name if found else key.name)
+
+    def _found(self, *keys: Key) -> Key | None:
+        for key in keys:
+            if key in self._renamed:
+                self._used.add(key)
+                return self._renamed[key]
+        return None
+
+    def _object(self, item: Object) -> Object:
+        if isinstance(item, Account) and (key := self.subject(item.key)).kind == "ServiceAccount":
+            return replace(item, name=key.name, namespace=key.namespace)
+        if isinstance(item, Binding):
+            keys = ((self.subject(each.key(item.namespace)), each.origin) for each in item.subjects)
+            item = replace(item, subjects=tuple(Subject(k.kind, k.name, k.namespace, at) for k, at in keys))
+        return replace(item, namespace=self.namespace(item.namespace))
+
+
+def _split(text: str) -> tuple[str, str]:
+    parts = _BEFORE_A_KIND.split(text)
+    parts = parts if len(parts) > 1 else text.split("=")
+    if len(parts) != 2:
+        raise RbacgenError(f"--map {text} is not OLD=NEW", _FORMS)
+    return parts[0].strip(), parts[1].strip()
+
+
+def _key(text: str) -> Key:
+    word, slash, name = text.partition("/")
+    kind = _KINDS.get(word.lower(), "") if slash else ""
+    if text.startswith(ACCOUNT_PREFIX) or kind == "User":
+        key = user_key(name if kind else text)
+    elif kind == "ServiceAccount":
+        namespace, _, name = name.partition("/")
+        key = Key(kind, namespace, name if namespace else "")
+    else:
+        key = Key(kind, "", name if kind else text)
+    if not key.name:
+        raise RbacgenError(f"--map: {text!r} names no subject or namespace", _FORMS)
+    return key

@@ -1,0 +1,180 @@
+"""Bindings and workloads that lead nowhere, and roles that nothing leads to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from rbacgen.analyses.lint.checks.requests import out_of_scope
+from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
+from rbacgen.analyses.lint.finding import Remark
+from rbacgen.analyses.lint.rule_context import RuleContext
+from rbacgen.analyses.lint.spelling import Speller, or_else
+from rbacgen.analyses.lint.vocabulary import Vocabulary
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of, substitute
+from rbacgen.model.gates import Gate
+from rbacgen.model.objects import AGGREGATE_TO, Account, Key, Role, Rule
+from rbacgen.model.origin import Origin
+from rbacgen.support.text import listed
+
+_MAKES_ACCOUNT = re.compile(r"serviceaccount.*\.create$|createserviceaccount", re.IGNORECASE)
+_BOOTSTRAPPED = "kubernetes.io/bootstrapping"
+
+
+class _Directory:
+    """The objects of one kind, whatever their conditions, to say what a reference was meant to find."""
+
+    def __init__(self, context: LintContext, kind: type[Role | Account]) -> None:
+        self._context = context
+        self._refused = {problem.object for source in context.view.sources for problem in source.problems}
+        self.namespaces = {item.namespace for item in context.own if isinstance(item, kind)}
+        self.by_name: dict[str, list[Key]] = {}
+        for key in sorted({item.key for item in context.rbac.objects if isinstance(item, kind)}):
+            self.by_name.setdefault(key.name, []).append(key)
+
+    def is_refused(self, key: Key) -> bool:
+        """Whether it is there but invalid, which is reported as that."""
+        return str(key) in self._refused
+
+    def advice(self, key: Key, otherwise: str) -> str:
+        if self._context.rbac.versions(key):
+            return f"; it is declared only when {self._context.space.simplified(self._context.exists(key))}"
+        if key.name in self.by_name:
+            return f"; there is {listed(self.by_name[key.name], 2)}"
+        return or_else(self._speller.slip(key.name), otherwise)
+
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(self.by_name)
+
+
+@SOURCE_CHECKS.check("missing-role", "warning", "A binding refers to a role that does not exist")
+def missing_role(context: LintContext) -> Iterator[Remark]:
+    exists = {role: context.exists(role) for role in {binding.role for binding in context.bindings}}
+    if all(condition is ALWAYS for condition in exists.values()):
+        return
+    directory = _Directory(context, Role)
+    for binding in context.bindings:
+        role = binding.role
+        if exists[role] is not ALWAYS and not directory.is_refused(role):
+            advice = directory.advice(role, "declare it, or lint it together with this source")
+            message = f"{role} does not exist, so the binding grants nothing{advice}"
+            yield context.remark(binding, message, (str(role),), when=~exists[role], word=role.name)
+
+
+@SOURCE_CHECKS.check(
+    "undeclared-account", "warning", "A binding or a workload names an account that is declared nowhere"
+)
+def undeclared_account(context: LintContext) -> Iterator[Remark]:
+    workloads = [each for each in context.view.workloads if each.form == "pods"]
+    named = {*context.grants.subjects, *(each.account for each in workloads)}
+    lacking = {key: when for key in named if (when := _when_lacking(context, key)) is not NEVER}
+    if not lacking:
+        return
+    directory = _Directory(context, Account)
+
+    def remarks(
+        key: Key, account: Key, origin: Origin, when: Condition, effect: str = ""
+    ) -> Iterator[Remark]:
+        namesakes = directory.by_name.get(account.name, ())
+        advice = directory.advice(account, "declare it, or correct the name")
+        likely = bool(namesakes or effect) or account.namespace in directory.namespaces
+        if account.namespace != "default" and Key(account.kind, "default", account.name) in namesakes:
+            # An account that names no namespace gets one when it is installed.
+            likely, advice = False, f"{advice}: if that one is installed elsewhere, give --default-namespace"
+        fault = "does not exist" if context.rbac.versions(account) else "is declared nowhere"
+        name, when = (str(account),), when & lacking[account]
+        message = f"{account} {fault}{effect}{advice}"
+        remark = Remark(key, origin, message, name, related=name, word=account.name)
+        doubtful = _when_left_to_the_user(context, account) if likely else ALWAYS
+        yield remark._replace(condition=when & ~doubtful)
+        yield remark._replace(condition=when & doubtful, severity="note")
+
+    for bound in context.grants.bound if directory.namespaces else ():
+        if bound.subject in lacking and not directory.is_refused(bound.subject):
+            origin = bound.origin if bound.origin.file else bound.binding.origin
+            yield from remarks(bound.binding.key, bound.subject, origin, bound.condition)
+    for each in workloads:
+        if each.account in lacking and not directory.is_refused(each.account):
+            effect = ", so no pod of this workload can be made"
+            yield from remarks(each.key, each.account, each.origin, each.origin.condition, effect)
+
+
+def _when_left_to_the_user(context: LintContext, account: Key) -> Condition:
+    """By Helm's convention, `serviceAccount.create=false` says that the account is there already."""
+
+    def switched_on(atom: Condition) -> Condition:
+        return ALWAYS if isinstance(atom, Gate) and _MAKES_ACCOUNT.search(atom.value or "") else atom
+
+    return substitute(context.exists(account), switched_on)
+
+
+def _when_lacking(context: LintContext, key: Key) -> Condition:
+    if key.kind != "ServiceAccount" or key.name == "default" or (exists := context.exists(key)) is ALWAYS:
+        return NEVER
+    # The control plane makes its own accounts, and a Controller says whether one is made elsewhere.
+    bound = (each for alike in context.grants.bindings_of(key).values() for each in alike)
+    return ~exists & ~any_of(e.condition for e in bound if e.binding.of_controller or not context.adds(e))
+
+
+@SOURCE_CHECKS.check("futile-binding", "warning", "A RoleBinding hands out a role that is all cluster-scoped")
+def futile_binding(context: LintContext) -> Iterator[Remark]:
+    for role, holders in context.grants.by_role.items():
+        if role.namespace or not any(each.namespace and context.adds(each) for each in holders):
+            continue
+        rules = context.grants.of_role(role)
+        useful = any_of(
+            each.condition for each in rules if not _is_out_of_scope(each.rule, context.vocabulary)
+        )
+        if useful is ALWAYS:
+            continue
+        futile = ~useful & any_of(each.condition for each in rules)
+        # A role of the source that only RoleBindings use has each such rule reported as out-of-scope.
+        if context.view.own_conditional.versions(role) and not context.inherited.has(role):
+            futile &= any_of(each.condition for each in holders if not each.namespace)
+        bindings = {id(each.binding): each.binding for each in holders if each.namespace}
+        for binding in bindings.values():
+            listing = any_of(
+                each.condition for each in context.grants.subjects_of(binding) if context.adds(each)
+            )
+            message = f"all that {role} grants is outside any namespace; bind it with a ClusterRoleBinding"
+            yield context.remark(binding, message, (str(role),), when=futile & listing, word=role.name)
+
+
+def _is_out_of_scope(rule: Rule, words: Vocabulary) -> bool:
+    return {flaw.entry for flaw in out_of_scope(RuleContext(rule, True, words))} == {
+        *rule.resources,
+        *rule.urls,
+    }
+
+
+@SOURCE_CHECKS.check("unbound-role", "note", "Nothing binds or selects a role")
+def unbound_role(context: LintContext) -> Iterator[Remark]:
+    # Roles with no binding beside them are plainly there for others to bind.
+    problems = (problem for source in context.view.sources for problem in source.problems)
+    if all(context.inherited.has(each.key) for each in context.bindings) or any(
+        each.object.partition("/")[0].endswith("Binding") for each in problems
+    ):
+        return
+    used: dict[Key, list[Condition]] = {}
+    for binding in context.rbac.bindings:
+        used.setdefault(binding.role, []).append(context.rbac.condition(binding))
+    for binding in context.installed.bindings:
+        used.setdefault(binding.role, []).append(ALWAYS)
+    selected: dict[int, list[Condition]] = {}
+    for role in context.rbac.roles:
+        for feeder in context.grants.aggregation.selection.of(role) if role.selectors else ():
+            selected.setdefault(id(feeder), []).append(context.rbac.condition(role))
+    # One slip makes one finding: the role that a dangling binding was meant for is not reported too.
+    names, meant = Speller(role.name for role in context.roles), dict[str | None, list[Condition]]()
+    for key in {binding.role for binding in context.bindings}:
+        if (exists := context.exists(key)) is not ALWAYS:
+            for name in (key.name, names.slip(key.name)):
+                meant.setdefault(name, []).append(any_of(used[key]) & ~exists)
+    for role in context.roles:
+        in_use = any_of([*used.get(role.key, ()), *selected.get(id(role), ()), *meant.get(role.name, ())])
+        offered = any(key.startswith(AGGREGATE_TO) or key == _BOOTSTRAPPED for key, _ in role.labels)
+        if in_use is not ALWAYS and not offered and not context.inherited.has(role.key):
+            message = "nothing here binds or selects it, so it grants nothing yet; bind it, or drop it"
+            yield context.remark(role, message, (), when=~in_use)

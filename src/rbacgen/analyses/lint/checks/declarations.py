@@ -1,0 +1,148 @@
+"""Objects that the server would refuse, and roles that are not put together as their author thinks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
+from rbacgen.analyses.lint.finding import Remark
+from rbacgen.analyses.lint.spelling import Speller, or_else
+from rbacgen.analyses.lint.wording import facts_of
+from rbacgen.errors import Diagnostic
+from rbacgen.model.conditions import ALWAYS, NEVER, all_of, any_of
+from rbacgen.model.grouping import in_words
+from rbacgen.model.matching import covers, permissions
+from rbacgen.model.objects import Role, Rule, Selector
+from rbacgen.model.origin import NOWHERE, Origin
+from rbacgen.model.rule_index import RuleIndex, positions
+
+_DEFINED_TWICE = "defined-twice"
+_FEW_RULES = 32
+
+
+@SOURCE_CHECKS.check("invalid-object", "error", "The API server would refuse an object")
+def invalid_object(context: LintContext) -> Iterator[Remark]:
+    problems = dict.fromkeys(each for source in context.view.sources for each in source.problems)
+    for each in problems:
+        if each.code != _DEFINED_TWICE:
+            # Outside any object, only its message tells one fault from the next.
+            yield _of_problem(each, each.code if each.object else each.message)
+
+
+@SOURCE_CHECKS.check(_DEFINED_TWICE, "warning", "An object has two different definitions")
+def defined_twice(context: LintContext) -> Iterator[Remark]:
+    view = context.view
+    within = (each for source in view.sources for each in source.problems if each.code == _DEFINED_TWICE)
+    return map(_of_problem, dict.fromkeys((*within, *view.conflicts)))
+
+
+def _of_problem(problem: Diagnostic, *facts: str) -> Remark:
+    origin = Origin(problem.place.file, problem.place.line) if problem.place else NOWHERE
+    message = f"{problem.message}. {' '.join(problem.remedy.splitlines())}".rstrip()
+    return Remark(problem.object, origin, message, facts)
+
+
+@SOURCE_CHECKS.check("empty-selector", "warning", "An aggregation selector selects no role")
+def empty_selector(context: LintContext) -> Iterator[Remark]:
+    aggregated = [role for role in context.roles if role.selectors and not context.inherited.has(role.key)]
+    if not aggregated:
+        return
+    selection, present = context.grants.aggregation.selection, context.rbac.condition
+    speller = Speller(f"{k}={v}" for role in context.rbac.roles if not role.namespace for k, v in role.labels)
+    for role in aggregated:
+        fed = {
+            selector: any_of(map(present, selection.of(replace(role, selectors=(selector,)))))
+            for selector in role.selectors or ()
+        }
+        for selector, condition in fed.items():
+            words = _in_words(selector)
+            message = f"no ClusterRole matches the selector {words}"
+            if condition is not NEVER:
+                yield context.remark(role, message, (words,), "note", when=~condition)
+                continue
+            guess = next(
+                filter(None, (speller.slip(f"{key}={value}") for key, value in selector.labels)), None
+            )
+            message += or_else(guess, "label a role for it, or lint that role together with this source")
+            # Beside a selector that works, one that waits for other people's roles is usual.
+            usual = not guess and any(each is not NEVER for each in fed.values())
+            yield context.remark(role, message, (words,), "note" if usual else None)
+
+
+@SOURCE_CHECKS.check("universal-selector", "warning", "An aggregation selector selects nearly every role")
+def universal_selector(context: LintContext) -> Iterator[Remark]:
+    for role in context.roles:
+        for selector in role.selectors or ():
+            if selector.selects(()):
+                words = _in_words(selector)
+                message = (
+                    f"the selector {words} demands no label, so it selects every ClusterRole"
+                    f"{' that it does not rule out' if selector.requirements else ', cluster-admin included'}"
+                    "; add matchLabels"
+                )
+                yield context.remark(role, message, (words,))
+
+
+def _in_words(selector: Selector) -> str:
+    parts = [f"{key}={value}" for key, value in selector.labels]
+    parts += [
+        f"{key} {operator} {','.join(values)}".rstrip() for key, operator, values in selector.requirements
+    ]
+    return "{" + ", ".join(parts) + "}"
+
+
+@SOURCE_CHECKS.check("overwritten-rules", "warning", "An aggregated role has rules of its own")
+def overwritten_rules(context: LintContext) -> Iterator[Remark]:
+    for role in context.roles:
+        if role.selectors and role.rules and not role.from_server and not context.inherited.has(role.key):
+            message = "the cluster replaces an aggregated role's rules; move them to a role that it selects"
+            condition = context.rbac.condition(role) & context.rbac.has_rules(role)
+            yield Remark(role.key, role.rules[0].origin, message, condition=condition)
+
+
+@SOURCE_CHECKS.check("redundant-rule", "note", "Other rules of the role grant all that a rule does")
+def redundant_rule(context: LintContext) -> Iterator[Remark]:
+    # Each controller repeats the markers that it needs, and controller-gen merges them.
+    merged = {item.key for source in context.view.sources if source.from_markers for item in source.declared}
+    for role in context.roles:
+        if role.selectors is None and len(role.rules) > 1 and role.key not in merged:
+            yield from _redundant(context, role)
+
+
+def _suspects(rules: Sequence[Rule], index: RuleIndex) -> list[int]:
+    """The rules whose first permission another rule has too. Among a few, that is cheap to ask."""
+    if len(rules) > _FEW_RULES:
+        return list(range(len(rules)))
+    firsts = [next(permissions(rule), None) for rule in rules]
+    return [
+        at
+        for at, first in enumerate(firsts)
+        if first and any(other != at and covers(rules[other], first) for other in index.near(rules[at]))
+    ]
+
+
+def _redundant(context: LintContext, role: Role) -> Iterator[Remark]:
+    """Only a rule that is needed in no setting can be deleted."""
+    rules, index = role.rules, RuleIndex(role.rules)
+    if not (suspects := _suspects(rules, index)):
+        return
+    conditions = [context.condition(rule.origin) for rule in rules]
+    kept = sum(1 << at for at, rule in enumerate(rules) if context.rbac.settled or not rule.guards)
+    certain = sum(1 << at for at, condition in enumerate(conditions) if condition is ALWAYS)
+    # From the end, so that of two equal rules the later one is reported.
+    for at in reversed(suspects):
+        rule, others = rules[at], kept & ~(1 << at)
+        if rule.origin.bundled or not (masks := index.covering_sets(rule, others)):
+            continue
+        gated = sorted(mask for mask in masks if not mask & certain)
+        covered = all_of(any_of(conditions[other] for other in positions(mask)) for mask in gated)
+        condition = context.rbac.condition(role) & conditions[at]
+        if context.space.implies(condition, covered) and not context.inherited.has_rule(role, rule):
+            kept = others
+            firsts = {(mask & -mask).bit_length() - 1 for mask in masks}
+            by = (
+                f"the rule at {rules[firsts.pop()].origin}" if len(firsts) == 1 else "other rules of the role"
+            )
+            message = f"{in_words(rule)} is already granted by {by}"
+            yield Remark(role.key, rule.origin, message, facts_of([rule]), None, condition)

@@ -1,0 +1,54 @@
+"""What became of one expectation."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from rbacgen.access.escalation import Chain
+from rbacgen.errors import Diagnostic, short_path
+from rbacgen.model.objects import Key
+from rbacgen.model.settings import format_feature_gates
+from rbacgen.model.space import Witness
+from rbacgen.sources.declare.expectations import Expectation
+
+
+class Verdict(NamedTuple):
+    expectation: Expectation
+    failure: str = ""
+    """Empty if the expectation holds."""
+    witness: Witness | None = None
+    """A smallest setting that breaks it."""
+    code: str = ""
+    """Of a failure: `refuted`, `misspelt`, `no-objects`, `no-such-role`, `never-applies` or `one-tenant`."""
+    subjects: tuple[Key, ...] = ()
+    """All who break it in that setting."""
+    chains: tuple[Chain, ...] = ()
+    """A shortest one for each cause that `failure` shows."""
+    exhaustive: bool = True
+    """False if the source's settings were sampled, so that holding is no proof."""
+    applies: bool = True
+    """False if it is only about gates or releases that this source lacks."""
+    doubts: tuple[Diagnostic, ...] = ()
+
+    @property
+    def holds(self) -> bool:
+        return not self.failure
+
+    def as_json(self) -> dict[str, Any]:
+        origin, witness = self.expectation.origin, self.witness
+        return {
+            "expectation": str(self.expectation),
+            "holds": self.holds,
+            "detail": self.failure,
+            "release": str(witness.release) if witness and witness.release else None,
+            "featureGates": format_feature_gates(witness.gates) if witness else None,
+            "file": short_path(origin.file),
+            "line": origin.line,
+            "because": origin.reason or None,
+            "code": self.code or None,
+            "exhaustive": self.exhaustive,
+            "applies": self.applies,
+            "subjects": list(map(str, self.subjects)),
+            "chains": [chain.as_json() for chain in self.chains],
+            "doubts": [doubt.as_json() for doubt in self.doubts],
+        }

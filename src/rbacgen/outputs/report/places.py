@@ -1,0 +1,50 @@
+"""Origins without absolute paths, so that a report gives no folder away and is the same in any checkout."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+
+from rbacgen.model.conditions import ALWAYS
+from rbacgen.model.origin import Origin
+from rbacgen.outputs.report.records import Provenance
+
+
+class Places:
+    """Names files from the working folder, and any others from the folder that a source's files share."""
+
+    def __init__(self, files_by_source: Iterable[Iterable[str]]) -> None:
+        here = Path.cwd()
+        self._names = {here: ""} if here.name else {}
+        bootstrap = find_spec("rbacgen.bootstrap")
+        if bootstrap and bootstrap.origin and (folder := Path(bootstrap.origin).parent).parent != here:
+            self._names[folder] = "rbacgen/bootstrap/"
+        for files in files_by_source:
+            folders = {Path(folder) for folder in {file.rpartition(os.sep)[0] for file in files}}
+            outside = [f for f in folders if f.is_absolute() and not any(map(f.is_relative_to, self._names))]
+            if outside:
+                shared = Path(os.path.commonpath(outside))
+                self._names |= {each: f"{each.name}/" for each in ([shared] if shared.name else outside)}
+        prefixes = sorted((re.escape(str(folder)) for folder in self._names), key=len, reverse=True)
+        self._folder = re.compile(rf"(?<![\w./\\-])({'|'.join(prefixes) or '(?!)'})[/\\]")
+        self._files: dict[str, str] = {}
+
+    def within(self, text: str) -> str:
+        """The text, with the paths in it shortened."""
+        return self._folder.sub(lambda found: self._names[Path(found[1])], text)
+
+    @staticmethod
+    def source(name: str) -> str:
+        """A source's name, with only the last part of an absolute path."""
+        kind = next((each for each in ("py:", "helm:", "kustomize:", "go:") if name.startswith(each)), "")
+        path = Path(name.removeprefix(kind))
+        return kind + path.name if path.is_absolute() else "stdin" if name == "-" else name
+
+    def of(self, origin: Origin) -> Provenance:
+        if origin.file not in self._files:
+            self._files[origin.file] = self.within(origin.file).replace(os.sep, "/")
+        condition = "" if origin.condition is ALWAYS else str(origin.condition)
+        return Provenance(self._files[origin.file], origin.line, condition, origin.reason)

@@ -1,0 +1,96 @@
+"""Findings as SARIF 2.1.0, for code scanning."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from pathlib import PurePath
+from typing import Any
+from urllib.parse import quote
+
+from rbacgen.analyses.lint.engine import CHECKS, Outcome, Suppressed
+from rbacgen.analyses.lint.waivers import PlacedWaiver
+from rbacgen.errors import Diagnostic, Place
+from rbacgen.outputs.results.lint import repository_path, with_object
+from rbacgen.support.text import printable
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+# In a message, braces would be read as placeholders and brackets as links.
+_ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]"})
+_DOUBT = ("doubt", "warning", "Part of the input was not read or not decided")
+
+
+def as_sarif(outcome: Outcome, version: str, show_waived: bool | None = None) -> dict[str, Any]:
+    rules = [_rule(*check) for check in CHECKS.values()]
+    suppressed = () if show_waived is False else outcome.suppressed
+    results = list(_results([*(Suppressed(finding, ()) for finding in outcome.findings), *suppressed]))
+    notifications = [{"descriptor": {"id": each.code}, **_doubt(each)} for each in outcome.doubts]
+    # Code scanning shows only results, so a run with a doubt would otherwise look clean.
+    if outcome.doubts:
+        results += ({"ruleId": _DOUBT[0], "ruleIndex": len(rules), **_doubt(each)} for each in outcome.doubts)
+        rules.append(_rule(*_DOUBT))
+    run = {
+        "tool": {"driver": {"name": "rbacgen", "version": version, "rules": rules}},
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
+        "results": results,
+    }
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def _rule(name: str, severity: str, summary: str) -> dict[str, Any]:
+    return {
+        "id": name,
+        "name": name.title().replace("-", ""),
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": f"{summary}."},
+        "help": {"text": f"{summary}. See {name} in rbacgen's docs/lint.md."},
+        "defaultConfiguration": {"level": severity},
+    }
+
+
+def _results(found: Sequence[Suppressed]) -> Iterator[dict[str, Any]]:
+    positions = {name: position for position, name in enumerate(CHECKS)}
+    repeats: Counter[str] = Counter()
+    for finding, waivers in found:
+        digest = sha256(ascii((finding.check, finding.object, sorted(finding.facts))).encode()).hexdigest()[
+            :16
+        ]
+        repeats[digest] += 1
+        yield {
+            "ruleId": finding.check,
+            "ruleIndex": positions[finding.check],
+            "level": finding.severity,
+            "message": {"text": with_object(finding).translate(_ESCAPES)},
+            "locations": [_location(finding.origin, finding.object)],
+            # GitHub's uploader works out `primaryLocationLineHash` by itself, and warns of any other value.
+            "partialFingerprints": {"rbacgenFacts/v1": f"{digest}:{repeats[digest]}"},
+            **({"suppressions": list(map(_suppression, waivers))} if waivers else {}),
+        }
+
+
+def _suppression(placed: PlacedWaiver) -> dict[str, Any]:
+    return {
+        "kind": "external" if placed.by == "configuration" else "inSource",
+        "justification": printable(placed.waiver.reason),
+        "location": _location(placed.waiver, placed.object),
+        "properties": {"by": placed.by},
+    }
+
+
+def _doubt(doubt: Diagnostic) -> dict[str, Any]:
+    text = f"{doubt._replace(place=None)} ({doubt.code})".translate(_ESCAPES)
+    return {
+        "level": doubt.severity,
+        "message": {"text": text},
+        "locations": [_location(doubt.place, doubt.object)],
+    }
+
+
+def _location(place: Place | None, name: str) -> dict[str, Any]:
+    # GitHub refuses a result without a file and a line, so a cluster or stdin stands as a file's name.
+    path = PurePath(repository_path(place) or "-")
+    uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="replace")
+    physical = {"artifactLocation": {"uri": uri}, "region": {"startLine": (place and place.line) or 1}}
+    logical = {"logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}]} if name else {}
+    return {"physicalLocation": physical, **logical}

@@ -1,5 +1,0 @@
-"""Start a project."""
-
-from rbacgen.scaffold.project import Scaffolding, start_project
-
-__all__ = ["Scaffolding", "start_project"]

@@ -1,0 +1,81 @@
+"""Pods, the objects that make pods, and Secrets that hold a token."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rbacgen.model.objects import Key, Workload
+from rbacgen.sources.read.convert import key_of, origin_of
+from rbacgen.sources.read.derived import entries, mapping_at
+
+_TOKEN, _TOKENS_ACCOUNT = "kubernetes.io/service-account-token", "kubernetes.io/service-account.name"
+_IN_TEMPLATE = ("spec", "template", "spec")
+_POD_SPECS = {
+    "Pod": ("spec",),
+    "CronJob": ("spec", "jobTemplate", *_IN_TEMPLATE),
+    **dict.fromkeys(
+        ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job"), _IN_TEMPLATE
+    ),
+}
+
+
+def workloads_of(manifest: Mapping[str, Any], file: str, default_namespace: str) -> list[Workload]:
+    """A kind of its own makes pods if it has a pod template where Kubernetes' kinds have theirs."""
+    kind = manifest.get("kind")
+    if not isinstance(kind, str):
+        return []
+
+    def of(name: object) -> Workload:
+        key = key_of(kind, manifest, default_namespace)
+        return Workload(key, Key("ServiceAccount", key.namespace, str(name)), origin_of(manifest, file))
+
+    if kind == "Secret" and manifest.get("type") == _TOKEN:
+        name = mapping_at(manifest, "metadata", "annotations").get(_TOKENS_ACCOUNT)
+        return [of(name)._replace(form="token")] if name else []
+    is_known = kind in _POD_SPECS and "." not in str(manifest.get("apiVersion")).partition("/")[0]
+    for path in (_POD_SPECS[kind],) if is_known else (_IN_TEMPLATE, _POD_SPECS["CronJob"]):
+        pod = mapping_at(manifest, *path)
+        if is_known or "containers" in pod:
+            return [of(_account(pod) or "default")._replace(secrets=_secrets(pod))]
+    names = dict.fromkeys(_accounts_within(manifest.get("spec")))
+    return [of(name)._replace(form="possible") for name in names]
+
+
+def _account(pod: Mapping[str, Any]) -> object:
+    # The server still takes the field's older name.
+    return pod.get("serviceAccountName") or pod.get("serviceAccount")
+
+
+def _accounts_within(spec: object) -> Iterator[str]:
+    """An operator's kinds name their pods' accounts in places of their own."""
+    pending, seen = [spec], set()
+    while pending:
+        each = pending.pop()
+        if isinstance(each, dict | list) and id(each) not in seen:
+            seen.add(id(each))
+            pending += each.values() if isinstance(each, dict) else each
+            if isinstance(each, dict) and (_account(each) or "containers" in each):
+                yield from [name] if isinstance(name := _account(each) or "default", str) else []
+
+
+def _secrets(pod: Mapping[str, Any]) -> tuple[str, ...] | None:
+    """None if they cannot be told: a CSI driver may mount any."""
+    names = [name for name in _secret_names(pod) if name]
+    has_driver = any(mapping_at(volume, "csi") for volume in entries(pod.get("volumes")))
+    if has_driver or not all(isinstance(name, str) and "${" not in name for name in names):
+        return None
+    return tuple(dict.fromkeys(names))
+
+
+def _secret_names(pod: Mapping[str, Any]) -> Iterator[Any]:
+    for volume in entries(pod.get("volumes")):
+        yield mapping_at(volume, "secret").get("secretName")
+        for source in entries(mapping_at(volume, "projected").get("sources")):
+            yield mapping_at(source, "secret").get("name")
+    for field in ("containers", "initContainers", "ephemeralContainers"):
+        for container in map(mapping_at, entries(pod.get(field))):
+            for variable in entries(container.get("env")):
+                yield mapping_at(variable, "valueFrom", "secretKeyRef").get("name")
+            for source in entries(container.get("envFrom")):
+                yield mapping_at(source, "secretRef").get("name")
