@@ -24,7 +24,8 @@ import yaml
 
 from rbacgen.api import import_policy, load, write_package
 from rbacgen.errors import RbacgenError
-from rbacgen.model.objects import KINDS, Binding, Object, Rbac, Role
+from rbacgen.model.objects import KINDS, Binding, Object, Role
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.helm.gates import FALSE_SUFFIX
 from rbacgen.sources.read.manifests import File, read_files
 from rbacgen.sources.source import Options, Source

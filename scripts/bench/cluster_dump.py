@@ -13,7 +13,8 @@ import yaml
 
 from rbacgen.access.aggregation import effective_rules
 from rbacgen.model.manifest import Manifest, to_manifest
-from rbacgen.model.objects import AGGREGATE_TO, Account, Binding, Object, Rbac, Role, Rule, Subject
+from rbacgen.model.objects import AGGREGATE_TO, Account, Binding, Object, Role, Rule, Subject
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.builtin import builtin_policy
 
 OPERATORS = 40

@@ -28,7 +28,8 @@ from rbacgen.commands.scaffold import Scaffolding
 from rbacgen.config import load_config
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.matching import Permission, Request
-from rbacgen.model.objects import Key, Rbac
+from rbacgen.model.objects import Key
+from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.importer import import_policy, write_package
 from rbacgen.outputs.render.folder import write_manifests
 from rbacgen.outputs.render.helm import Values, chart_files, rules_file, template_file, write_chart

@@ -80,6 +80,14 @@ class Diagnostic(NamedTuple):
         return "\n  ".join([head, *map(printable, self.remedy.split("\n"))]) if self.remedy else head
 
 
+def digest_of(content: object) -> str:
+    """Of something that was not read, so that a change to it shows. It takes text, or what JSON can hold."""
+    import hashlib
+    import json
+
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
 def forbids_success(doubts: Iterable[Diagnostic]) -> bool:
     """Whether a command must not exit 0, even if it found nothing in what it read."""
     return any(doubt.severity == "error" for doubt in doubts)

@@ -6,10 +6,10 @@ import pytest
 
 from rbacgen.access.authorizer import Authorizer, Identity
 from rbacgen.access.grants import Grants
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.gates import Gate
-from rbacgen.model.objects import Key, Rbac, Role, Rule, Selector
+from rbacgen.model.objects import Key, Role, Rule, Selector
 from rbacgen.model.origin import Origin
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.space import SettingSpace
 from tests.support.conditional import (
     DATED_SPACE,
@@ -52,7 +52,7 @@ def test_layers_are_those_of_each_setting(seed):
     top, base = (random_conditional(rng, DATED_SPACE) for _ in range(2))
     assert_agrees(rng, top.on_top_of(base), lambda each: top.resolve(each).on_top_of(base.resolve(each)))
     fixed = base.resolve(rng.choice(list(all_settings(DATED_SPACE)))[1])
-    assert_agrees(rng, top.on_top_of(ConditionalRbac.of(fixed)), lambda s: top.resolve(s).on_top_of(fixed))
+    assert_agrees(rng, top.on_top_of(fixed), lambda s: top.resolve(s).on_top_of(fixed))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -69,7 +69,7 @@ def test_a_role_keeps_its_rules_while_the_rest_of_its_cycle_is_gated_off():
     x, y = (("x", "1"),), (("y", "1"),)
     own = Role("ClusterRole", "own", labels=x, rules=(pods,), selectors=(Selector(y),))
     other = Role("ClusterRole", "other", labels=y, selectors=(Selector(x),), origin=Origin(condition=gate))
-    grants = Grants(ConditionalRbac((own, other), SettingSpace((gate,))))
+    grants = Grants(Rbac((own, other), SettingSpace((gate,))))
     assert not grants.space.possible(~grants.of_role(own.key).when_covers(pods))
 
 

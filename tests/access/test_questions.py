@@ -5,7 +5,8 @@ import pytest
 from rbacgen.access.aggregation import effective_rules
 from rbacgen.access.authorizer import Identity
 from rbacgen.model.grouping import in_words
-from rbacgen.model.objects import Key, Rbac
+from rbacgen.model.objects import Key
+from rbacgen.model.rbac import Rbac
 from rbacgen.schemas import validator
 from rbacgen.sources.read.manifests import read_data
 from tests.support.manifests import as_file, binding, granted, role

@@ -11,7 +11,8 @@ import pytest
 from rbacgen import RbacgenError
 from rbacgen.access.aggregation import effective_rules
 from rbacgen.model.manifest import rule_manifest, to_manifest
-from rbacgen.model.objects import Binding, Rbac, Subject
+from rbacgen.model.objects import Binding, Subject
+from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.render.yaml_text import yaml_documents
 from rbacgen.sources.loading import load
 from rbacgen.sources.read.manifests import File, read_data, read_files

@@ -90,7 +90,7 @@ def test_a_proof_fails_in_just_the_settings_in_which_the_server_breaks_it(server
     wait_for_aggregation(server)
     gated = 0
     for number, rbac in enumerate(policies):
-        source = Source("random", rbac.resolve(settings[0][1]), setting=settings[0][1], gated=rbac)
+        source = Source("random", rbac, setting=settings[0][1])
         view = View([source], Options(no_builtin=True))
         if view.aggregation_cycles:
             continue

@@ -180,7 +180,7 @@ def test_an_objects_own_label_wins_over_the_policys():
 
 def test_a_resolved_rule_remembers_its_place_condition_and_reason():
     (rule,) = rules(allow(*READ).on(CORE, "pods").when(A & ~B).because("it counts them"), gates="A=true")
-    assert (rule.origin.file, str(rule.origin.condition), rule.origin.reason) == (
+    assert (rule.origin.file, str(rule.origin.declared), rule.origin.reason) == (
         __file__,
         "A & ~B",
         "it counts them",

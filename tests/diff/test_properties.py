@@ -13,7 +13,6 @@ from rbacgen import Gate, RbacgenError
 from rbacgen.analyses.diff.difference import by_role, by_subject
 from rbacgen.api import Identity, Options, Rbac, Source, compare, find_drift
 from rbacgen.commands import diff_sides
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import substitute
 from rbacgen.model.matching import allows
 from rbacgen.model.objects import Role
@@ -57,7 +56,7 @@ def compared(monkeypatch):
             if isinstance(side, Rbac):
                 return Source("side", side)
             setting = side.space.setting(side.space.releases[-1], {})
-            return Source("side", side.resolve(setting), setting=setting, gated=side)
+            return Source("side", side, setting=setting)
 
         monkeypatch.setattr(diff_sides, "load_all", lambda *_, **__: [source(old), source(new)])
         return compare("old", "new", by, Options(no_builtin=True), **flags)
@@ -70,11 +69,11 @@ def edited(rng):
     other = random_conditional(rng, old.space)
     keys = rng.sample(sorted({item.key for item in old.objects}), 2)
     objects = [*(i for i in old.objects if i.key not in keys), *(i for i in other.objects if i.key in keys)]
-    new = ConditionalRbac(tuple(objects), old.space)
+    new = Rbac(tuple(objects), old.space)
     if old.space is UNDATED_SPACE and rng.random() < 0.5:
         flipped = Gate("A", default=True)
         new = new.rewritten(lambda when: substitute(when, lambda atom: flipped if atom is A else atom))
-        new = replace(new, space=replace(new.space, gates=(flipped, *new.space.gates[1:])))
+        new = new.with_space(replace(new.space, gates=(flipped, *new.space.gates[1:])))
     return old, new
 
 
@@ -112,9 +111,9 @@ def test_all_settings_is_exact_in_each_setting(compared, seed, monkeypatch):
     monkeypatch.setattr("rbacgen.commands.diff._chains", lambda *_: [])
     old, new = edited(random.Random(seed))
     roles, subjects = (compared(old, new, by, all_settings=True) for by in ("role", "subject"))
-    held = cache(lambda side, setting: holdings(side.resolve(setting)))
+    sides = [(side, cache(lambda setting, side=side: holdings(side.resolve(setting)))) for side in (old, new)]
     for witness in every_command_line(new.space):
-        was, now = (held(side, side.space.setting(*witness)) for side in (old, new))
+        was, now = (held(side.space.setting(*witness)) for side, held in sides)
         assert_exact(roles.permissions, witness, was, now, of_roles=True)
         assert_exact(subjects.permissions, witness, was, now, of_roles=False)
     for kind in ("granted", "revoked", "privileged"):

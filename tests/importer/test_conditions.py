@@ -1,6 +1,5 @@
 """A source that has conditions of its own, as a chart has, keeps them."""
 
-from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -8,8 +7,8 @@ import pytest
 from rbacgen import ClusterRole, Gate, RbacgenError, ServiceAccount, User, allow, when
 from rbacgen.api import import_policy, load, write_package
 from rbacgen.groups import CORE
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.space import SettingSpace
 from rbacgen.outputs.importer.roundtrip import check_every_setting
 from rbacgen.sources.source import Source
@@ -26,9 +25,9 @@ ROLE = ClusterRole(
 
 def chart(*declarations, constraint=ALWAYS, exhaustive=True):
     space = SettingSpace((CREATE, VAULT, WIDE), constraint=constraint, exhaustive=exhaustive)
-    gated = ConditionalRbac([item for each in declarations for item in each.objects], space)
+    gated = Rbac([item for each in declarations for item in each.objects], space)
     setting = space.setting(None, {})
-    return Source("helm:app", gated.resolve(setting), setting=setting, gated=gated)
+    return Source("helm:app", gated, setting=setting)
 
 
 def policy_of(source, project):
@@ -43,7 +42,9 @@ def test_every_setting_comes_back_and_the_gates_read_their_values(project):
     assert 'Gate("rbac.create", default=True, value="rbac.create")' in imported.files["gates.py"]
     for states in product((False, True), repeat=3):
         values = dict(zip(("rbac.create", "vault.enabled", "wide"), states, strict=True))
-        assert policy.resolve(gates=values) == source.gated.resolve(source.gated.space.setting(None, values))
+        assert policy.resolve(gates=values) == source.conditional.resolve(
+            source.conditional.space.setting(None, values)
+        )
 
 
 def test_what_the_chart_refuses_is_a_requirement_or_a_note(project):
@@ -66,6 +67,6 @@ def test_a_sampled_chart_says_so():
 
 def test_the_round_trip_sees_a_condition_that_differs_in_one_setting():
     source = chart(ROLE.when(CREATE))
-    other = replace(source.gated, objects=ROLE.when(CREATE | VAULT & WIDE).objects)
+    other = source.conditional.with_objects(ROLE.when(CREATE | VAULT & WIDE).objects)
     with pytest.raises(RbacgenError, match="does not reproduce"):
         check_every_setting(import_policy(source).files, other)

@@ -28,7 +28,8 @@ from rbacgen import (
 )
 from rbacgen.groups import CORE
 from rbacgen.model.manifest import to_manifest
-from rbacgen.model.objects import Rbac, Subject
+from rbacgen.model.objects import Subject
+from rbacgen.model.rbac import Rbac
 from tests.importer.style import complaints
 
 PODS = allow("get").on(CORE, "pods")

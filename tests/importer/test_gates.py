@@ -18,7 +18,8 @@ from rbacgen import (
 )
 from rbacgen.groups import CORE
 from rbacgen.model.matching import permissions
-from rbacgen.model.objects import Key, Rbac
+from rbacgen.model.objects import Key
+from rbacgen.model.rbac import Rbac
 from tests.importer.style import complaints
 
 PODS = allow("get").on(CORE, "pods")

@@ -20,7 +20,7 @@ from rbacgen import (
     record_events,
 )
 from rbacgen.groups import APPS, CORE
-from rbacgen.model.objects import Rbac
+from rbacgen.model.rbac import Rbac
 from tests.importer.style import complaints
 
 PODS = allow("get").on(CORE, "pods")

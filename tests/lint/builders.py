@@ -3,7 +3,7 @@
 import yaml
 
 from rbacgen.analyses.lint import LintSettings, lint
-from rbacgen.model.objects import Rbac
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.read.manifests import read_data
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.views import View
@@ -50,10 +50,9 @@ def view_of(manifests, release=None):
     reading = read_data(manifests, "rbac.yaml")
     source = Source(
         "rbac.yaml",
-        Rbac(reading.objects),
+        Rbac(reading.objects, facts=reading.facts),
         problems=tuple(reading.problems),
         resources=tuple(reading.resources),
-        workloads=tuple(reading.workloads),
     )
     return View([source], Options(release=release, keep_problems=True))
 

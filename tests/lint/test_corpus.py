@@ -10,7 +10,7 @@ import pytest
 from rbacgen.analyses.lint import LintSettings, dead_rules, lint
 from rbacgen.catalogue import bundled
 from rbacgen.model.grouping import USUAL_VERBS
-from rbacgen.model.objects import Rbac
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.views import View, view
 

@@ -8,6 +8,7 @@ import pytest
 from rbacgen import ClusterRole, Controller, Gate, Policy, allow, rules_of
 from rbacgen.analyses.lint import Installer, LintSettings, lint
 from rbacgen.analyses.lint.engine import CHECKS
+from rbacgen.sources.layers import layered_policy
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
 from tests.lint.builders import RBAC, account, binding, findings, granted, role, rule
@@ -146,7 +147,7 @@ CASES = {
 
 def severities(check, given):
     if isinstance(given, Policy):
-        found = lint(View([Source("policy", given.resolve(), given, given.setting())]), LintSettings())
+        found = lint(View([Source("policy", layered_policy(given), given, given.setting())]), LintSettings())
     else:
         found = findings(given, "1.35", installer=Installer("ci") if check.startswith("installer") else None)
     return {finding.severity for finding in found if finding.check == check}

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from rbacgen.analyses.lint import Installer, LintSettings, lint
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.objects import Account, Binding, Role, Rule, Subject
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.views import View
 from tests.support.conditional import all_settings, random_conditional
@@ -59,12 +59,12 @@ def generated(seed):
         is_aggregated = isinstance(item, Role) and item.selectors
         return replace(item, rules=tuple(r for r in item.rules if r not in plain)) if is_aggregated else item
 
-    return replace(made, objects=(*map(without_copies, made.objects), *always))
+    return made.with_objects((*map(without_copies, made.objects), *always))
 
 
 def linted(rbac, setting, *, settled=False, installer=None):
-    gated = None if settled else rbac
-    source = Source("rbac", rbac.resolve(setting), setting=setting, release=setting.release, gated=gated)
+    objects = rbac.resolve(setting) if settled else rbac
+    source = Source("rbac", objects, setting=setting, release=setting.release)
     return lint(View([source], Options(no_builtin=True)), LintSettings(), installer)
 
 
@@ -123,7 +123,7 @@ def test_it_does_not_matter_how_rules_are_split_or_ordered(seed):
         rules = [piece for rule in item.rules for half in split(rule, rng) for piece in split(half, rng)]
         return replace(item, rules=tuple(rng.sample(rules, len(rules))))
 
-    other = ConditionalRbac(tuple(map(rewritten, rng.sample(rbac.objects, len(rbac.objects)))), rbac.space)
+    other = Rbac(tuple(map(rewritten, rng.sample(rbac.objects, len(rbac.objects)))), rbac.space)
     settings = [setting for _, setting in all_settings(rbac.space)]
     one, two = linted(rbac, settings[0]), linted(other, settings[0])
     assert facts(one) == facts(two)

@@ -5,7 +5,7 @@ import yaml
 
 from rbacgen.analyses.lint import Installer
 from rbacgen.model.matching import permissions
-from rbacgen.model.objects import Rbac
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
 from tests.lint.builders import account, as_yaml, binding, findings, granted, role, view_of

@@ -24,6 +24,7 @@ from rbacgen import (
 )
 from rbacgen.analyses.lint import LintSettings, dead_rules, lint
 from rbacgen.outputs.render.yaml_text import yaml_documents
+from rbacgen.sources.layers import layered_policy
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View, view
 from tests.lint.builders import verdicts
@@ -37,7 +38,7 @@ RELEASES = ("1.29", "1.34")
 def seen(policy, release=None):
     setting = policy.setting(release)
     return View(
-        [Source("policy", policy.resolve(release), policy, setting, setting.release, policy.bootstrap)]
+        [Source("policy", layered_policy(policy), policy, setting, setting.release, policy.bootstrap)]
     )
 
 

@@ -9,8 +9,8 @@ from rbacgen import Gate
 from rbacgen.analyses.lint.config import LintSettings
 from rbacgen.analyses.lint.engine import examine
 from rbacgen.api import lint, lint_sources, view
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.origin import Origin
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.space import SettingSpace
 from rbacgen.outputs.results.lint import as_json, summary
 from rbacgen.schemas import validator
@@ -98,11 +98,9 @@ def test_a_repeated_marker_is_no_finding(project):
 
 
 def chart(objects, space):
-    gated = ConditionalRbac(objects, space)
+    gated = Rbac(objects, space)
     setting = space.setting(None, {})
-    return examine(
-        View([Source("chart", gated.resolve(setting), setting=setting, gated=gated)]), LintSettings()
-    )
+    return examine(View([Source("chart", gated, setting=setting)]), LintSettings())
 
 
 def test_a_sampled_source_is_never_simply_clean():

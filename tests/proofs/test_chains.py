@@ -27,6 +27,7 @@ from rbacgen.analyses.proofs import Prover
 from rbacgen.errors import RbacgenError
 from rbacgen.model.manifest import to_manifest
 from rbacgen.schemas import validator
+from rbacgen.sources.layers import layered_policy
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
 from tests.support.manifests import binding, granted, role
@@ -38,7 +39,7 @@ EDIT, VIEW = ClusterRoleRef("edit"), ClusterRoleRef("view")
 
 def verdicts(*members, **options):
     policy = Policy(*members, **options)
-    prover = Prover.of(View([Source("policy", policy.resolve(), policy, policy.setting())]))
+    prover = Prover.of(View([Source("policy", layered_policy(policy), policy, policy.setting())]))
     return [prover.prove(each) for each in policy.expect]
 
 

@@ -110,8 +110,8 @@ APP = Controller("app", allow("get").on("", "secrets").when(VAULT), namespace="o
 def chart_view(**space):
     """As a chart gives it: conditions, and no policy."""
     policy = Policy(APP)
-    gated = replace(policy.conditional, space=replace(policy.span, **space))
-    return View([Source("chart", policy.resolve(), setting=policy.setting(), gated=gated)])
+    gated = policy.conditional.with_space(replace(policy.span, **space))
+    return View([Source("chart", gated, setting=policy.setting())])
 
 
 def test_a_sampled_source_says_so_and_words_its_own_settings(project):

@@ -2,7 +2,6 @@
 
 import os
 import random
-from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -32,7 +31,7 @@ ANN, BOT = User("ann"), AccountRef("bot", namespace="east")
 def assert_agrees(rbac, breaks):
     """`breaks` tells, for each expectation, whether one setting's objects break it. Yields the refuted."""
     settings = [(witness, setting, rbac.resolve(setting)) for witness, setting in all_settings(rbac.space)]
-    source = Source("random", settings[0][2], setting=settings[0][1], gated=rbac)
+    source = Source("random", rbac, setting=settings[0][1])
     prover = Prover.of(View([source], Options(no_builtin=True)))
     for expectation, is_broken in breaks:
         verdict = prover.prove(expectation.as_written())
@@ -128,7 +127,7 @@ def chained_policy(rng, vocabulary):
                 subjects=subjects,
             )
         )
-    return replace(rbac, objects=tuple(objects))
+    return rbac.with_objects(tuple(objects))
 
 
 def anything_in(namespace, vocabulary):

@@ -23,9 +23,11 @@ from rbacgen import (
 )
 from rbacgen.analyses.diff.difference import by_role
 from rbacgen.analyses.diff.gate_effects import gate_effect
+from rbacgen.analyses.diff.slices import Slices
 from rbacgen.analyses.proofs import Prover
 from rbacgen.groups import ANY_GROUP, COORDINATION, CORE
 from rbacgen.model.conditions import ALWAYS
+from rbacgen.sources.layers import layered_policy
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.views import View
 
@@ -35,7 +37,7 @@ SECRETS = allow("list").on(CORE, "secrets")
 
 
 def prover(policy, beneath=None):
-    source = Source("policy", policy.resolve(), policy, policy.setting(), policy.setting().release)
+    source = Source("policy", layered_policy(policy), policy, policy.setting(), policy.setting().release)
     return Prover.of(View([source], Options(no_builtin=beneath is None)))
 
 
@@ -197,5 +199,5 @@ def test_a_lock_in_the_bootstrap_policy_does_not_bind_a_gate_of_the_same_name():
 def test_a_gates_effect_is_that_of_comparing_the_whole_policy(rng):
     policy = Policy(*random_members(rng), releases=("1.30", "1.32"))
     for gate in policy.gates:
-        effect = gate_effect(policy, policy.setting(), gate)
+        effect = gate_effect(policy.conditional, policy.setting(), gate, Slices(policy))
         assert effect.difference == by_role(policy.resolve(), policy.resolve(gates=effect.values))

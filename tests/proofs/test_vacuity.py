@@ -16,6 +16,7 @@ from rbacgen import (
     only,
 )
 from rbacgen.analyses.proofs import Prover
+from rbacgen.sources.layers import layered_policy
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
 from tests.support.manifests import as_file, binding, granted
@@ -26,7 +27,9 @@ PODS = ("", "pods")
 
 def verdict(expectation, *members, **options):
     policy = Policy(*members, expect=[expectation], **options)
-    return Prover.of(View([Source("policy", policy.resolve(), policy, policy.setting())])).prove(expectation)
+    return Prover.of(View([Source("policy", layered_policy(policy), policy, policy.setting())])).prove(
+        expectation
+    )
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_a_cluster_service_version_gives_its_roles_bindings_account_and_workload
         "RoleBinding/ops/backup-agent",
         "ServiceAccount/ops/agent",
     ]
-    assert [str(each.account) for each in reading.workloads] == ["ServiceAccount/ops/agent"]
+    assert [str(each.account) for each in reading.facts] == ["ServiceAccount/ops/agent"]
     assert reading.objects[0].rules[0].origin.line == 11
 
 
@@ -179,13 +179,13 @@ WORKLOADS = [
 
 @pytest.mark.parametrize("workload", WORKLOADS, ids=lambda each: each["kind"])
 def test_a_workload_names_its_account_and_secrets(workload):
-    (found,) = read(workload, default_namespace="ops").workloads
+    (found,) = read(workload, default_namespace="ops").facts
     assert (str(found.account), found.secrets) == ("ServiceAccount/ops/agent", ("key",))
 
 
 def test_a_pod_runs_as_default_or_by_the_older_field_and_a_driver_may_mount_any_secret():
     specs = ({"volumes": [{"csi": {"driver": "vault"}}]}, {"serviceAccount": "old"})
-    found = read(*(other("Pod", "v1", spec=spec) for spec in specs)).workloads
+    found = read(*(other("Pod", "v1", spec=spec) for spec in specs)).facts
     assert [(each.account.name, each.secrets) for each in found] == [("default", None), ("old", ())]
 
 

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbacgen import RbacgenError
-from rbacgen.model.objects import Rbac, Role, Rule
+from rbacgen.model.objects import Role, Rule
+from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.render.folder import write_manifests
 from rbacgen.outputs.render.layout import manifest_files
 from rbacgen.outputs.render.yaml_text import scalar, to_yaml, yaml_documents

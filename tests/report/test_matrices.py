@@ -6,7 +6,8 @@ import pytest
 from rbacgen.access.authorizer import Identity
 from rbacgen.model.grouping import USUAL_VERBS
 from rbacgen.model.matching import Request
-from rbacgen.model.objects import Binding, Rbac, Role, Rule, Subject
+from rbacgen.model.objects import Binding, Role, Rule, Subject
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.views import View
 

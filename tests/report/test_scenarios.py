@@ -18,6 +18,7 @@ from rbacgen import (
 from rbacgen.analyses.diff.difference import by_role, by_subject
 from rbacgen.model.settings import Setting
 from rbacgen.outputs.report.scenarios import slices_of
+from rbacgen.sources.layers import layered_policy
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
 
@@ -155,7 +156,7 @@ def random_policy(chance):
 @pytest.mark.parametrize("seed", range(15))
 def test_slices_differ_exactly_as_the_whole_does(seed):
     policy = random_policy(random.Random(seed))
-    source = Source("policy", policy.resolve(), policy, policy.setting())
+    source = Source("policy", layered_policy(policy), policy, policy.setting())
     view = View([source])
     slices = slices_of(view, source)
     settings = [Setting(None, frozenset(names)) for names in ("", "A", "B", "AC")]

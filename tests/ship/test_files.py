@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from rbacgen.api import Output, load, render
-from rbacgen.model.objects import Rbac, Role
+from rbacgen.model.objects import Role
+from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.render.layout import manifest_files
 
 POLICY = """

@@ -19,7 +19,8 @@ from rbacgen import (
     when,
 )
 from rbacgen.access.aggregation import effective_rules
-from rbacgen.model.objects import Key, Rbac
+from rbacgen.model.objects import Key
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.validation import problems
 from rbacgen.outputs.transform.relocate import Placement, Relocation, relocate
 from tests.ship.policies import ENTANGLED, RBAC

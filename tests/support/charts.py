@@ -5,6 +5,7 @@ import textwrap
 import yaml
 
 from rbacgen.model.conditions import any_of
+from rbacgen.model.permission_set import written
 
 RBAC = "apiVersion: rbac.authorization.k8s.io/v1\n"
 
@@ -37,9 +38,9 @@ def conditions(source):
     """When a role grants each resource, in words."""
     rbac, found = source.conditional, {}
     for item in rbac.roles:
-        for each in rbac.written(item):
+        for each in written(item):
             for resource in each.rule.resources:
-                found.setdefault(resource, []).append(rbac.condition(item) & each.condition)
+                found.setdefault(resource, []).append(item.origin.condition & each.condition)
     return {resource: _in_order(rbac.space.simplified(any_of(when))) for resource, when in found.items()}
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import product
 
 from rbacgen import Gate, RbacgenError, alpha, beta, ga, since
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS, all_of, any_of
 from rbacgen.model.matching import allows
 from rbacgen.model.objects import Account, Binding, Guard, Role
 from rbacgen.model.origin import Origin
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.space import SettingSpace, Witness
 from tests.support.strategies import SUBJECTS, random_binding, random_role, random_rule
@@ -77,7 +77,7 @@ def random_conditional(rng, space=None, size=3, subjects=SUBJECTS, rule=random_r
         if objects[-1].origin.condition is not ALWAYS and rng.random() < 0.3:
             other = random_role(rng, item.name) if item.kind == "ClusterRole" else item
             objects.append(under(dressed(other), ~objects[-1].origin.condition))
-    return ConditionalRbac(tuple(objects), space)
+    return Rbac(tuple(objects), space)
 
 
 def settled_rules(rbac):

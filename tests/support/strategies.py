@@ -3,7 +3,8 @@
 import random
 
 from rbacgen.model.matching import Request
-from rbacgen.model.objects import Binding, Rbac, Requirement, Role, Rule, Selector, Subject
+from rbacgen.model.objects import Binding, Requirement, Role, Rule, Selector, Subject
+from rbacgen.model.rbac import Rbac
 
 VERBS = ["get", "list", "*"]
 GROUPS = ["", "apps", "*"]

@@ -8,10 +8,11 @@ from functools import cached_property, reduce
 from operator import or_
 
 from rbacgen.errors import Diagnostic
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
-from rbacgen.model.objects import Key, Rbac, Role, Rule, Selector
-from rbacgen.model.permission_set import PermissionSet, SourcedRule
+from rbacgen.model.objects import Key, Role, Rule, Selector
+from rbacgen.model.parts import has_rules
+from rbacgen.model.permission_set import PermissionSet, SourcedRule, written
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.rule_index import positions
 
 _Selectors = tuple[Selector, ...]
@@ -90,8 +91,8 @@ class Selection:
 class Aggregation:
     """Each role's rules once the controller has settled. They are worked out on first use."""
 
-    def __init__(self, rbac: Rbac | ConditionalRbac) -> None:
-        self._rbac = ConditionalRbac.of(rbac)
+    def __init__(self, rbac: Rbac) -> None:
+        self._rbac = rbac
         self._reached: dict[_Selectors, list[tuple[Role, Condition]]] = {}
         self._gathered: dict[_Selectors, PermissionSet] = {}
         self._kept: dict[int, list[SourcedRule]] = {}
@@ -103,7 +104,7 @@ class Aggregation:
     def rules(self, role: Role) -> PermissionSet:
         """What the role grants, if it is there. Each rule names the role where it is written."""
         if role.selectors is None:
-            return PermissionSet(self._rbac.written(role))
+            return PermissionSet(written(role))
         if role.selectors not in self._gathered:
             self._gathered[role.selectors] = PermissionSet(self._gather(role.selectors))
         gathered = self._gathered[role.selectors]
@@ -117,6 +118,11 @@ class Aggregation:
     def feeders(self, role: Role) -> list[tuple[Role, Condition]]:
         """The other roles that a chain of selectors leads to, each with when one does."""
         return [each for each in self._reach(role.selectors or ()) if each[0].name != role.name]
+
+    def fed_by(self, roles: Collection[Key]) -> set[Key]:
+        """The aggregated roles that any of these feed, at any depth."""
+        aggregated = (role for role in self._rbac.roles if role.selectors)
+        return {role.key for role in aggregated if any(each.key in roles for each, _ in self.feeders(role))}
 
     def ways(self, role: Role) -> dict[Key, tuple[Role, ...]]:
         """For each feeder, the roles between it and this one on a shortest chain of selectors, in order."""
@@ -150,7 +156,7 @@ class Aggregation:
     def _own_rules(self, role: Role) -> list[SourcedRule]:
         if id(role) not in self._kept:
             keeps = self._keeps_its_rules(role)
-            self._kept[id(role)] = [each.narrowed(keeps) for each in self._rbac.written(role)]
+            self._kept[id(role)] = [each.narrowed(keeps) for each in written(role)]
         return self._kept[id(role)]
 
     def _keeps_its_rules(self, role: Role) -> Condition:
@@ -159,15 +165,14 @@ class Aggregation:
         if role.selectors is None or role.from_server:
             return ALWAYS
         feeders = self.feeders(role)
-        fed = any_of(reached & self._rbac.has_rules(feeder) for feeder, reached in feeders)
+        fed = any_of(reached & has_rules(feeder) for feeder, reached in feeders)
         return ~fed | any_of(reached for feeder, reached in feeders if self.selection.selects(feeder, role))
 
     def _reach(self, selectors: _Selectors) -> list[tuple[Role, Condition]]:
         if selectors not in self._reached:
             roles = self.selection.reached(selectors)
-            present = self._rbac.condition
-            if all(present(role) is ALWAYS for role in roles if role.selectors):
-                self._reached[selectors] = [(role, present(role)) for role in roles]
+            if all(role.origin.condition is ALWAYS for role in roles if role.selectors):
+                self._reached[selectors] = [(role, role.origin.condition) for role in roles]
             else:
                 when = self._spread(selectors)
                 self._reached[selectors] = [(role, when.get(id(role), NEVER)) for role in roles]
@@ -182,7 +187,7 @@ class Aggregation:
         while pending:
             selectors = pending.popleft()
             for role in self.selection.matching(selectors):
-                when = active[selectors] & self._rbac.condition(role)
+                when = active[selectors] & role.origin.condition
                 reached[id(role)] = reached.get(id(role), NEVER) | when
                 if role.selectors and not space.implies(when, known := active.get(role.selectors, NEVER)):
                     active[role.selectors] = space.simplified(known | when)

@@ -19,13 +19,13 @@ from rbacgen.model.objects import (
     UNAUTHENTICATED,
     Binding,
     Key,
-    Rbac,
     Role,
     Rule,
     user_key,
     user_name,
 )
 from rbacgen.model.origin import Origin
+from rbacgen.model.rbac import Rbac
 from rbacgen.support.text import one_or_more
 
 
@@ -86,7 +86,7 @@ class Grant(NamedTuple):
 
     def _condition(self, listed: Origin) -> Condition:
         origins = (self.rule.origin, self.role.origin, self.binding.origin, listed)
-        return all_of(dict.fromkeys(origin.condition for origin in origins))
+        return all_of(dict.fromkeys(origin.declared for origin in origins))
 
     def as_json(self, listed: Origin | None = None) -> dict[str, Any]:
         """`listed` is the origin of the subject's entry, which saves searching a long binding for it."""

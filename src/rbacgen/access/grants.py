@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rbacgen.access.aggregation import Aggregation
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import Condition, any_of
 from rbacgen.model.matching import Request
-from rbacgen.model.objects import MASTERS_GROUP, Binding, Key, Rbac, Role, Rule
+from rbacgen.model.objects import MASTERS_GROUP, Binding, Key, Role, Rule
 from rbacgen.model.origin import Origin
-from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.permission_set import PermissionSet, SourcedRule
+from rbacgen.model.rbac import Rbac
 
 EVERYTHING = PermissionSet([Rule(("*",), ("*",), ("*",)), Rule(("*",), urls=("*",))])
 """What `cluster-admin` grants, and what `system:masters` holds with no binding."""
@@ -48,8 +48,8 @@ class Grants:
     Subjects with the same roles get the very same `PermissionSet`, so a caller can remember by identity.
     """
 
-    def __init__(self, rbac: Rbac | ConditionalRbac) -> None:
-        self.rbac = ConditionalRbac.of(rbac)
+    def __init__(self, rbac: Rbac) -> None:
+        self.rbac = rbac
         self.space = self.rbac.space
         self.aggregation = Aggregation(self.rbac)
         self._of_role: dict[tuple[Key, bool], PermissionSet] = {}
@@ -79,14 +79,13 @@ class Grants:
     def dangling(self) -> Sequence[BoundSubject]:
         """Those whom the source binds to a role that nothing here defines."""
         absent = (some for role, some in self.by_role.items() if not self.rbac.versions(role))
-        return [each for some in absent for each in some if not self.rbac.is_inherited(each.binding)]
+        return [each for some in absent for each in some if not each.origin.is_builtin]
 
     def subjects_of(self, binding: Binding) -> Iterable[BoundSubject]:
-        condition, role = self.rbac.condition, binding.role
-        present = condition(binding)
+        role, present = binding.role, binding.origin.condition
         found: dict[Key, BoundSubject] = {}
         for subject in binding.subjects:
-            key, listed = subject.key(binding.namespace), present & condition(subject)
+            key, listed = subject.key(binding.namespace), present & subject.origin.condition
             if key in found:
                 found[key] = found[key]._replace(condition=found[key].condition | listed)
             else:
@@ -106,11 +105,26 @@ class Grants:
                 self._of_role[key] = self.of_role(role).where(lambda each: not each.rule.urls)
             else:
                 self._of_role[key] = PermissionSet.union(
-                    self.aggregation.rules(each).narrowed(self.rbac.condition(each))
+                    self.aggregation.rules(each).narrowed(each.origin.condition)
                     for each in self.rbac.versions(role)
                     if isinstance(each, Role)
                 )
         return self._of_role[key]
+
+    def added_to(self, role: Key, entries: Sequence[SourcedRule]) -> Sequence[SourcedRule]:
+        """Of some rules that a role grants, what the built-in role of its name does not."""
+        own = [
+            each for each in self.rbac.versions(role) if isinstance(each, Role) and not each.origin.is_builtin
+        ]
+        if not own:
+            return [piece for entry in entries for piece in entry.own_part()]
+        builtin = own[0].builtin_rules
+        return list(PermissionSet(entries) - PermissionSet(builtin)) if builtin else entries
+
+    def is_builtin(self, subject: Key, binding: Binding) -> bool:
+        """Whether the built-in policy binds the subject so, whatever has become of the role."""
+        alike = self.bindings_of(subject).get(binding.namespace, ())
+        return any(each.origin.is_builtin for each in alike if each.binding is binding)
 
     def through(self, bound: BoundSubject) -> PermissionSet:
         return self.of_role(bound.role, bound.namespace).narrowed(bound.condition)

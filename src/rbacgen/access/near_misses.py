@@ -8,18 +8,16 @@ from rbacgen.access.authorizer import Authorizer, Grant, Identity
 from rbacgen.access.grants import Grants
 from rbacgen.access.questions import as_sent
 from rbacgen.catalogue import bundled
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.grouping import in_words
 from rbacgen.model.matching import Request, allows
 from rbacgen.model.objects import user_key, user_name
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.settings import Setting
 from rbacgen.model.space import Witness
 from rbacgen.support.text import printable
 
 
-def gate_that_allows(
-    rbac: ConditionalRbac, setting: Setting, identity: Identity, request: Request
-) -> Witness | None:
+def gate_that_allows(rbac: Rbac, setting: Setting, identity: Identity, request: Request) -> Witness | None:
     """The fewest gates to set for the request to be allowed, in the setting's release if any will do."""
     allowed = Grants(rbac).when_allowed(identity.keys, request)
     return rbac.space.in_release(setting.release).smallest(allowed) or rbac.space.smallest(allowed)

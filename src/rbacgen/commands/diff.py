@@ -18,7 +18,7 @@ from rbacgen.commands.diff_sides import Sides
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.conditions import NEVER, Condition
 from rbacgen.model.objects import Key, Role, Rule
-from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.permission_set import PermissionSet, written
 from rbacgen.sources.builtin import builtin_policy
 from rbacgen.sources.source import Options
 
@@ -144,8 +144,8 @@ def _unmatched(sides: Sides) -> list[Diagnostic]:
         # A server copies its feeders' rules into an aggregated role.
         if role.selectors and role.from_server:
             return []
-        theirs = PermissionSet(each.rule for version in versions for each in built_in.written(version))
-        return [rule for rule, when, _ in rbac.written(role) if when is not NEVER and not theirs.covers(rule)]
+        theirs = PermissionSet(each.rule for version in versions for each in written(version))
+        return [rule for rule, when, _ in written(role) if when is not NEVER and not theirs.covers(rule)]
 
     bound = sides.own.new.bound
     everywhere = {(each.subject, each.role) for each in bound if not each.namespace}
@@ -175,7 +175,7 @@ def _aggregated_roles(sides: Sides) -> set[Key]:
 
 def _built_in(sides: Sides) -> set[Key]:
     """The objects that the sources hold only because they hold the whole bootstrap policy."""
-    is_held = sides.old.holds_bootstrap or sides.new.holds_bootstrap
+    is_held = sides.old.holds_builtin or sides.new.holds_builtin
     return {item.key for item in builtin_policy().objects} if is_held else set()
 
 
@@ -235,7 +235,7 @@ def _bound_to_unknown_roles(sides: Sides) -> Iterator[Diagnostic]:
 def _fed_from_elsewhere(sides: Sides) -> Iterator[Diagnostic]:
     """A new selector that finds no role here may find one in a cluster."""
     was, now = sides.own.old.rbac, sides.own.new.rbac
-    for role in () if sides.new.holds_bootstrap else now.roles:
+    for role in () if sides.new.holds_builtin else now.roles:
         if not role.selectors:
             continue
         known = [e for old in was.versions(role.key) if isinstance(old, Role) for e in old.selectors or ()]

@@ -7,22 +7,25 @@ from dataclasses import replace
 
 from rbacgen.analyses.drift.objects import is_frozen
 from rbacgen.errors import Diagnostic
-from rbacgen.model.objects import Binding, Object, Rbac, Role
-from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.objects import Binding, Object, Role
+from rbacgen.model.permission_set import PermissionSet, written
 from rbacgen.sources.builtin import builtin_objects, builtin_policy, builtin_release
 from rbacgen.sources.source import Options, Source
 
 
 def across_releases(old: Source, new: Source, options: Options) -> tuple[Source, Source]:
     """Two dumps with the same built-in roles cannot both be of the releases that they are given."""
-    are_dumps = all(each.holds_bootstrap and not each.setting for each in (old, new))
+    are_dumps = all(each.holds_builtin and not each.setting for each in (old, new))
     if not are_dumps or options.no_builtin or _stock_rules(old) != _stock_rules(new):
         return old, new
     message = (
         "the dump's built-in roles are of one release, so those of each side's release stand in for them"
     )
     options.tell(Diagnostic(message, code="bundled-roles", severity="note"))
-    was, now = (replace(each, rbac=Rbac(_own(each)), holds_bootstrap=False) for each in (old, new))
+    was, now = (
+        replace(each, conditional=each.rbac.with_objects(_own(each)), holds_builtin=False)
+        for each in (old, new)
+    )
     return was, now
 
 
@@ -38,7 +41,7 @@ def _ever_in(role: Role) -> PermissionSet:
     """What the built-in role of that name has, in any release and setting."""
     stock = builtin_policy().conditional
     versions = (each for each in stock.versions(role.key) if isinstance(each, Role))
-    return PermissionSet(each.rule for version in versions for each in stock.written(version))
+    return PermissionSet(each.rule for version in versions for each in written(version))
 
 
 def _own(dump: Source) -> Iterator[Object]:

@@ -13,11 +13,11 @@ from rbacgen.access.grants import Grants
 from rbacgen.analyses.diff.comparison import Comparison
 from rbacgen.analyses.diff.renaming import Renaming
 from rbacgen.errors import Diagnostic, Location, RbacgenError
-from rbacgen.model.conditional import ConditionalRbac
-from rbacgen.model.objects import Rbac, Workload
+from rbacgen.model.facts import Fact, Workload
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import DEFAULT_RELEASE, Release
 from rbacgen.model.settings import parse_feature_gates
-from rbacgen.sources.builtin import builtin_policy, unknown_release
+from rbacgen.sources.builtin import builtin_policy, builtin_rbac, unknown_release
 from rbacgen.sources.loading import load_all
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec, parse_spec
@@ -53,7 +53,9 @@ class Sides:
 
         sources = load_all([*olds, *news], options, layered=layered or all_settings, together=len(specs) > 2)
         self._unrendered: list[Diagnostic] = []
-        self.fixed = sorted({value for each in sources if all_settings for value in each.conditional.fixed})
+        self.fixed = sorted(
+            {value for each in sources if all_settings for value in each.conditional.space.fixed}
+        )
         """The values of a chart that its RBAC reads, and that were not varied."""
         if all_settings and all(
             any(e.kind == "helm" for e in side) for side in (specs[: len(olds)], specs[len(olds) :])
@@ -72,7 +74,7 @@ class Sides:
                 message = f"--map {text} matches nothing on the old side"
                 options.tell(Diagnostic(message, code="unused-map", severity="note"))
         is_one_source = _places(specs[: len(olds)]) == _places(specs[len(olds) :])
-        are_gated = all(each.gated or each.policy for each in (before, after))
+        are_gated = all(each.setting for each in (before, after))
         self.hides_settings = are_gated and not is_one_source and bool(after.conditional.space.gates)
         """Whether the two sides may differ in another setting than the one that they are in."""
         if is_one_source and (before.release or after.release):
@@ -127,14 +129,14 @@ class Sides:
             return self._in_every_setting(was.conditional, now.conditional)
         releases = (self.own.space or now.conditional.space).releases
 
-        def dated(side: View) -> ConditionalRbac:
+        def dated(side: View) -> Rbac:
             own = side.own_conditional
-            own = replace(own, space=replace(own.space, releases=releases))
-            return own.on_top_of(builtin_policy().conditional) if len(side.base) else own
+            own = own.with_space(replace(own.space, releases=releases))
+            return own.on_top_of(builtin_rbac()) if len(side.base) else own
 
         return self._in_every_setting(dated(was), dated(now))
 
-    def _in_every_setting(self, old: ConditionalRbac, new: ConditionalRbac) -> Comparison:
+    def _in_every_setting(self, old: Rbac, new: Rbac) -> Comparison:
         from rbacgen.analyses.diff.settings import in_common_settings
 
         if self._release_is_named and self.old.release and self.new.release:
@@ -146,7 +148,7 @@ class Sides:
     def workloads(self) -> tuple[Sequence[Workload], Sequence[Workload]]:
         """A side that lists no pods is taken to run the other's. A policy can list nothing."""
         was, now = (
-            side.workloads if self.all_settings else side.present_workloads for side in (self.old, self.new)
+            (side.conditional if self.all_settings else side.rbac).workloads for side in (self.old, self.new)
         )
 
         def with_others(
@@ -168,10 +170,14 @@ class Sides:
         graph = escalation_graph(view, all_settings=self.all_settings)
         declared = [step for step in graph.steps if step not in STEPS]
         assume = {name: name in graph.assumed for name in ASSUMPTIONS}
-        return (
-            EscalationGraph(whole.old, self.old.release, was, declared, assume, view.catalogue),
-            EscalationGraph(whole.new, self.new.release, now, declared, assume, view.catalogue),
-        )
+
+        def graph_of(table: Grants, side: Source, workloads: Sequence[Workload]) -> EscalationGraph:
+            rbac = table.rbac
+            if borrowed := [each for each in workloads if each not in rbac.workloads]:
+                table = Grants(Rbac(rbac, rbac.space, (*rbac.facts, *borrowed)))
+            return EscalationGraph(table, side.release, declared, assume, view.catalogue)
+
+        return graph_of(whole.old, self.old, was), graph_of(whole.new, self.new, now)
 
     @property
     def shared_unread(self) -> list[Diagnostic]:
@@ -201,7 +207,7 @@ class Sides:
             told = [each for each in source.doubts if each.code == "unknown-release"]
             yield from (each._replace(severity="error") if asked else each for each in told)
             if (
-                source.holds_bootstrap
+                source.holds_builtin
                 or (self.options.no_builtin and not self.upgrade)
                 or not (doubt := unknown_release(source.release))
             ):
@@ -231,9 +237,13 @@ def _newly_unrendered(olds: Sequence[Source], news: Sequence[Source]) -> list[Di
 
 
 def _changed_memberships(olds: Sequence[Source], news: Sequence[Source]) -> list[Diagnostic]:
-    was, now = ({_identity(e): e for source in side for e in source.memberships} for side in (olds, news))
-    changed = (each for key, each in (was | now).items() if (key in was) != (key in now))
-    return list({each.object: each for each in changed}.values())
+    was, now = ({e for source in side for e in source.conditional.memberships} for side in (olds, news))
+    message = "it says who is in a group, and that differs between the sides"
+    remedy = "Review it by hand. To see what a group may do, run: rbacgen describe Group/NAME"
+    changed = {each.key: each.origin for each in was ^ now}
+    return [
+        Diagnostic(message, remedy, at, str(key), "group-members", "warning") for key, at in changed.items()
+    ]
 
 
 def _beyond(some: Iterable[Diagnostic], others: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
@@ -249,21 +259,15 @@ def _as_one(sources: Sequence[Source], options: Options) -> Source:
 
 
 def _renamed(source: Source, renaming: Renaming) -> Source:
-    conditional = source.conditional
-    gated = (
-        None
-        if conditional.settled
-        else replace(conditional, objects=tuple(renaming.applied(conditional.objects)))
-    )
-    workloads = (
-        each._replace(
-            key=each.key._replace(namespace=renaming.namespace(each.key.namespace)),
-            account=renaming.subject(each.account),
-        )
-        for each in source.workloads
-    )
-    rbac = Rbac(renaming.applied(source.rbac.objects))
-    return replace(source, rbac=rbac, policy=None, gated=gated, workloads=tuple(workloads))
+    def moved(each: Fact) -> Fact:
+        if not isinstance(each, Workload):
+            return each
+        key = each.key._replace(namespace=renaming.namespace(each.key.namespace))
+        return replace(each, key=key, account=renaming.subject(each.account))
+
+    rbac = source.conditional
+    renamed = Rbac(renaming.applied(rbac.objects), rbac.space, map(moved, rbac.facts))
+    return replace(source, conditional=renamed, policy=None)
 
 
 def _leans_on_bootstrap(rbac: Rbac) -> bool:

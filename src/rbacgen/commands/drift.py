@@ -128,7 +128,7 @@ def _judged(
         declared.rbac,
         live.rbac,
         sides.base,
-        whole=live.holds_bootstrap,
+        whole=live.holds_builtin,
         removed=sides.removed,
         owned_by=owners,
         ignore=ignored,

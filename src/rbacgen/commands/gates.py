@@ -8,7 +8,6 @@ from rbacgen.analyses.diff.gate_effects import GateStatus, gate_statuses
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.conditions import ALWAYS, Condition
 from rbacgen.model.release import Release
-from rbacgen.sources.helm.model import ChartRbac
 from rbacgen.sources.loading import load
 from rbacgen.sources.source import Options
 
@@ -44,9 +43,10 @@ def list_gates(spec: str | None = None, options: Options | None = None) -> GateL
             "Name policy, py:PATH, helm:CHART or builtin.",
         )
     statuses = gate_statuses(source.conditional, source.setting)
-    chart = source.gated if isinstance(source.gated, ChartRbac) else None
     space = source.conditional.space
     listing = GateListing(source.release, statuses, (), space.exhaustive, source.doubts)
     return (
-        listing._replace(fixed=chart.fixed, is_chart=True, constraint=space.constraint) if chart else listing
+        listing._replace(fixed=space.fixed, is_chart=True, constraint=space.constraint)
+        if not source.policy
+        else listing
     )

@@ -16,7 +16,7 @@ from rbacgen.analyses.lint.installer import DEFAULT_MODE, Install, Installer
 from rbacgen.analyses.lint.installer_role import installer_rbac
 from rbacgen.analyses.lint.waivers import Waivers
 from rbacgen.errors import Diagnostic, RbacgenError, short_path
-from rbacgen.model.objects import Rbac
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.views import View, view
 from rbacgen.support.text import counted, one_or_more, printable

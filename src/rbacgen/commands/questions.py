@@ -185,7 +185,7 @@ def who_can(
 
 def _unknown_roles(view: View, counts: Callable[[BoundSubject], bool]) -> list[Diagnostic]:
     """In a whole cluster, a role that is not there grants nothing."""
-    is_whole = any(source.holds_bootstrap for source in view.sources)
+    is_whole = any(source.holds_builtin for source in view.sources)
     dangling = () if is_whole else filter(counts, view.authorizer.table.dangling)
     return list(map(view.options.tell, absent_roles(dangling)))
 

@@ -1,15 +1,14 @@
 """RBAC objects, whether declared, read from a manifest or fetched from a cluster.
 
-Equality is that of the manifests: origins play no part. A policy holds its objects with every
-condition still attached (see `Origin.condition` and `Rule.guards`); `resolve` settles them.
+Equality is that of the manifests: origins play no part. `Origin.condition` and `Rule.guards` say when a
+part is there, and `Origin.layer` whose it is.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from rbacgen.model.conditions import Condition
 from rbacgen.model.origin import NOWHERE, Origin
@@ -26,6 +25,12 @@ ANONYMOUS = "system:anonymous"
 KINDS = ("ServiceAccount", "ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding")
 """In an order that applies cleanly."""
 CLUSTER_KINDS = ("ClusterRole", "ClusterRoleBinding")
+CLOUD_IDENTITIES = (
+    "eks.amazonaws.com/role-arn",
+    "iam.gke.io/gcp-service-account",
+    "azure.workload.identity/client-id",
+    "azure.workload.identity/tenant-id",
+)
 
 Pairs = tuple[tuple[str, str], ...]
 """Labels or annotations, sorted by key."""
@@ -150,6 +155,8 @@ class Role(_Object):
     selectors: tuple[Selector, ...] | None = None
     from_server: bool = field(default=False, compare=False, repr=False)
     """Whether a server stored it, so that an aggregated role's rules are what it really grants."""
+    builtin_rules: tuple[Rule, ...] = field(default=(), compare=False, repr=False)
+    """Of a built-in role that a source has added to: what it grants without those additions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,68 +180,10 @@ class Account(_Object):
     image_pull_secrets: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
 
+    @property
+    def cloud_identities(self) -> Pairs:
+        """The annotations through which its pods get an identity at a cloud provider."""
+        return tuple(pair for pair in self.annotations if pair[0] in CLOUD_IDENTITIES)
+
 
 Object = Role | Binding | Account
-
-
-class Workload(NamedTuple):
-    """Something that holds an account's token. Most are pods, or what makes pods."""
-
-    key: Key
-    account: Key
-    origin: Origin = NOWHERE
-    """Its condition says when the workload is there and runs as this account."""
-    secrets: tuple[str, ...] | None = None
-    """The secrets that its pods mount or read into their environment. None if that is not known."""
-    form: Literal["pods", "possible", "token"] = "pods"
-    """A `possible` one may make pods, and tells nothing of what else runs. A `token` is a Secret."""
-
-
-class Rbac:
-    """A set of RBAC objects. Of two with one key the later wins, as when they are applied in turn."""
-
-    def __init__(self, objects: Iterable[Object] = ()) -> None:
-        self._by_key = {item.key: item for item in objects}
-
-    @cached_property
-    def objects(self) -> tuple[Object, ...]:
-        """By kind, in an order that applies cleanly, then by namespace and name."""
-        keys = sorted(sorted(self._by_key), key=lambda key: KINDS.index(key.kind))
-        return tuple(self._by_key[key] for key in keys)
-
-    @cached_property
-    def roles(self) -> tuple[Role, ...]:
-        return tuple(item for item in self.objects if isinstance(item, Role))
-
-    @cached_property
-    def bindings(self) -> tuple[Binding, ...]:
-        return tuple(item for item in self.objects if isinstance(item, Binding))
-
-    @cached_property
-    def accounts(self) -> tuple[Account, ...]:
-        return tuple(item for item in self.objects if isinstance(item, Account))
-
-    def get(self, key: Key) -> Object | None:
-        return self._by_key.get(key)
-
-    def role(self, key: Key) -> Role | None:
-        found = self._by_key.get(key)
-        return found if isinstance(found, Role) else None
-
-    def on_top_of(self, base: Rbac) -> Rbac:
-        return Rbac((*base, *self))
-
-    def __contains__(self, key: Key) -> bool:
-        return key in self._by_key
-
-    def __iter__(self) -> Iterator[Object]:
-        return iter(self.objects)
-
-    def __len__(self) -> int:
-        return len(self._by_key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Rbac) and self._by_key == other._by_key
-
-    def __repr__(self) -> str:
-        return f"<Rbac of {len(self)} objects>"

@@ -5,13 +5,16 @@ from __future__ import annotations
 import sys
 import threading
 from types import CodeType, FrameType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from rbacgen.errors import Diagnostic, where
 from rbacgen.model.conditions import ALWAYS, Condition
 
 if TYPE_CHECKING:
-    from rbacgen.model.objects import Rule
+    from rbacgen.model.objects import Guard, Rule
+
+Layer = Literal["own", "builtin"]
+"""Whose a part is: the source's, or Kubernetes' own. Loading decides it, once."""
 
 
 class Waiver(NamedTuple):
@@ -45,6 +48,20 @@ class Origin(NamedTuple):
     """Of a rule: whether its entries come from the bundled data, so that the author cannot mend them."""
     notes: tuple[Diagnostic, ...] = ()
     """Of a rule: what its author should know about how it was derived."""
+    layer: Layer = "own"
+    switched_by: Condition = ALWAYS
+    """In one setting, where `condition` is constant: the condition that it was declared under."""
+    entries_switched_by: tuple[Guard, ...] = ()
+    """The same, for single entries of a rule."""
+
+    @property
+    def declared(self) -> Condition:
+        """The condition to show, in one setting as in all of them."""
+        return self.condition & self.switched_by
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.layer == "builtin"
 
     def narrowed(self, condition: Condition) -> Origin:
         return self if condition is ALWAYS else self._replace(condition=self.condition & condition)

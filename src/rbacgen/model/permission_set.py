@@ -14,6 +14,7 @@ from rbacgen.errors import RbacgenError
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, all_of, any_of
 from rbacgen.model.matching import Permission, Request, meet, permissions, size
 from rbacgen.model.objects import Role, Rule
+from rbacgen.model.parts import cases
 from rbacgen.model.rule_index import RuleIndex, positions
 
 _MOST_PARTS = 8
@@ -32,6 +33,18 @@ class SourcedRule(NamedTuple):
 
     def narrowed(self, condition: Condition) -> SourcedRule:
         return self if condition is ALWAYS else self._replace(condition=condition & self.condition)
+
+    def own_part(self) -> Sequence[SourcedRule]:
+        """What of it the source added, and the built-in policy does not have in that role."""
+        if self.role is None or self.rule.origin.is_builtin:
+            return ()
+        builtin = self.role.builtin_rules
+        return list(PermissionSet([self]) - PermissionSet(builtin)) if builtin else (self,)
+
+
+def written(role: Role) -> list[SourcedRule]:
+    """A role's own rules, each with when the role has it, if the role is there."""
+    return [SourcedRule(each, each.origin.condition, role) for rule in role.rules for each in cases(rule)]
 
 
 def _joined(cut_rules: Iterable[list[SourcedRule]]) -> list[SourcedRule]:

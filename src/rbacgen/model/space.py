@@ -77,9 +77,29 @@ class SettingSpace:
     """The flags with which a user sets gates."""
     default: Release | None = None
     """The release that stands where none is named, if it is not the newest."""
+    fixed: tuple[str, ...] = ()
+    """Of a chart: the values that its RBAC templates read, and that were not varied."""
     _witnesses: dict[Condition, Witness | None] = field(default_factory=dict, init=False, repr=False)
     _wordings: dict[Condition, Condition] = field(default_factory=dict, init=False, repr=False)
     _requirements: dict[Release | None, Condition] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def varies(self) -> bool:
+        """Whether there is more than one setting to speak of."""
+        return bool(self.gates or self.releases[0])
+
+    def joined(self, other: SettingSpace) -> SettingSpace:
+        """The settings of both. This one's releases count, if it has any."""
+        dated = self if self.releases[0] else other
+        return SettingSpace(
+            tuple(dict.fromkeys((*self.gates, *other.gates))),
+            dated.releases,
+            self.constraint & other.constraint,
+            self.exhaustive and other.exhaustive,
+            (self if self.gates else other).gate_flags,
+            dated.default,
+            tuple(sorted({*self.fixed, *other.fixed})),
+        )
 
     def smallest(self, condition: Condition) -> Witness | None:
         """The valid setting that meets it with the fewest gates set, in the default or the newest release."""

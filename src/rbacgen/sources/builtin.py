@@ -1,17 +1,18 @@
-"""The bundled bootstrap policy."""
+"""The built-in policy: the roles and bindings that an API server makes by itself."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib import import_module
 
 from rbacgen.errors import Diagnostic
-from rbacgen.model.objects import CLUSTER_KINDS, Rbac
+from rbacgen.model.objects import CLUSTER_KINDS
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import DEFAULT_RELEASE, Release
-from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import Setting
 from rbacgen.sources.declare.policy import Policy
+from rbacgen.sources.layers import as_builtin
 
 # Fewer than any release's bootstrap policy has, and more than any add-on brings.
 _FEWEST_SYSTEM_NAMES = 20
@@ -20,6 +21,12 @@ _FEWEST_SYSTEM_NAMES = 20
 def builtin_policy() -> Policy:
     policy: Policy = import_module("rbacgen.bootstrap").policy
     return policy
+
+
+@cache
+def builtin_rbac() -> Rbac:
+    """In all its settings, as the layer beneath a source."""
+    return builtin_policy().conditional.with_origins(as_builtin)
 
 
 def builtin_release(release: Release | None, note: Callable[[str], None] | None = None) -> Release:
@@ -45,10 +52,10 @@ def unknown_release(release: Release | None) -> Diagnostic | None:
 
 @lru_cache(maxsize=64)
 def builtin_objects(setting: Setting) -> Rbac:
-    return resolve(builtin_policy().objects, setting)
+    return builtin_rbac().resolve(setting)
 
 
-def is_bootstrap(rbac: Rbac) -> bool:
+def holds_builtin(rbac: Rbac) -> bool:
     """Whether manifests hold most built-in ClusterRoles and their bindings, as a cluster's dump does."""
     if sum(item.name.startswith("system:") for item in rbac) < _FEWEST_SYSTEM_NAMES:
         return False

@@ -151,7 +151,7 @@ def _remedy_for_empty(source: Source) -> str:
 
 
 def _noted_as_empty(source: Source, options: Options) -> Source:
-    if source.resources or source.workloads:
+    if source.resources or source.conditional.facts:
         return source
     message = f"{source.name} holds no roles, bindings or accounts"
     said = options.tell(Diagnostic(message, code="empty-source", severity="note"))

@@ -9,8 +9,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 from rbacgen.errors import Diagnostic, Location, RbacgenError
-from rbacgen.model.objects import Rbac
-from rbacgen.sources.builtin import is_bootstrap
+from rbacgen.model.rbac import Rbac
+from rbacgen.sources.builtin import builtin_rbac, holds_builtin
+from rbacgen.sources.layers import layered_cluster
 from rbacgen.sources.read.files import files_at
 from rbacgen.sources.read.manifests import TOLERATED, File, Reading, read_data, read_files
 from rbacgen.sources.read.unrendered import chart_fault
@@ -36,7 +37,6 @@ def manifest_source(spec: Spec, options: Options) -> Source:
     return replace(
         source,
         release=snapshot.release,
-        holds_bootstrap=True,
         discover=partial(snapshot.catalogue, options.tell),
     )
 
@@ -66,18 +66,17 @@ def source_of(spec: Spec, reading: Reading, options: Options) -> Source:
         else:
             said.append(options.tell(note))
     said += pass_over(reading.problems, options)
-    rbac = Rbac(reading.objects)
+    rbac = Rbac(reading.objects, facts=reading.facts)
+    is_whole = spec.kind == "cluster" or holds_builtin(rbac)
     return Source(
         spec.text,
-        rbac,
+        layered_cluster(rbac, builtin_rbac()) if is_whole else rbac,
         release=spec.release or options.chosen_release,
-        holds_bootstrap=is_bootstrap(rbac),
+        holds_builtin=is_whole,
         problems=tuple(problems),
         resources=tuple(reading.resources),
         diagnostics=tuple(said),
-        workloads=tuple(reading.workloads),
         from_markers=spec.kind == "go",
-        memberships=reading.memberships,
     )
 
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.gates import STAGE_SWITCHES, Gate
 from rbacgen.model.release import Release
-from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import by_any_name, parse_feature_gates, unknown_gate
 from rbacgen.sources.builtin import builtin_policy, builtin_release, unknown_release
 from rbacgen.sources.declare.policy import Policy
 from rbacgen.sources.declare.profiles import DEFAULT
 from rbacgen.sources.gated import unknown_value
+from rbacgen.sources.layers import layered_policy
 from rbacgen.sources.read.python import LoadedPolicy, load_policy
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
@@ -102,7 +102,7 @@ def refuse_unknown_gates(
 ) -> None:
     """A gate of `--feature-gates` is unknown only if none of the command's sources has it."""
     values = parse_feature_gates(options.feature_gates)
-    gated = [source for source in others if source.gated]
+    gated = [source for source in others if source.setting]
     if values and not (policies or gated):
         remedy = "Manifests have no gates: leave the flag out, or name a Python policy or helm:CHART."
         raise RbacgenError("--feature-gates applies to none of these sources", remedy)
@@ -123,8 +123,9 @@ def policy_source(spec: Spec, opened: PolicyAt, options: Options) -> Source:
     values = {name: value for name, value in shared.items() if name not in spec.gates} | dict(spec.gates)
     setting = policy.setting(release, values, _as_meant(spec, policy).profile or DEFAULT)
     remarks = [Diagnostic(warning, code="outdated-gate") for warning in setting.warnings]
-    rbac = resolve(policy.objects, setting)
-    if not len(rbac):
+    if not any(setting.holds(item.origin.condition) for item in policy.objects):
         remarks.append(Diagnostic(f"{spec.text} has no objects in this setting", code="empty-source"))
     said = (*opened.diagnostics, *(_warn(each, options) for each in remarks))
-    return Source(spec.text, rbac, policy, setting, release, policy.bootstrap, diagnostics=said)
+    return Source(
+        spec.text, layered_policy(policy), policy, setting, release, policy.bootstrap, diagnostics=said
+    )

@@ -12,7 +12,7 @@ from rbacgen.access.escalation.steps import check_assumption
 from rbacgen.errors import RbacgenError
 from rbacgen.model.conditions import Condition, constant
 from rbacgen.model.objects import Key
-from rbacgen.model.resolve import cases
+from rbacgen.model.parts import cases
 from rbacgen.sources.declare.expectations import SubjectPattern
 from rbacgen.sources.declare.rules import Own
 from rbacgen.sources.phrases import Table
@@ -51,8 +51,8 @@ def graph_with(
     """With the steps of these policies, each with what its conditions come to in the view."""
     steps, assume = list(configured_steps(config, view)), dict[str, bool]()
     # A cluster runs much that its RBAC objects do not show.
-    clusters = (source for source in view.sources if source.holds_bootstrap)
-    if any(all(each.form != "pods" for each in source.workloads) for source in clusters):
+    clusters = (source for source in view.sources if source.holds_builtin)
+    if any(all(each.form != "pods" for each in source.conditional.workloads) for source in clusters):
         assume["unlisted-workloads"] = True
     for policy, translated in policies:
         steps += _declared_steps(policy, translated)
@@ -60,12 +60,8 @@ def graph_with(
     for name, value in config.table.get("assume", {}).items():
         check_assumption(name, config.place("assume", name))
         assume[name] = value
-    if all_settings:
-        grants, workloads = view.grants, view.workloads
-    else:
-        grants = view.authorizer.table
-        workloads = tuple(each for source in view.sources for each in source.present_workloads)
-    return EscalationGraph(grants, view.release, workloads, steps, assume, view.catalogue)
+    grants = view.grants if all_settings else view.authorizer.table
+    return EscalationGraph(grants, view.release, steps, assume, view.catalogue)
 
 
 def configured_steps(config: Config, view: View) -> Iterator[Step]:

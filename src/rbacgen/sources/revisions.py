@@ -8,18 +8,16 @@ from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from rbacgen.config import load_config
 from rbacgen.errors import Diagnostic, Location, RbacgenError
-from rbacgen.model.objects import Binding, Object, Rbac, Role, Rule, Subject
+from rbacgen.model.origin import Origin
 from rbacgen.sources.read.checkout_modules import modules_from
 from rbacgen.sources.read.git import Revision
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
 from rbacgen.support.disk import explained
-
-T = TypeVar("T", bound=Object | Rule | Subject)
 
 
 class Checkout(NamedTuple):
@@ -94,31 +92,17 @@ def source_at_revision(spec: Spec, options: Options, load: Callable[[Spec, Optio
     with checked_out(spec, options) as checkout:
         source = load(checkout.spec, checkout.options.quiet())
 
-        def moved(part: T) -> T:
-            return replace(part, origin=part.origin._replace(file=checkout.label(part.origin.file)))
-
-        def with_parts(item: Object) -> Object:
-            if isinstance(item, Role):
-                return moved(replace(item, rules=tuple(map(moved, item.rules))))
-            if isinstance(item, Binding):
-                return moved(replace(item, subjects=tuple(map(moved, item.subjects))))
-            return moved(item)
+        def moved(origin: Origin) -> Origin:
+            return origin._replace(file=checkout.label(origin.file))
 
         source = replace(
             source,
             name=spec.text,
-            rbac=Rbac(map(with_parts, source.rbac)),
-            gated=source.gated
-            and replace(source.gated, objects=tuple(map(with_parts, source.gated.objects))),
+            conditional=source.conditional.with_origins(moved),
             problems=tuple(map(checkout.labelled, source.problems)),
             diagnostics=tuple(map(checkout.labelled, source.diagnostics)),
             unrendered=tuple(map(checkout.labelled, source.unrendered)),
             fixed_conditions=tuple(map(checkout.labelled, source.fixed_conditions)),
-            memberships=tuple(map(checkout.labelled, source.memberships)),
-            workloads=tuple(
-                each._replace(origin=each.origin._replace(file=checkout.label(each.origin.file)))
-                for each in source.workloads
-            ),
         )
     for said in source.diagnostics:
         options.tell(said)

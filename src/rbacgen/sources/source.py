@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from rbacgen.config import Config, load_config
 from rbacgen.errors import Diagnostic
-from rbacgen.model.conditional import ConditionalRbac
-from rbacgen.model.objects import Object, Rbac, Workload
+from rbacgen.model.objects import Object
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.settings import Setting
 
@@ -80,11 +80,13 @@ class Options:
 @dataclass(frozen=True, eq=False)
 class Source:
     name: str
-    rbac: Rbac
+    conditional: Rbac
+    """All that it holds, in all its settings."""
     policy: Policy | None = None
     setting: Setting | None = None
+    """The chosen one. None if it has no others, as plain manifests do not."""
     release: Release | None = None
-    holds_bootstrap: bool = False
+    holds_builtin: bool = False
     """Whether it has a cluster's built-in roles itself, so that nothing is layered beneath it."""
     problems: tuple[Diagnostic, ...] = ()
     """What was skipped: objects that the server would refuse, and conflicts."""
@@ -93,10 +95,6 @@ class Source:
     discover: Callable[[], Catalogue] | None = field(default=None, repr=False)
     diagnostics: tuple[Diagnostic, ...] = ()
     """All that there was to say about reading it."""
-    gated: ConditionalRbac | None = field(default=None, repr=False)
-    """Its objects under their conditions, if it has gates and is no Python policy."""
-    workloads: tuple[Workload, ...] = ()
-    """In all its settings."""
     had_input: bool = True
     """False for a folder with no manifests in it, and for a pipe that gave nothing."""
     from_markers: bool = False
@@ -105,13 +103,16 @@ class Source:
     """The rules and bindings of a chart that wait for a value which no gate varies."""
     fixed_conditions: tuple[Diagnostic, ...] = ()
     """A chart's conditions on such values, each as the doubt that its removal leaves."""
-    memberships: tuple[Diagnostic, ...] = ()
-    """Its objects that put people into groups, each as the doubt that a change to it leaves."""
 
     @cached_property
-    def conditional(self) -> ConditionalRbac:
-        """Its objects in all its settings. `rbac` is those of `setting`."""
-        return self.policy.conditional if self.policy else self.gated or ConditionalRbac.of(self.rbac)
+    def rbac(self) -> Rbac:
+        """What it holds in the chosen setting."""
+        return self.conditional.resolve(self.setting) if self.setting else self.conditional
+
+    @property
+    def is_cluster(self) -> bool:
+        """Whether it is all of a cluster's RBAC, so that a role which it lacks does not exist."""
+        return self.holds_builtin and self.policy is None
 
     @property
     def doubts(self) -> tuple[Diagnostic, ...]:
@@ -132,19 +133,13 @@ class Source:
         return {"default": default, **({"all-gates": space.all_on(default.release)} if space.gates else {})}
 
     @property
-    def present_workloads(self) -> tuple[Workload, ...]:
-        """The workloads of `setting`."""
-        setting = self.setting or Setting()
-        return tuple(each for each in self.workloads if setting.holds(each.origin.condition))
-
-    @property
     def live(self) -> bool:
         return self.discover is not None
 
     @property
     def declared(self) -> tuple[Object, ...]:
         """All its objects, whatever their conditions."""
-        return tuple(self.conditional.objects)
+        return self.conditional.objects
 
     @cached_property
     def catalogue(self) -> Catalogue | None:
@@ -153,7 +148,6 @@ class Source:
 
     def under(self, setting: Setting) -> Source:
         """The source in another of its settings."""
-        if self.conditional.settled:
+        if self.setting is None:
             return self
-        rbac = self.conditional.resolve(setting)
-        return replace(self, rbac=rbac, setting=setting, release=setting.release or self.release)
+        return replace(self, setting=setting, release=setting.release or self.release)

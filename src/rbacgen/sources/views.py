@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rbacgen.errors import Diagnostic, RbacgenError, short_path
-from rbacgen.model.conditional import ConditionalRbac
-from rbacgen.model.objects import Key, Object, Rbac, Role, Rule, Workload
+from rbacgen.model.conditions import ALWAYS
+from rbacgen.model.objects import Key, Object, Role, Rule
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.settings import Setting, by_any_name, parse_feature_gates
-from rbacgen.sources.builtin import builtin_objects, builtin_policy, builtin_release
+from rbacgen.sources.builtin import builtin_objects, builtin_policy, builtin_rbac, builtin_release
 from rbacgen.sources.loading import default_specs, load_all
 from rbacgen.sources.policies import PolicyAt, release_doubts
 from rbacgen.sources.source import Options, Source
@@ -56,12 +57,17 @@ class View:
         _ = self._skipped
         if len(self.sources) == 1:
             return self.sources[0].rbac
-        ordered = sorted(self.sources, key=lambda source: not source.holds_bootstrap)
-        return Rbac(
-            _to_be_aggregated(item) if source.holds_bootstrap else item
-            for source in ordered
-            for item in source.rbac
-        )
+        return self._together([source.rbac for source in self.sources])
+
+    def _together(self, each_source: Sequence[Rbac]) -> Rbac:
+        whole, own = Rbac(), Rbac()
+        for source, rbac in zip(self.sources, each_source, strict=True):
+            if source.holds_builtin:
+                whole = rbac.with_objects(map(_to_be_aggregated, rbac)).on_top_of(whole)
+            else:
+                own = rbac.on_top_of(own)
+        replaced = {each.key for each in own.facts if each.origin.condition is ALWAYS}
+        return own.on_top_of(Rbac(whole, whole.space, (e for e in whole.facts if e.key not in replaced)))
 
     @cached_property
     def _skipped(self) -> list[Diagnostic]:
@@ -88,7 +94,7 @@ class View:
         seen: dict[tuple[bool, Key], Object] = {}
         for source in self.sources if len(self.sources) > 1 else ():
             for item in source.rbac:
-                earlier = seen.setdefault((source.holds_bootstrap, item.key), item)
+                earlier = seen.setdefault((source.holds_builtin, item.key), item)
                 if earlier != item:
                     found.append(conflict(earlier, item))
         return found
@@ -119,7 +125,7 @@ class View:
         return self.own.on_top_of(self.base) if len(self.base) else self.own
 
     @cached_property
-    def conditional(self) -> ConditionalRbac:
+    def conditional(self) -> Rbac:
         """The sources in all their settings, on top of the bootstrap policy in all of its own.
 
         If no source depends on the release, the bootstrap policy is that of the view's.
@@ -127,28 +133,20 @@ class View:
         own = self.own_conditional
         if not self._base_setting:
             return own
-        base = builtin_policy().conditional
+        base = builtin_rbac()
         return own.on_top_of(
             base if own.space.releases[0] else base.in_release(builtin_release(self.release))
         )
 
     @cached_property
-    def own_conditional(self) -> ConditionalRbac:
+    def own_conditional(self) -> Rbac:
         """`own`, in all the settings of all the sources."""
         _ = self._skipped
-        if all(source.conditional.settled for source in self.sources):
-            return ConditionalRbac.of(self.own)
+        if not any(source.setting for source in self.sources):
+            return self.own
         if len(self.sources) == 1:
             return self.sources[0].conditional
-        whole, *rest = (
-            replace(each.conditional, objects=tuple(map(_to_be_aggregated, each.declared)))
-            if each.holds_bootstrap
-            else each.conditional
-            for each in sorted(self.sources, key=lambda source: not source.holds_bootstrap)
-        )
-        for each in rest:
-            whole = each.on_top_of(whole)
-        return replace(whole, inherited=0)
+        return self._together([source.conditional for source in self.sources])
 
     @cached_property
     def grants(self) -> Grants:
@@ -170,7 +168,7 @@ class View:
         written = {
             role.key
             for source in self.sources
-            if source.policy or not source.holds_bootstrap
+            if source.policy or not source.holds_builtin
             for role in source.conditional.roles
             if role.selectors and role.rules and not role.from_server
         }
@@ -193,7 +191,7 @@ class View:
 
     @property
     def _is_layered(self) -> bool:
-        return not (self.options.no_builtin or any(source.holds_bootstrap for source in self.sources))
+        return not (self.options.no_builtin or any(source.holds_builtin for source in self.sources))
 
     @cached_property
     def authorizer(self) -> Authorizer:
@@ -229,9 +227,9 @@ class View:
             yield from found
 
     @property
-    def workloads(self) -> tuple[Workload, ...]:
-        """Of all the sources, in all their settings."""
-        return tuple(each for source in self.sources for each in source.workloads)
+    def is_cluster(self) -> bool:
+        """Whether it has all of a cluster's RBAC, so that a role which it lacks does not exist."""
+        return any(source.is_cluster for source in self.sources)
 
     def as_source(self) -> Source:
         """The sources as one, with nothing beneath."""
@@ -239,18 +237,16 @@ class View:
         enabled = frozenset(name for each in sources if each.setting for name in each.setting.enabled)
         return Source(
             " + ".join(each.name for each in sources),
-            self.own,
-            setting=None
-            if conditional.settled
-            else Setting(self.release if conditional.space.releases[0] else None, enabled),
+            conditional,
+            setting=Setting(self.release if conditional.space.releases[0] else None, enabled)
+            if any(each.setting for each in sources)
+            else None,
             release=self.release,
-            holds_bootstrap=any(each.holds_bootstrap for each in sources),
+            holds_builtin=any(each.holds_builtin for each in sources),
             problems=(*(problem for each in sources for problem in each.problems), *self.conflicts),
             resources=tuple(resource for each in sources for resource in each.resources),
             discover=next((each.discover for each in sources if each.live), None),
             diagnostics=(*(said for each in sources for said in each.diagnostics), *self._skipped),
-            gated=None if conditional.settled else conditional,
-            workloads=self.workloads,
         )
 
     def near_misses(self, identity: Identity, request: Request) -> list[str]:
@@ -272,11 +268,11 @@ class View:
             space = source.conditional.space
             if source.setting and (space.gates or space.releases[0]):
                 others = Rbac([*self.base, *(item for item in self.own if item.key not in source.rbac)])
-                layered = source.conditional.on_top_of(ConditionalRbac.of(others))
+                layered = source.conditional.on_top_of(others)
                 if witness := gate_that_allows(layered, source.setting, identity, request):
                     yield source.name, witness
         if beneath and self._base_setting:
-            layered = ConditionalRbac.of(self.own).on_top_of(builtin_policy().conditional)
+            layered = self.own.on_top_of(builtin_rbac())
             if witness := gate_that_allows(layered, self._base_setting, identity, request):
                 yield "builtin", witness
 
@@ -297,7 +293,9 @@ def _with_markers_joined(sources: tuple[Source, ...]) -> tuple[Source, ...]:
     for role in (role for source in sources if source.from_markers for role in source.rbac.roles):
         rules.setdefault(role.key, []).extend(role.rules)
     return tuple(
-        replace(each, rbac=Rbac(replace(role, rules=in_order(rules[role.key])) for role in each.rbac.roles))
+        replace(
+            each, conditional=Rbac(replace(role, rules=in_order(rules[role.key])) for role in each.rbac.roles)
+        )
         if each.from_markers
         else each
         for each in sources

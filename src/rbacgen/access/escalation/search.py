@@ -28,7 +28,7 @@ from rbacgen.model.conditions import (
     constant,
     substitute,
 )
-from rbacgen.model.objects import Key, Workload
+from rbacgen.model.objects import Key
 from rbacgen.model.permission_set import PermissionSet, SourcedRule
 from rbacgen.model.release import Release
 from rbacgen.model.space import Witness
@@ -45,7 +45,6 @@ class EscalationGraph:
         self,
         grants: Grants,
         release: Release | None = None,
-        workloads: Iterable[Workload] = (),
         steps: Iterable[Step] = (),
         assume: Mapping[str, bool] | None = None,
         catalogue: Catalogue | None = None,
@@ -56,7 +55,6 @@ class EscalationGraph:
         self.declared_steps = tuple(steps)
         self.steps = (*(each for each in STEPS if each.assumes in {"", *self.assumed}), *self.declared_steps)
         self.catalogue = catalogue or bundled(release)
-        self._workloads = workloads
         self._matcher = GoalMatcher(self.catalogue)
 
     def reaching(
@@ -74,11 +72,12 @@ class EscalationGraph:
         """All that a subject reaches. The search goes no further than those who always hold `until`."""
         return Reached(self, who, until, via)
 
-    def is_inherited(self, held: Held) -> bool:
-        """Whether the layer beneath the source gives it by itself."""
-        rbac = self.grants.rbac
-        parts = [held.binding, *rbac.versions(held.binding.role)] if held.binding else []
-        return all(rbac.is_inherited(each) for each in (*parts, held.role) if each)
+    def is_builtin(self, held: Held) -> bool:
+        """Whether the built-in policy gives it by itself."""
+        if held.binding is None:
+            return held.role is None or held.rule.origin.is_builtin
+        added = self.grants.added_to(held.binding.role, [SourcedRule(held.rule, role=held.role)])
+        return self.grants.is_builtin(held.subject, held.binding) and not added
 
     def bound(self, subject: Key) -> Iterator[Holding]:
         """What a subject holds directly, without its groups. This takes no search."""
@@ -112,7 +111,7 @@ class EscalationGraph:
 
     @cached_property
     def _targets(self) -> Targets:
-        return Targets(self.grants, self._workloads, self.assumed)
+        return Targets(self.grants, self.assumed)
 
     @cached_property
     def _network(self) -> Network:
@@ -274,7 +273,7 @@ class Reaching:
         if setting not in self._trees:
             holders = [node for node, condition in self._direct.items() if witness.holds(condition)]
             # Of equally short chains, one that ends in the source itself tells its author more.
-            holders.sort(key=lambda node: graph.is_inherited(self._ends[node][0]))
+            holders.sort(key=lambda node: graph.is_builtin(self._ends[node][0]))
             self._trees[setting] = {}
             for _ in graph._nearest(holders, witness, self._trees[setting], self._via, backward=True):
                 pass

@@ -13,7 +13,8 @@ from rbacgen.access.escalation.edges import Holding
 from rbacgen.access.escalation.goals import EVERY_NAMESPACE
 from rbacgen.access.grants import EVERYTHING, Grants
 from rbacgen.model.conditions import ALWAYS, Condition, any_of
-from rbacgen.model.objects import ACCOUNTS, ANONYMOUS, AUTHENTICATED, MASTERS_GROUP, Key, Rule, Workload
+from rbacgen.model.facts import Workload
+from rbacgen.model.objects import ACCOUNTS, ANONYMOUS, AUTHENTICATED, MASTERS_GROUP, Key, Rule
 from rbacgen.model.permission_set import PermissionSet
 
 _ALL_RESOURCES = EVERYTHING.where(lambda each: not each.rule.urls)
@@ -38,13 +39,13 @@ def bound_role(node: Key) -> Key | None:
 class Targets:
     """One node stands for "any account of a namespace" and the like, which keeps the graph linear."""
 
-    def __init__(self, grants: Grants, workloads: Iterable[Workload], assumed: Collection[str]) -> None:
+    def __init__(self, grants: Grants, assumed: Collection[str]) -> None:
         self._grants = grants
         self._assumed = assumed
         self._workloads: dict[str, list[Workload]] = defaultdict(list)
         self.tokens: dict[str, list[Workload]] = defaultdict(list)
         """The token Secrets of each namespace, and all of them under the empty one."""
-        for workload in workloads:
+        for workload in grants.rbac.workloads:
             if workload.form != "token":
                 self._workloads[workload.key.namespace or workload.account.namespace].append(workload)
             else:
@@ -96,7 +97,7 @@ class Targets:
             tokens = (
                 each for each in self.tokens.get(node.namespace, ()) if node.name in ("", each.key.name)
             )
-            return ((each.account, self._presence(each)) for each in tokens)
+            return ((each.account, each.origin.condition) for each in tokens)
         return ((each, ALWAYS) for each in self._always_included(node))
 
     def _always_included(self, node: Key) -> Iterable[Key]:
@@ -130,7 +131,7 @@ class Targets:
         for workload in self._workloads.get(namespace, ()):
             is_certain = workload.form == "pods"
             if pod in ("", workload.key.name) or pod.startswith(f"{workload.key.name}-") or not is_certain:
-                present = self._presence(workload)
+                present = workload.origin.condition
                 listed += [present] if is_certain else []
                 yield workload.account, present
                 for secret in ("",) if workload.secrets is None else workload.secrets:
@@ -139,9 +140,6 @@ class Targets:
         # Every cluster runs pods of its own in kube-system.
         is_known = "unlisted-workloads" not in self._assumed and namespace != "kube-system"
         yield Key(steps.NEW_POD, namespace, ""), ~any_of(listed) if is_known else ALWAYS
-
-    def _presence(self, workload: Workload) -> Condition:
-        return ALWAYS if self._grants.rbac.settled else workload.origin.condition
 
     @cached_property
     def _roles(self) -> dict[str, dict[Key, None]]:

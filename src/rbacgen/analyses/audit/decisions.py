@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rbacgen.access.authorizer import Authorizer, Identity
 from rbacgen.model.matching import Request
-from rbacgen.model.objects import Rbac
+from rbacgen.model.rbac import Rbac
 
 REMEMBERED = 20_000
 

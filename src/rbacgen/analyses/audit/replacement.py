@@ -10,7 +10,6 @@ from itertools import count
 from rbacgen.access.grants import BoundSubject
 from rbacgen.analyses.audit.findings import Shrunk
 from rbacgen.analyses.audit.shrink import RulesByNamespace
-from rbacgen.analyses.audit.users import is_built_in, roles_fed_by
 from rbacgen.model.objects import Binding, Key, Object, Role, Rule, Subject
 from rbacgen.sources.views import View
 
@@ -28,8 +27,8 @@ def replacement(
     staying = {b.binding.key for b in table.by_role[role.key] if (b.subject, b.binding.key) not in moved}
     old = {each.binding.key: each.binding for each in holders}
     emptied = {key: binding for key, binding in old.items() if key not in staying}
-    is_ours = role.key in view.own and not is_built_in(role) and role.selectors is None
-    replaceable = is_ours and not staying and not roles_fed_by(view, {role.key})
+    is_ours = role.key in view.own and not role.origin.is_builtin and role.selectors is None
+    replaceable = is_ours and not staying and not view.authorizer.table.aggregation.fed_by({role.key})
 
     places: dict[str, dict[tuple[Rule, ...], list[Key]]] = defaultdict(lambda: defaultdict(list))
     for subject, by_namespace in sorted(rules.items()):

@@ -11,7 +11,7 @@ from rbacgen.access.grants import BoundSubject
 from rbacgen.analyses.audit.advice import can_be_written
 from rbacgen.analyses.audit.later_checks import WRITES, LaterChecks
 from rbacgen.analyses.audit.usage import ANOTHER_NAME, Usage
-from rbacgen.analyses.audit.users import EVERYBODY, UserFilter, is_built_in
+from rbacgen.analyses.audit.users import EVERYBODY, UserFilter
 from rbacgen.analyses.audit.visibility import Visibility
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.grouping import gather
@@ -82,7 +82,7 @@ class Shrinker:
         self._later = LaterChecks(view)
         everybody = self._table.bindings_in([Key("Group", "", AUTHENTICATED)], [""])
         self._everybodys = PermissionSet.union(
-            self._table.through(b) for b in everybody if is_built_in(b.binding)
+            self._table.through(b) for b in everybody if b.origin.is_builtin
         )
         self._hidden: dict[PermissionSet, list[tuple[Rule, str]]] = {}
 

@@ -19,7 +19,6 @@ from rbacgen.model.objects import (
 from rbacgen.sources.views import View
 
 EVERYBODY = frozenset(Key("Group", "", name) for name in (AUTHENTICATED, UNAUTHENTICATED, ACCOUNTS))
-_BOOTSTRAPPED = ("kubernetes.io/bootstrapping", "rbac-defaults")
 
 
 class UserFilter:
@@ -37,28 +36,15 @@ class UserFilter:
 
 def own_objects(view: View) -> list[Object]:
     """With those that a gate has switched off, since that may be why a request fails."""
-    gated = (source for source in view.sources if not source.conditional.settled)
+    gated = (source for source in view.sources if source.setting)
     return [*view.own, *(item for source in gated for item in source.declared)]
-
-
-def is_built_in(item: Object) -> bool:
-    return _BOOTSTRAPPED in item.labels
-
-
-def roles_fed_by(view: View, roles: set[Key]) -> set[Key]:
-    """The aggregated roles that any of these reach."""
-    feeders = view.authorizer.table.aggregation.feeders
-    aggregated = (role for role in view.rbac.roles if role.selectors)
-    return {role.key for role in aggregated if any(each.key in roles for each, _ in feeders(role))}
 
 
 def _own_subjects(view: View) -> Iterator[Key]:
     table, own = view.authorizer.table, own_objects(view)
     roles = {item.key for item in own if isinstance(item, Role)}
-    bound = [each for role in roles | roles_fed_by(view, roles) for each in table.by_role.get(role, ())]
+    bound = [each for role in roles | table.aggregation.fed_by(roles) for each in table.by_role.get(role, ())]
     bound += [each for item in own if isinstance(item, Binding) for each in table.subjects_of(item)]
     yield from (item.key for item in own if isinstance(item, Account))
     # Kubernetes lets everybody read discovery, which does not make every add-on its business.
-    yield from (
-        each.subject for each in bound if not (each.subject in EVERYBODY and is_built_in(each.binding))
-    )
+    yield from (each.subject for each in bound if not (each.subject in EVERYBODY and each.origin.is_builtin))

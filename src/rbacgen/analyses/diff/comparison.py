@@ -23,7 +23,7 @@ class Collector:
     def __init__(self, space: SettingSpace | None = None) -> None:
         self._space = space
         self._beyond: dict[tuple[PermissionSet, PermissionSet], Rules] = {}
-        self._alike: dict[Hashable, Rules] = {}
+        self._alike: dict[object, Rules] = {}
         self._groups: dict[tuple[Direction, int, tuple[Key, ...]], tuple[Rules, list[Holding]]] = {}
 
     def beyond(self, mine: PermissionSet, theirs: PermissionSet) -> Rules:

@@ -11,9 +11,9 @@ from rbacgen.analyses.diff.changes import Changes, PermissionChange, when_as_jso
 from rbacgen.analyses.diff.comparison import Comparison
 from rbacgen.analyses.diff.objects import Breaking, ObjectChange, ObjectComparison
 from rbacgen.errors import Diagnostic, RbacgenError, forbids_success
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import Condition
-from rbacgen.model.objects import Key, Rbac
+from rbacgen.model.objects import Key
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.space import SettingSpace
 from rbacgen.support.text import one_or_more
@@ -151,17 +151,13 @@ class Difference:
         return report
 
 
-def by_role(
-    old: Rbac | ConditionalRbac, new: Rbac | ConditionalRbac, space: SettingSpace | None = None
-) -> Difference:
+def by_role(old: Rbac, new: Rbac, space: SettingSpace | None = None) -> Difference:
     """What each role gains and loses, and every other change to an object. Conditions need a `space`."""
     before, after = Grants(old), Grants(new)
     objects = ObjectComparison(before.rbac, after.rbac, space)
     return Difference(Comparison(before, after, space).of_roles(), objects.changes(), objects.breaking())
 
 
-def by_subject(
-    old: Rbac | ConditionalRbac, new: Rbac | ConditionalRbac, space: SettingSpace | None = None
-) -> Difference:
+def by_subject(old: Rbac, new: Rbac, space: SettingSpace | None = None) -> Difference:
     """What each subject gains and loses, whatever the roles and bindings are called."""
     return Difference(Comparison(Grants(old), Grants(new), space).of_subjects())

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rbacgen.analyses.diff.difference import Difference, by_role
 from rbacgen.analyses.diff.sentences import sentences
 from rbacgen.analyses.diff.slices import Slices
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.gates import Gate, Stage
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.settings import Setting, changed
 from rbacgen.sources.declare.policy import Policy
@@ -22,40 +21,25 @@ class Effect(NamedTuple):
     difference: Difference
 
 
-def gate_effect(gated: ConditionalRbac | Policy, setting: Setting, gate: Gate) -> Effect | None:
+def gate_effect(rbac: Rbac, setting: Setting, gate: Gate, slices: Slices) -> Effect | None:
     """None if no valid setting of this release has the gate flipped."""
-    conditional = _conditional(gated)
-    values = conditional.space.flipped(setting, gate)
+    values = rbac.space.flipped(setting, gate)
     if values is None:
         return None
-    before, after = _slices(conditional).compared(setting, changed(setting, values), subjects=False)
+    before, after = slices.compared(setting, changed(setting, values), subjects=False)
     return Effect(values, by_role(before, after))
 
 
-def _conditional(gated: ConditionalRbac | Policy) -> ConditionalRbac:
-    return gated.conditional if isinstance(gated, Policy) else gated
+class GateStatus(NamedTuple):
+    """A gate as it stands in one setting."""
 
-
-@lru_cache(maxsize=1)
-def _slices(conditional: ConditionalRbac) -> Slices:
-    """The gates of one source are asked about in turn."""
-    return Slices(conditional)
-
-
-class _Status(NamedTuple):
     gate: Gate
     stage: Stage | None
     """None where the gate does not exist yet, or any more."""
     default: bool
     enabled: bool
     effect: Effect | None
-
-
-class GateStatus(_Status):
-    """A gate as it stands in one setting."""
-
-    # It is no field, so that a program may go on unpacking five.
-    release: Release | None = None
+    release: Release | None
 
     @property
     def requires(self) -> tuple[Gate, ...]:
@@ -80,13 +64,15 @@ class GateStatus(_Status):
         }
 
 
-def gate_statuses(policy: Policy | ConditionalRbac, setting: Setting) -> list[GateStatus]:
+def gate_statuses(policy: Policy | Rbac, setting: Setting) -> list[GateStatus]:
     """Each gate of a policy, or of any source's `conditional`, as `rbacgen gates` lists it."""
-    release, statuses = setting.release, []
-    for gate in _conditional(policy).space.gates:
-        effect = gate_effect(policy, setting, gate)
-        statuses.append(
-            GateStatus(gate, gate.stage(release), gate.default(release), setting.holds(gate), effect)
+    rbac = policy.conditional if isinstance(policy, Policy) else policy
+    release, slices = setting.release, Slices(rbac)
+
+    def status(gate: Gate) -> GateStatus:
+        effect = gate_effect(rbac, setting, gate, slices)
+        return GateStatus(
+            gate, gate.stage(release), gate.default(release), setting.holds(gate), effect, release
         )
-        statuses[-1].release = release
-    return statuses
+
+    return list(map(status, rbac.space.gates))

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from rbacgen.analyses.diff.fields import described_changes, subjects_of, summary
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS, Condition, any_of
 from rbacgen.model.objects import Binding, Key, Object, Selector
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.space import SettingSpace
 from rbacgen.support.text import counted, listed
 
@@ -59,7 +59,7 @@ def selected_keys(selectors: Iterable[Selector]) -> set[str]:
 class ObjectComparison:
     """With a `space`, a change that shows only in some of its settings says in which."""
 
-    def __init__(self, old: ConditionalRbac, new: ConditionalRbac, space: SettingSpace | None = None) -> None:
+    def __init__(self, old: Rbac, new: Rbac, space: SettingSpace | None = None) -> None:
         self._old, self._new, self._space = old, new, space or SettingSpace()
         selectors = {each for side in (old, new) for role in side.roles for each in role.selectors or ()}
         self._selected = selected_keys(selectors)
@@ -87,25 +87,23 @@ class ObjectComparison:
             if (when := self._when(both)) is not None
         ]
 
-    def _alone(
-        self, side: ConditionalRbac, other: ConditionalRbac, change: Literal["added", "removed"]
-    ) -> Iterator[ObjectChange]:
+    def _alone(self, side: Rbac, other: Rbac, change: Literal["added", "removed"]) -> Iterator[ObjectChange]:
         for item in side.objects:
             there = other.exists(item.key)
-            if there is not ALWAYS and (when := self._when(side.condition(item) & ~there)) is not None:
+            if there is not ALWAYS and (when := self._when(item.origin.condition & ~there)) is not None:
                 yield came_or_went(item, change, when)
 
     def _pairs(self) -> Iterator[tuple[Object, Object, Condition]]:
         old, new = self._old, self._new
-        settled = old.settled and new.settled
+        settled = not (old.space.varies or new.space.varies)
         for now in new.objects:
             for was in old.versions(now.key):
                 # Equal objects may still list their subjects under other conditions.
                 if not (settled and was == now):
-                    yield was, now, old.condition(was) & new.condition(now)
+                    yield was, now, was.origin.condition & now.origin.condition
 
     def _subjects(self, was: Binding, now: Binding, both: Condition) -> Iterator[ObjectChange]:
-        before, after = _listed(self._old, was), _listed(self._new, now)
+        before, after = _listed(was), _listed(now)
         for (mine, theirs), gained in zip(((after, before), (before, after)), (True, False), strict=True):
             for subject, conditions in mine.items():
                 when = self._when(both & any_of(conditions) & ~any_of(theirs.get(subject, ())))
@@ -141,8 +139,8 @@ _WEIGHTY_ANNOTATIONS = (
 )
 
 
-def _listed(side: ConditionalRbac, binding: Binding) -> dict[Key, list[Condition]]:
+def _listed(binding: Binding) -> dict[Key, list[Condition]]:
     found: dict[Key, list[Condition]] = {}
     for subject in binding.subjects:
-        found.setdefault(subject.key(binding.namespace), []).append(side.condition(subject))
+        found.setdefault(subject.key(binding.namespace), []).append(subject.origin.condition)
     return found

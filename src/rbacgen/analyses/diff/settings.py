@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS, Condition, Since, all_of, substitute
 from rbacgen.model.gates import Gate
+from rbacgen.model.parts import narrowed
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.settings import by_any_name
 from rbacgen.model.space import SettingSpace
@@ -28,8 +29,8 @@ class _FormerGate(Gate):
 
 
 def in_common_settings(
-    old: ConditionalRbac, new: ConditionalRbac, fixed: Mapping[str, bool] | None = None
-) -> tuple[ConditionalRbac, ConditionalRbac, SettingSpace]:
+    old: Rbac, new: Rbac, fixed: Mapping[str, bool] | None = None
+) -> tuple[Rbac, Rbac, SettingSpace]:
     """A setting is a release and some flags, given to both sides. It counts if the new side accepts it.
 
     Where the old side refuses the flags, it has no objects. `fixed` gates keep their values.
@@ -61,11 +62,10 @@ def in_common_settings(
     accepted = translated(theirs.constraint & _requirements(theirs))
     if not space.implies(ALWAYS, accepted):
         # The bootstrap policy beneath is there even where the source is refused.
-        own = (replace(item, origin=item.origin.narrowed(accepted)) for item in old.objects[old.inherited :])
-        old = replace(old, objects=(*old.objects[: old.inherited], *own))
+        old = old.with_objects(each if each.origin.is_builtin else narrowed(each, accepted) for each in old)
     if any(gate != other for gate, other in counterparts.items()):
         old = old.rewritten(translated)
-    return replace(old, space=space), replace(new, space=space), space
+    return old.with_space(space), new.with_space(space), space
 
 
 def _counterpart(gate: Gate, successor: Gate | None, releases: Sequence[Release | None]) -> Gate:

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Sequence
 
 from rbacgen.access.aggregation import Selection
 from rbacgen.access.authorizer import Identity
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import Condition, atoms
-from rbacgen.model.objects import Binding, Key, Object, Rbac, Role
-from rbacgen.model.resolve import conditions_of, resolve
+from rbacgen.model.objects import Binding, Key, Object, Role
+from rbacgen.model.parts import conditions_of, resolved
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.settings import Setting
 from rbacgen.sources.declare.policy import Policy
 
@@ -22,7 +22,7 @@ from rbacgen.sources.declare.policy import Policy
 class Slices:
     """Its indexes hold every object of every setting, so they can only take in too much."""
 
-    def __init__(self, gated: ConditionalRbac | Policy, layers: Sequence[Rbac | None] = (None,)) -> None:
+    def __init__(self, gated: Rbac | Policy, layers: Sequence[Rbac | None] = (None,)) -> None:
         """`layers` lie on each other, the last on top. None stands for `gated`; the others are fixed."""
         self._layers = layers
         self._declared: dict[Key, list[Object]] = defaultdict(list)
@@ -67,6 +67,6 @@ class Slices:
                     self._held[subject].add(key)
 
     def _objects(self, keys: set[Key], setting: Setting) -> Rbac:
-        resolved = resolve((item for key in keys for item in self._declared.get(key, ())), setting)
-        layers = (resolved if layer is None else layer for layer in self._layers)
+        own = Rbac(resolved((item for key in keys for item in self._declared.get(key, ())), setting))
+        layers = (own if layer is None else layer for layer in self._layers)
         return Rbac(item for layer in layers for key in keys if (item := layer.get(key)))

@@ -16,8 +16,8 @@ from rbacgen.analyses.drift.other_bindings import OtherBinding, OtherBindings
 from rbacgen.analyses.drift.ownership import Ownership
 from rbacgen.analyses.drift.roles import Repair, RoleDrift, warning
 from rbacgen.errors import Diagnostic
-from rbacgen.model.conditional import ConditionalRbac
-from rbacgen.model.objects import AUTOUPDATE, Binding, Key, Object, Rbac
+from rbacgen.model.objects import AUTOUPDATE, Binding, Key, Object
+from rbacgen.model.rbac import Rbac
 
 _FROZEN = f'marked {AUTOUPDATE}: "false", so reconciliation skips it'
 _LEFT_OVER = ", left over: it has the policy's label, but is not declared"
@@ -59,7 +59,7 @@ def find_drift(
     removed: Iterable[Key] = (),
     owned_by: Iterable[str] | str = (),
     ignore: Iterable[str] | str = (),
-    stock: ConditionalRbac | None = None,
+    stock: Rbac | None = None,
 ) -> Drift:
     """`base` is the bootstrap policy beneath `declared`: what it gives the policy's accounts is no drift.
 

@@ -10,10 +10,10 @@ from rbacgen.analyses.drift.other_bindings import accounts_of
 from rbacgen.analyses.drift.ownership import Ownership
 from rbacgen.analyses.drift.roles import warning
 from rbacgen.errors import Diagnostic, RbacgenError
-from rbacgen.model.conditional import ConditionalRbac
-from rbacgen.model.objects import KINDS, Key, Rbac
+from rbacgen.model.objects import KINDS, Key
+from rbacgen.model.parts import resolved
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
-from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import by_any_name, format_feature_gates, parse_feature_gates
 from rbacgen.sources.builtin import builtin_objects, builtin_policy, builtin_release, unknown_release
 from rbacgen.sources.declare.profiles import ALL_GATES
@@ -52,14 +52,14 @@ class Sides:
         ]
 
     @property
-    def stock(self) -> ConditionalRbac | None:
+    def stock(self) -> Rbac | None:
         """`base` in every setting that the cluster may have, as it tells no gates and a dump no release."""
         if not len(self.base):
             return None
         stock, release = builtin_policy().conditional, self.live.release
         if release in stock.space.releases:
-            return replace(stock, space=stock.space.in_release(release))
-        return replace(stock, space=replace(stock.space, exhaustive=release is None))
+            return stock.with_space(stock.space.in_release(release))
+        return stock.with_space(replace(stock.space, exhaustive=release is None))
 
     @property
     def removed(self) -> list[Key]:
@@ -67,7 +67,7 @@ class Sides:
         policy, setting = self.declared.policy, self.declared.setting
         keys: set[Key] = set()
         while policy and setting and (policy := policy.base):
-            keys.update(item.key for item in resolve(policy.objects, setting))
+            keys.update(item.key for item in resolved(policy.objects, setting))
         return sorted(key for key in keys if key not in self.declared.rbac)
 
 
@@ -118,7 +118,7 @@ class Loader:
             if not (parsed.release or options.release):
                 # The configuration's release says nothing of the cluster that was dumped.
                 live = replace(live, release=None)
-        is_layered = not (declared.holds_bootstrap or options.no_builtin)
+        is_layered = not (declared.holds_builtin or options.no_builtin)
         # A dump tells no release, so an unknown one of the declared side is the one that is meant.
         release = live.release or (declared.release if unknown_release(declared.release) else None)
         if is_layered and (doubt := unknown_release(release)):
@@ -214,7 +214,7 @@ def _gaps(declared: Source, live: Source, ownership: Ownership) -> Iterator[Diag
         for kind in lacking
         if kind in wanted
     ]
-    if live.holds_bootstrap and all(item.namespace != "kube-system" for item in live.rbac):
+    if live.holds_builtin and all(item.namespace != "kube-system" for item in live.rbac):
         gaps.append(f"holds nothing of kube-system, so it may lack other namespaces; use `{_DUMP}`")
     unseen = [kind for kind in lacking if kind not in wanted and kind != "ServiceAccount"]
     if not accounts_of(declared.rbac):
@@ -227,7 +227,7 @@ def _gaps(declared: Source, live: Source, ownership: Ownership) -> Iterator[Diag
 
 def _switched_off(declared: Source, live: Source, ownership: Ownership) -> Iterator[Diagnostic]:
     """Applying never prunes, so a controller keeps its access after its gate is switched off."""
-    for binding in () if declared.conditional.settled else live.rbac.bindings:
+    for binding in () if declared.setting is None else live.rbac.bindings:
         key = binding.key
         is_told = key in declared.rbac or ownership.owns(binding) or ownership.ignores(key)
         if declared.conditional.versions(key) and not is_told:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from rbacgen.access.grants import Grants
 from rbacgen.analyses.diff.difference import Difference, by_role
 from rbacgen.analyses.diff.fields import field_changes
-from rbacgen.model.objects import AUTOUPDATE, Account, Binding, Object, Pairs, Rbac, Role, pairs
+from rbacgen.model.objects import AUTOUPDATE, Account, Binding, Object, Pairs, Role, pairs
+from rbacgen.model.rbac import Rbac
 
 
 class Pair(NamedTuple):

@@ -11,8 +11,9 @@ from rbacgen.access.grants import NOTHING, BoundSubject, Grants
 from rbacgen.analyses.diff.changes import Changes, Holding
 from rbacgen.analyses.diff.comparison import Collector
 from rbacgen.analyses.drift.ownership import Ownership
-from rbacgen.model.objects import Binding, Key, Rbac, Role
+from rbacgen.model.objects import Binding, Key, Role
 from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.rbac import Rbac
 
 _MOST_MEMBERS_LISTED = 100
 

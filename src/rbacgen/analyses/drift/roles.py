@@ -15,11 +15,11 @@ from rbacgen.analyses.drift.objects import select_alike
 from rbacgen.analyses.drift.ownership import Ownership
 from rbacgen.catalogue import bundled
 from rbacgen.errors import Diagnostic
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS, Condition, all_of
 from rbacgen.model.manifest import rule_manifest, to_manifest
-from rbacgen.model.objects import Key, Rbac, Role
-from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.objects import Key, Role
+from rbacgen.model.permission_set import PermissionSet, written
+from rbacgen.model.rbac import Rbac
 from rbacgen.support.text import counted, listed
 
 _ROLES_NAMED = 5
@@ -52,12 +52,12 @@ class RoleDrift:
         declared: Rbac,
         live: Rbac,
         base: Rbac,
-        stock: ConditionalRbac | None,
+        stock: Rbac | None,
         ownership: Ownership,
         whole: bool,
     ) -> None:
         self._declared, self._live, self._base, self._ownership = declared, live, base, ownership
-        self._stock, self._whole = stock or ConditionalRbac.of(base), whole
+        self._stock, self._whole = stock or base, whole
         self._knows_the_minimum = stock is not None
         # A few objects tell little about their cluster, and a release without data has roles of its own.
         self._judges_built_in = (whole or bool(ownership)) and self._stock.space.exhaustive
@@ -157,11 +157,13 @@ class RoleDrift:
         return evidence if self._stock.space.possible(evidence) else ALWAYS
 
     def _written(self, key: Key) -> PermissionSet:
-        stock = self._stock
-        versions = [each for each in stock.versions(key) if isinstance(each, Role)]
+        versions = [each for each in self._stock.versions(key) if isinstance(each, Role)]
         # A role that is there need not be asked whether it may be.
-        when = stock.condition if len(versions) > 1 else lambda _: ALWAYS
-        return PermissionSet(each.narrowed(when(role)) for role in versions for each in stock.written(role))
+        return PermissionSet(
+            each.narrowed(role.origin.condition if len(versions) > 1 else ALWAYS)
+            for role in versions
+            for each in written(role)
+        )
 
     def _feeders(self, role: Role, stored: Role) -> None:
         meant = {each.key: each for each in self._as_known.aggregation.selection.of(role)}

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from rbacgen.access.grants import BoundSubject
 from rbacgen.access.privileges import CLUSTER_ADMIN, Scope, privileges, scope_of, websocket_check
 from rbacgen.analyses.lint.finding import Family, Remark, Severity
-from rbacgen.analyses.lint.inherited import InheritedRbac
 from rbacgen.analyses.lint.vocabulary import Vocabulary
 from rbacgen.analyses.lint.witnesses import Witnesses
 from rbacgen.catalogue import BUNDLED_RELEASES, is_enabled
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of, constant
-from rbacgen.model.objects import MASTERS_GROUP, Binding, Key, Object, Rbac, Role, Rule
-from rbacgen.model.origin import NOWHERE, Origin
+from rbacgen.model.objects import MASTERS_GROUP, Binding, Key, Object, Role, Rule
+from rbacgen.model.origin import NOWHERE
 from rbacgen.model.permission_set import PermissionSet, SourcedRule
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.settings import parse_feature_gates
 from rbacgen.model.space import Witness
 from rbacgen.sources.reach import escalation_graph
@@ -87,12 +87,11 @@ class LintContext:
         self.waivers = waivers
         self.installed = installed
         """What a cluster is known to hold before the sources are applied."""
-        self.inherited = InheritedRbac(view)
         self.grants = view.grants
         self.rbac = view.grants.rbac
         self.space = view.grants.space
         self.witnesses = Witnesses(view, self.space)
-        self.own = self.rbac.objects[self.rbac.inherited :]
+        self.own = view.own_conditional.objects
         """The sources' objects, without the bootstrap policy that lies beneath them."""
         self.roles = [item for item in self.own if isinstance(item, Role)]
         self.bindings = [item for item in self.own if isinstance(item, Binding)]
@@ -121,10 +120,6 @@ class LintContext:
     def exists(self, key: Key) -> Condition:
         return ALWAYS if key in self.installed else self.rbac.exists(key)
 
-    def condition(self, origin: Origin) -> Condition:
-        """When a rule or subject of one of the objects is there."""
-        return ALWAYS if self.rbac.settled else origin.condition
-
     def remark(
         self,
         item: Object,
@@ -136,40 +131,22 @@ class LintContext:
         word: str = "",
     ) -> Remark:
         """About a whole object, while it is there."""
-        condition = self.rbac.condition(item) & when
+        condition = item.origin.condition & when
         return Remark(item.key, item.origin, message, facts, severity, condition, word=word or item.name)
 
-    def adds(self, bound: BoundSubject) -> bool:
-        """Whether it is the sources that bind the subject, and not the bootstrap policy."""
-        binding = bound.binding
-        return not (self.rbac.is_inherited(binding) or self.inherited.has_subject(binding, bound.subject))
-
-    def added(self, entry: SourcedRule) -> Sequence[SourcedRule]:
-        """The part of a rule that is the sources' doing."""
-        role = entry.role
-        if role is None or self.rbac.is_inherited(role):
-            return ()
-        if not self.inherited.has(role.key):
-            return (entry,)
-        return list(PermissionSet([entry]) - self.inherited.rules(role.key))
-
     def added_rules(self, role: Key) -> list[SourcedRule]:
-        return [piece for entry in self._rules_of(role) for piece in self.added(entry)]
+        return [piece for entry in self._rules_of(role) for piece in entry.own_part()]
 
     def _rules_of(self, key: Key) -> Iterable[SourcedRule]:
         """If the sources give selectors to a built-in, bound role, what it gathers counts as theirs."""
         rules, rbac = self.grants.of_role(key), self.rbac
         versions = (each for each in rbac.versions(key) if isinstance(each, Role))
-        role = next((each for each in versions if each.selectors and not rbac.is_inherited(each)), None)
-        if (
-            not role
-            or self.inherited.aggregates(key)
-            or all(map(self.adds, self.grants.by_role.get(key, ())))
-        ):
+        role = next((each for each in versions if each.selectors and not each.origin.is_builtin), None)
+        if not role or not any(each.origin.is_builtin for each in self.grants.by_role.get(key, ())):
             return rules
         return (
             each
-            if self.added(each)
+            if each.own_part()
             else SourcedRule(replace(each.rule, origin=role.origin), each.condition, role)
             for each in rules
         )
@@ -219,7 +196,7 @@ class LintContext:
         return privilege._replace(condition=self.space.simplified(privilege.condition & condition))
 
     def _pieces(self, entry: SourcedRule) -> Iterator[tuple[SourcedRule, bool]]:
-        added = self.added(entry)
+        added = entry.own_part()
         yield from ((piece, True) for piece in added)
         if not added:
             yield entry, False

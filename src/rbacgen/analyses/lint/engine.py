@@ -25,8 +25,8 @@ from rbacgen.analyses.lint.installer import Install, Installer
 from rbacgen.analyses.lint.rule_context import RULE_CHECKS
 from rbacgen.analyses.lint.waivers import PlacedWaiver, Waivers, names
 from rbacgen.errors import Diagnostic, RbacgenError, forbids_success
-from rbacgen.model.objects import Rbac
 from rbacgen.model.origin import Origin, Waiver
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.views import View
 from rbacgen.support.progress import working
 from rbacgen.support.text import did_you_mean
@@ -130,7 +130,7 @@ def _with_problems_as_findings(view: View) -> View:
 def _findings(context: LintContext, installer: Installer | None) -> Iterator[Finding]:
     """The stale waivers come last, once all the others have been answered."""
     found = context.witnesses.findings
-    yield from ineffective_rules(context.view, context.inherited)
+    yield from ineffective_rules(context.view)
     yield from found(SOURCE_CHECKS.run(context))
     yield from found(held_privileges(context))
     if installer:

@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from rbacgen.access.authorizer import Identity
 from rbacgen.access.grants import Grants
 from rbacgen.errors import RbacgenError
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of, constant
 from rbacgen.model.matching import Request
 from rbacgen.model.objects import MASTERS, RBAC_GROUP, Binding, Key, Object, Role, Subject
-from rbacgen.model.permission_set import PermissionSet
-from rbacgen.model.resolve import conditions_of
+from rbacgen.model.parts import conditions_of
+from rbacgen.model.permission_set import PermissionSet, written
 
 if TYPE_CHECKING:
     from rbacgen.analyses.lint.context import LintContext
@@ -79,7 +78,7 @@ class Install:
         """Each object that the sources add, with when it differs from what is there."""
         if MASTERS in self.identity.groups:
             return []
-        return [(item, self._when_changed(item)) for item in self.context.own if not self._is_inherited(item)]
+        return [(item, self._when_changed(item)) for item in self.context.own if not _is_builtin(item)]
 
     def may(self, request: Request) -> Condition:
         return self._before.when_allowed(self.identity.keys, request)
@@ -115,18 +114,18 @@ class Install:
         """The cluster, once it holds the sources."""
         if not self.cluster:
             return self.context.grants
-        return Grants(self.context.view.own_conditional.on_top_of(ConditionalRbac.of(self.cluster.rbac)))
+        return Grants(self.context.view.own_conditional.on_top_of(self.cluster.rbac))
 
     def _when_changed(self, item: Object) -> Condition:
-        before, rbac = self.existing(item), self.context.rbac
-        if before is None or rbac.settled or all(each is ALWAYS for each in list(conditions_of(item))[1:]):
+        before = self.existing(item)
+        if before is None or all(each is ALWAYS for each in list(conditions_of(item))[1:]):
             return constant(item != before)
         if (
             isinstance(item, Role)
             and isinstance(before, Role)
             and replace(item, rules=before.rules) == before
         ):
-            ours, theirs = PermissionSet(rbac.written(item)), PermissionSet(before.rules)
+            ours, theirs = PermissionSet(written(item)), PermissionSet(before.rules)
             return any_of(each.condition for each in (ours - theirs) | (theirs - ours))
         if (
             isinstance(item, Binding)
@@ -135,16 +134,14 @@ class Install:
         ):
             listed: dict[Subject, Condition] = dict.fromkeys(before.subjects, NEVER)
             for each in item.subjects:
-                listed[each] = listed.get(each, NEVER) | rbac.condition(each)
+                listed[each] = listed.get(each, NEVER) | each.origin.condition
             return any_of(~when if subject in before.subjects else when for subject, when in listed.items())
         return ALWAYS
 
-    def _is_inherited(self, item: Object) -> bool:
-        context = self.context
-        if not context.inherited.has(item.key):
-            return False
-        if isinstance(item, Role):
-            return (item.from_server and bool(item.selectors)) or not any(
-                map(context.added, context.rbac.written(item))
-            )
-        return not isinstance(item, Binding) or not any(map(context.adds, context.grants.subjects_of(item)))
+
+def _is_builtin(item: Object) -> bool:
+    """Whether the sources add nothing to it."""
+    if isinstance(item, Role) and item.from_server and item.selectors:
+        return item.origin.is_builtin
+    parts = item.rules if isinstance(item, Role) else item.subjects if isinstance(item, Binding) else ()
+    return all(each.origin.is_builtin for each in (item, *parts))

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from rbacgen.analyses.lint.installer import Install, request_for
 from rbacgen.analyses.lint.wording import gathered
 from rbacgen.model.conditions import ALWAYS
-from rbacgen.model.objects import Binding, Object, Rbac, Role, Rule, Subject, user_key
-from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.objects import Binding, Object, Role, Rule, Subject, user_key
+from rbacgen.model.permission_set import PermissionSet, written
+from rbacgen.model.rbac import Rbac
 
 NAME = "installer"
 
@@ -17,7 +18,7 @@ def installer_rbac(install: Install) -> Rbac:
     """It holds what the roles grant, since `escalate` would let it grant anything."""
     wanted: dict[str, list[Rule]] = {"": []}
     for item, _ in install.sent:
-        present = install.context.rbac.condition(item)
+        present = item.origin.condition
         if install.context.space.possible(present):
             wanted.setdefault(item.namespace, []).extend(_needs(install, item))
     everywhere = PermissionSet(wanted[""])
@@ -49,11 +50,9 @@ def _needs(install: Install, item: Object) -> Iterator[Rule]:
         if item.selectors or (isinstance(before, Role) and before.selectors):
             requests.append(request_for("escalate", item.key, named=install.is_named(item)))
         else:
-            present = context.rbac.condition(item)
+            present = item.origin.condition
             yield from (
-                each.rule
-                for each in context.rbac.written(item)
-                if context.space.possible(present & each.condition)
+                each.rule for each in written(item) if context.space.possible(present & each.condition)
             )
     elif isinstance(item, Binding) and not _writes_role_of(install, item):
         requests.append(request_for("bind", item.role, namespace=item.namespace))
@@ -63,11 +62,6 @@ def _needs(install: Install, item: Object) -> Iterator[Rule]:
 def _writes_role_of(install: Install, binding: Binding) -> bool:
     """Whether the installer holds all of the role already, because it writes that too."""
     context = install.context
-    written = [role for role in context.view.own_conditional.versions(binding.role) if isinstance(role, Role)]
-    there = context.space.implies(context.rbac.condition(binding), context.rbac.exists(binding.role))
-    return (
-        there
-        and bool(written)
-        and not context.inherited.has(binding.role)
-        and not any(r.selectors for r in written)
-    )
+    roles = [role for role in context.rbac.versions(binding.role) if isinstance(role, Role)]
+    there = context.space.implies(binding.origin.condition, context.rbac.exists(binding.role))
+    return there and bool(roles) and not any(role.selectors or role.origin.is_builtin for role in roles)

@@ -7,7 +7,6 @@ from fnmatch import fnmatchcase
 from itertools import product
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from rbacgen.analyses.lint.inherited import inherited_objects
 from rbacgen.model.conditions import NEVER, Condition, any_of
 from rbacgen.model.objects import Object, Role
 from rbacgen.model.origin import Origin, Waiver
@@ -48,8 +47,10 @@ class Waivers:
         """For the waivers on one of an object's several declarations, which do not answer for the others."""
         for source in view.sources:
             # The bootstrap policy's reasons do not extend to what an overlay adds to its roles.
-            inherited = inherited_objects(source) if source.policy else ()
-            self._void.update(waiver for item in inherited for waiver in _attached(item))
+            builtin = source.policy and source.policy.builtin_base
+            self._void.update(
+                waiver for item in (builtin.objects if builtin else ()) for waiver in _attached(item)
+            )
             for item in source.declared:
                 self._gather(source, item)
             # What a base answered is for the base's own run to judge.
@@ -112,7 +113,7 @@ class Waivers:
                 versions = source.conditional.versions(item.key)
                 waived = [e for e in versions if any(w.check == waiver.check for w in e.origin.waivers)]
                 if len(waived) < len(versions):
-                    self._only_when[placed] = any_of(map(source.conditional.condition, waived))
+                    self._only_when[placed] = any_of(each.origin.condition for each in waived)
         for key, reason in item.annotations if self._trusts_annotations else ():
             # An annotation that a chart writes only in some settings does not answer for the others.
             if key.startswith(ANNOTATION) and all(

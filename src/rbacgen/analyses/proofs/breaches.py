@@ -13,14 +13,13 @@ from rbacgen.access.escalation import ADMIN, Chain, EscalationGraph, Goal, Held
 from rbacgen.access.escalation.edges import Holding
 from rbacgen.access.escalation.isolation import foreign_to, trespassers
 from rbacgen.access.questions import as_sent
-from rbacgen.analyses.proofs.inherited import Inherited
 from rbacgen.analyses.proofs.subjects import KnownSubjects
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.grouping import gather
 from rbacgen.model.matching import Permission
 from rbacgen.model.objects import ACCOUNTS, AUTHENTICATED, UNAUTHENTICATED, Binding, Key, Rule, Subject
+from rbacgen.model.parts import cases
 from rbacgen.model.permission_set import PermissionSet, SourcedRule
-from rbacgen.model.resolve import cases
 from rbacgen.model.space import Witness
 from rbacgen.sources.declare.expectations import (
     AccessExpectation,
@@ -54,11 +53,10 @@ class BreachFinder:
         self,
         graph: EscalationGraph,
         subjects: KnownSubjects,
-        inherited: Inherited,
         translated: Callable[[Condition], Condition],
     ) -> None:
         self._graph, self._grants = graph, graph.grants
-        self._subjects, self._inherited, self._translated = subjects, inherited, translated
+        self._subjects, self._translated = subjects, translated
         self._conditions: dict[int, tuple[_Rules, Condition]] = {}
 
     def of(self, expectation: Expectation) -> Iterable[Breach]:
@@ -143,8 +141,15 @@ class BreachFinder:
         for scope in ("", *within) if within else sorted(self._by_scope):
             for holding in self._by_scope.get(scope, ()):
                 unlisted = ~exempt.get(holding.subject, NEVER)
-                if unlisted is not NEVER and (found := self._inherited.added(holding, counting(holding))):
+                if unlisted is not NEVER and (found := self._added(holding, counting(holding))):
                     yield self._held(holding.subject, holding, found, unlisted)
+
+    def _added(self, holding: Holding, entries: _Rules) -> _Rules:
+        """Of some rules of a holding, those that the source itself gives."""
+        if not (entries and holding.binding):
+            return ()
+        is_builtin = self._grants.is_builtin(holding.subject, holding.binding)
+        return self._grants.added_to(holding.binding.role, entries) if is_builtin else entries
 
     @cached_property
     def _by_scope(self) -> dict[str, list[Holding]]:
@@ -166,15 +171,15 @@ class BreachFinder:
         if held.subject not in _EVERYBODY:
             return True
         holding = Holding(held.subject, held.namespace, PermissionSet(), ALWAYS, held.binding)
-        return bool(self._inherited.added(holding, [SourcedRule(held.rule, ALWAYS, held.role)]))
+        return bool(self._added(holding, [SourcedRule(held.rule, ALWAYS, held.role)]))
 
     def _bound_by_source(self, subject: Key) -> Condition:
         """When the source binds the subject, or adds to a role that the bootstrap policy binds it to."""
 
         def adds(holding: Holding) -> Condition:
-            if holding.binding and not self._inherited.is_stock(subject, holding.binding):
+            if holding.binding and not self._grants.is_builtin(subject, holding.binding):
                 return ALWAYS
-            return any_of(each.condition for each in self._inherited.added(holding, [*holding.permissions]))
+            return any_of(each.condition for each in self._added(holding, [*holding.permissions]))
 
         return any_of(holding.condition & adds(holding) for holding in self._graph.bound(subject))
 

@@ -8,7 +8,6 @@ from rbacgen.access.escalation import EscalationGraph
 from rbacgen.analyses.proofs.breaches import BreachFinder
 from rbacgen.analyses.proofs.evidence import evidence
 from rbacgen.analyses.proofs.foreign_gates import ForeignGates
-from rbacgen.analyses.proofs.inherited import Inherited
 from rbacgen.analyses.proofs.subjects import KnownSubjects
 from rbacgen.analyses.proofs.vacuity import Vacuity
 from rbacgen.analyses.proofs.verdict import Verdict
@@ -16,7 +15,7 @@ from rbacgen.config import Config
 from rbacgen.errors import Diagnostic
 from rbacgen.model.conditions import any_of
 from rbacgen.model.objects import Key
-from rbacgen.model.resolve import presence
+from rbacgen.model.parts import presence
 from rbacgen.sources.declare.consistency import conditions_in
 from rbacgen.sources.declare.expectations import AccessExpectation, CoverExpectation, Expectation
 from rbacgen.sources.declare.policy import Policy
@@ -39,7 +38,7 @@ class Prover:
         self._is_empty = not view.own_conditional.objects
         self._gates = ForeignGates(view)
         subjects = KnownSubjects(view)
-        self._finder = BreachFinder(graph, subjects, Inherited(view), self._gates.translated)
+        self._finder = BreachFinder(graph, subjects, self._gates.translated)
         self._vacuity = Vacuity(view, graph, subjects, home)
 
     @classmethod

@@ -20,7 +20,7 @@ class KnownSubjects:
         """Those that are bound or declared, or that a workload runs as, in any setting."""
         view = self._view
         accounts = (item.key for item in view.conditional.objects if isinstance(item, Account))
-        running = (each.account for each in view.workloads if each.account.name)
+        running = (each.account for each in view.own_conditional.workloads if each.account.name)
         return frozenset((*view.grants.subjects, *accounts, *running))
 
     @cached_property

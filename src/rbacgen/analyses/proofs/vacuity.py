@@ -16,7 +16,6 @@ from rbacgen.access.escalation import EscalationGraph
 from rbacgen.access.escalation.chains import is_subject
 from rbacgen.analyses.lint.misspelling import meant_subject, misspelt
 from rbacgen.analyses.lint.spelling import Speller
-from rbacgen.analyses.proofs.inherited import is_cluster
 from rbacgen.analyses.proofs.subjects import KnownSubjects
 from rbacgen.errors import Diagnostic, Severity
 from rbacgen.model.objects import (
@@ -206,7 +205,7 @@ class Vacuity:
     ) -> Iterator[Diagnostic]:
         """Of some subjects, or of all."""
         # In a whole cluster, a role that is not there grants nothing.
-        if is_cluster(self._view):
+        if self._view.is_cluster:
             return
         pairs = [
             f"{who} is bound to {role}" for who, role in self._dangling if subjects is None or who in subjects

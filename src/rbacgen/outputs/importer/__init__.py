@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbacgen.errors import RbacgenError
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.gates import Gate
 from rbacgen.model.objects import Object
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.settings import Setting
 from rbacgen.outputs.importer.advice import misplaced, overlapping
 from rbacgen.outputs.importer.charts import declared_gates, exclusive_forms
@@ -40,8 +40,8 @@ def import_policy(source: Source, renderings: Sequence[tuple[str, Source]] = ())
     The code is loaded and compared with every source before it is returned.
     """
     notes: list[str] = []
-    if source.gated and source.setting and not renderings:
-        files, objects = _with_own_gates(source.gated, source.setting, notes.append)
+    if source.setting and not source.policy and not renderings:
+        files, objects = _with_own_gates(source.conditional, source.setting, notes.append)
     else:
         files, objects = _from_renderings(source, renderings, notes.append)
     notes += misplaced(source.rbac)
@@ -49,12 +49,12 @@ def import_policy(source: Source, renderings: Sequence[tuple[str, Source]] = ())
 
 
 def _with_own_gates(
-    chart: ConditionalRbac, setting: Setting, note: Callable[[str], None]
+    chart: Rbac, setting: Setting, note: Callable[[str], None]
 ) -> tuple[dict[str, str], list[Object]]:
     wanted = [declarable(item, note) for item in chart.objects]
     objects = list(exclusive_forms(wanted, chart.space.gates))
     files = package_files(objects, declared_gates(chart.space, setting, note), False, None)
-    check_every_setting(files, ConditionalRbac(wanted, chart.space))
+    check_every_setting(files, Rbac(wanted, chart.space))
     if not chart.space.exhaustive:
         note("the chart's settings were sampled, so a condition may be wrong in a setting that was not seen")
     return files, objects
@@ -74,8 +74,8 @@ def _from_renderings(
     if source.conditional.space.gates or source.conditional.space.releases[0]:
         note(f"{source.name} is imported in one setting: its own conditions are not carried over")
     # Only a bootstrap policy belongs to one release; a project's manifests serve many.
-    release = source.release if source.holds_bootstrap else None
-    files = package_files(objects, gates, source.holds_bootstrap, release)
+    release = source.release if source.holds_builtin else None
+    files = package_files(objects, gates, source.holds_builtin, release)
     check_renderings(files, base, others)
     return files, objects
 

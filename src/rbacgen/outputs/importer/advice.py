@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from rbacgen.model.gates import Gate
-from rbacgen.model.objects import Key, Rbac
+from rbacgen.model.objects import Key
+from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.importer.parts import account_key
 from rbacgen.support.text import listed
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from rbacgen.access.aggregation import Aggregation
 from rbacgen.model.grouping import in_words
-from rbacgen.model.objects import Binding, Object, Rbac, Role, Rule
+from rbacgen.model.objects import Binding, Object, Role, Rule
 from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.source import Source
 
 _TO_KEEP = "To keep them, declare a ClusterRole with the selected labels and these rules"
@@ -27,7 +28,7 @@ def as_declared(source: Source, note: Callable[[str], None]) -> Rbac:
             continue
         head = f"{role.key} is aggregated, so its own rules are left out"
         # In a whole cluster, a role that nothing feeds can only have been given its rules by hand.
-        if role.from_server and (fed or not source.holds_bootstrap):
+        if role.from_server and (fed or not source.holds_builtin):
             note(f"{head}. It has some from roles outside the source, which the policy lacks.")
         elif not given.rules(source.rbac.role(role.key) or role).covers(written):
             rules = "; ".join(map(in_words, unfed.rules))

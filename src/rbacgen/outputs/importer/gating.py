@@ -14,8 +14,9 @@ from typing import Generic, TypeVar
 
 from rbacgen.model.conditions import ALWAYS, Condition, all_of, any_of
 from rbacgen.model.gates import Gate
-from rbacgen.model.objects import Binding, Guard, Key, Object, Rbac, Role, Rule, Subject
+from rbacgen.model.objects import Binding, Guard, Key, Object, Role, Rule, Subject
 from rbacgen.model.origin import NOWHERE
+from rbacgen.model.rbac import Rbac
 
 T = TypeVar("T")
 Entry = TypeVar("Entry", bound=Rule | Subject)

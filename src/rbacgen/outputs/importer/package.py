@@ -11,8 +11,8 @@ from rbacgen import public
 from rbacgen.model.conditions import ALWAYS, atoms
 from rbacgen.model.gates import Gate
 from rbacgen.model.objects import Key, Object
+from rbacgen.model.parts import conditions_of
 from rbacgen.model.release import Release
-from rbacgen.model.resolve import conditions_of
 from rbacgen.outputs.importer.declarations import DeclarationWriter
 from rbacgen.outputs.importer.modules import Module, plan_modules
 from rbacgen.outputs.importer.names import UNFIT_FOR_FILES, Scope, common_start, common_words, words

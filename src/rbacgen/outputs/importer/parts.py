@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from rbacgen.model.conditions import ALWAYS, Condition
 from rbacgen.model.objects import Account, Binding, Key, Object, Role, Rule, Subject
-from rbacgen.model.resolve import presence
+from rbacgen.model.parts import presence
 from rbacgen.model.validation import namespace_fault
 
 

@@ -9,10 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from rbacgen.errors import RbacgenError
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import NEVER, Condition, substitute
 from rbacgen.model.gates import Gate
-from rbacgen.model.objects import Binding, Key, Object, Rbac, Role
+from rbacgen.model.objects import Binding, Key, Object, Role
+from rbacgen.model.permission_set import written
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.declare.policy import Policy
 from rbacgen.sources.loading import load
 from rbacgen.support.disk import write_files
@@ -28,7 +29,7 @@ def check_renderings(files: Mapping[str, str], base: Rbac, renderings: Mapping[G
         _compare(rendering, policy.resolve(gates={gate.name: True}), f" with {gate} on")
 
 
-def check_every_setting(files: Mapping[str, str], wanted: ConditionalRbac) -> None:
+def check_every_setting(files: Mapping[str, str], wanted: Rbac) -> None:
     """Raise unless the package has each object, rule and subject in just the valid settings that have it."""
     gates = {gate.name: gate for gate in wanted.space.gates}
     loaded = _loaded(files).conditional.rewritten(lambda when: substitute(when, lambda g: gates[str(g)]))
@@ -67,17 +68,17 @@ def _meaning(item: Object | None) -> object:
     return item
 
 
-def _facts(rbac: ConditionalRbac) -> dict[tuple[Key, Hashable], Condition]:
+def _facts(rbac: Rbac) -> dict[tuple[Key, Hashable], Condition]:
     facts: dict[tuple[Key, Hashable], Condition] = defaultdict(lambda: NEVER)
     for item in rbac.objects:
-        there, form = rbac.condition(item), item
+        there, form = item.origin.condition, item
         parts: list[tuple[Hashable, Condition]] = []
         if isinstance(item, Role):
             form = replace(item, rules=())
-            parts = [(each.rule, each.condition) for each in rbac.written(item)]
+            parts = [(each.rule, each.condition) for each in written(item)]
         elif isinstance(item, Binding):
             form = replace(item, subjects=())
-            parts = [((s.kind, s.key(item.namespace)), rbac.condition(s)) for s in item.subjects]
+            parts = [((s.kind, s.key(item.namespace)), s.origin.condition) for s in item.subjects]
         for part, condition in ((form, there), *parts):
             facts[item.key, part] |= there & condition
     return facts

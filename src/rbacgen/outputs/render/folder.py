@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from rbacgen.model.objects import Rbac
+from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.render.generated import Plan, plan_files, text_of
 from rbacgen.outputs.render.layout import Layout, is_manifest_file, manifest_files, may_be_manifest_file
 from rbacgen.support.disk import explained

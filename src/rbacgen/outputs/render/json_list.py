@@ -7,7 +7,8 @@ import re
 from pathlib import Path
 
 from rbacgen.model.manifest import to_manifest
-from rbacgen.model.objects import KINDS, Rbac
+from rbacgen.model.objects import KINDS
+from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.render.generated import Plan, plan_files
 
 JSON_FILE = "rbac.json"

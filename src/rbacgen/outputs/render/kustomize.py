@@ -9,7 +9,8 @@ from pathlib import Path
 
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.manifest import to_manifest
-from rbacgen.model.objects import Rbac, Rule
+from rbacgen.model.objects import Rule
+from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.render.folder import plan_manifests
 from rbacgen.outputs.render.generated import Plan, is_untouched, plan_files, sealed
 from rbacgen.outputs.render.layout import Layout

@@ -6,7 +6,8 @@ import re
 from collections import defaultdict
 from typing import Literal
 
-from rbacgen.model.objects import KINDS, Object, Rbac
+from rbacgen.model.objects import KINDS, Object
+from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.render.yaml_text import yaml_documents, yaml_list
 
 Layout = Literal["kind", "object", "namespace"]

@@ -71,10 +71,10 @@ class Inventory:
         }
 
     def _heading(self, item: Object) -> Heading:
-        return Heading(*item.key, item.key not in self._view.own, item.labels, item.annotations)
+        return Heading(*item.key, item.origin.is_builtin, item.labels, item.annotations)
 
     def _rule(self, rule: Rule) -> int:
-        guards = tuple((guard.value, str(guard.condition)) for guard in rule.guards)
+        guards = tuple((guard.value, str(guard.condition)) for guard in rule.origin.entries_switched_by)
         return self._rules[RuleRecord(*self._words(rule), guards, self._places.of(rule.origin))]
 
     def _role(self, role: Role) -> RoleRecord:

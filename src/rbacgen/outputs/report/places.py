@@ -46,5 +46,5 @@ class Places:
     def of(self, origin: Origin) -> Provenance:
         if origin.file not in self._files:
             self._files[origin.file] = self.within(origin.file).replace(os.sep, "/")
-        condition = "" if origin.condition is ALWAYS else str(origin.condition)
+        condition = "" if origin.declared is ALWAYS else str(origin.declared)
         return Provenance(self._files[origin.file], origin.line, condition, origin.reason)

@@ -14,10 +14,11 @@ from rbacgen.analyses.diff.slices import Slices
 from rbacgen.errors import RbacgenError
 from rbacgen.model.gates import Gate, Stage
 from rbacgen.model.matching import meet
-from rbacgen.model.objects import Rbac, Rule
+from rbacgen.model.objects import Rule
 from rbacgen.model.origin import Origin
+from rbacgen.model.parts import as_declared, cases
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
-from rbacgen.model.resolve import cases
 from rbacgen.model.settings import Setting, changed
 from rbacgen.model.space import SettingSpace
 from rbacgen.outputs.report.inventory import rule_words
@@ -47,7 +48,7 @@ def scenario_tables(view: View, places: Places) -> dict[str, Sequence[object]]:
 
 def slices_of(view: View, source: Source) -> Slices:
     """The bootstrap policy beneath stays as it is, so that only the source's own changes show."""
-    sources = sorted(view.sources, key=lambda each: not each.holds_bootstrap)
+    sources = sorted(view.sources, key=lambda each: not each.holds_builtin)
     return Slices(
         source.conditional, [view.base, *(None if each is source else each.rbac for each in sources)]
     )
@@ -164,8 +165,8 @@ class _Scenarios:
 def _guarded(old: Rbac, new: Rbac) -> _Guarded:
     found: _Guarded = defaultdict(list)
     for direction, rbac in (("revoked", old), ("granted", new)):
-        for rule in (rule for role in rbac.roles for rule in role.rules if rule.guards):
-            found[direction, rule.origin] += cases(rule)
+        for rule in (rule for role in rbac.roles for rule in role.rules if rule.origin.entries_switched_by):
+            found[direction, rule.origin] += cases(as_declared(rule))
     return found
 
 

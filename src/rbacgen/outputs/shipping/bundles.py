@@ -9,7 +9,8 @@ from pathlib import Path
 from rbacgen.access.grants import Grants
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.manifest import rule_manifest
-from rbacgen.model.objects import Key, Rbac, Rule
+from rbacgen.model.objects import Key, Rule
+from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.render.generated import Plan
 from rbacgen.outputs.render.olm import csv_file, plan_csv
 from rbacgen.sources.read.derived import mapping_at

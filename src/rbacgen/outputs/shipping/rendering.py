@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbacgen.errors import Diagnostic, RbacgenError, short_path
-from rbacgen.model.objects import Rbac
+from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.render.generated import Plan
 from rbacgen.outputs.shipping.output import ConfiguredOutput, Output, located
 from rbacgen.sources.loading import load

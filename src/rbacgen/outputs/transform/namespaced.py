@@ -10,7 +10,8 @@ from typing import NamedTuple
 from rbacgen.catalogue import Catalogue
 from rbacgen.errors import RbacgenError
 from rbacgen.model.matching import Permission, permissions, uncovered
-from rbacgen.model.objects import Binding, Key, Object, Rbac, Role, Rule
+from rbacgen.model.objects import Binding, Key, Object, Role, Rule
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.validation import namespace_fault
 from rbacgen.outputs.transform.scopes import Scopes
 

@@ -13,7 +13,7 @@ from rbacgen.model.grouping import in_words
 from rbacgen.model.matching import covers, overlap, permissions
 from rbacgen.model.objects import AUTOUPDATE, Binding, Key, Object, Role, Rule, Subject, pairs
 from rbacgen.model.origin import Origin
-from rbacgen.model.resolve import cases, conditions_of, presence
+from rbacgen.model.parts import cases, conditions_of, presence
 from rbacgen.model.space import SettingSpace
 from rbacgen.sources.declare.arguments import checked_condition, checked_reason
 from rbacgen.sources.declare.declaration import validated

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from rbacgen.model.conditions import ALWAYS, any_of
 from rbacgen.model.objects import Binding, Object, Pairs, Role, Rule, pairs
-from rbacgen.model.resolve import presence
+from rbacgen.model.parts import presence
 from rbacgen.sources.declare.arguments import checked_pairs, checked_text
 from rbacgen.sources.declare.declaration import Declaration
 from rbacgen.sources.declare.rules import Allow, Own, RuleArgument, checked_namespace, checked_rules

@@ -14,7 +14,7 @@ from rbacgen.model.grouping import in_words
 from rbacgen.model.matching import Permission, covers, meet, permissions
 from rbacgen.model.objects import Rule
 from rbacgen.model.origin import Exclusion, Origin, caller
-from rbacgen.model.resolve import cases
+from rbacgen.model.parts import cases
 from rbacgen.sources.declare.arguments import mistake
 from rbacgen.sources.declare.spelling import KnownResources, Table, add, compact, rows_of
 from rbacgen.support.text import did_you_mean

@@ -6,20 +6,16 @@ A bundled policy grows with each version of rbacgen. What was built on it must n
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
-from typing import TypeVar
 
-from rbacgen.model.conditions import ALWAYS, NEVER, Condition, Since, substitute
+from rbacgen.model.conditions import NEVER, Condition, Since, substitute
 from rbacgen.model.gates import Gate
-from rbacgen.model.objects import Binding, Object, Role, Rule, Subject
+from rbacgen.model.objects import Object
 from rbacgen.model.origin import Waiver
+from rbacgen.model.parts import rewritten
 from rbacgen.model.release import DEFAULT_RELEASE, Release
-from rbacgen.model.resolve import conditions_of, presence
-
-Part = TypeVar("Part", bound=Object | Rule | Subject)
-Rewrite = Callable[[Condition], Condition]
 
 
 def objects_up_to(objects: Iterable[Object], last: Release) -> tuple[Object, ...]:
@@ -50,34 +46,3 @@ def with_bundled_settled(objects: list[Object], last: Release | None) -> list[Ob
             [replace(item, origin=origin)], max(last or DEFAULT_RELEASE, DEFAULT_RELEASE)
         )
     return settled
-
-
-def rewritten(objects: Iterable[Object], change: Rewrite) -> Iterator[Object]:
-    """The objects with each condition changed, and without the parts that are then never there."""
-    for item in objects:
-        if all(condition is ALWAYS for condition in conditions_of(item)):
-            yield item
-        elif isinstance(item, Role):
-            yield from _kept([replace(item, rules=tuple(rewritten_rules(item.rules, change)))], change)
-        elif isinstance(item, Binding):
-            yield from _kept([replace(item, subjects=tuple(_kept(item.subjects, change)))], change)
-        else:
-            yield from _kept([item], change)
-
-
-def rewritten_rules(rules: Iterable[Rule], change: Rewrite) -> Iterator[Rule]:
-    for rule in _kept(rules, change):
-        guards = [guard._replace(condition=change(guard.condition)) for guard in rule.guards]
-        if presence(replace(rule, guards=tuple(guards))) is NEVER:
-            continue
-        for field, value, condition in guards:
-            if condition is NEVER:
-                rest = tuple(each for each in getattr(rule, field) if each != value)
-                rule = replace(rule, **{field: rest})  # type: ignore[arg-type]
-        yield replace(rule, guards=tuple(each for each in guards if each.condition not in (ALWAYS, NEVER)))
-
-
-def _kept(parts: Iterable[Part], change: Rewrite) -> Iterator[Part]:
-    for part in parts:
-        if (condition := change(part.origin.condition)) is not NEVER:
-            yield replace(part, origin=part.origin._replace(condition=condition))

@@ -9,13 +9,13 @@ from itertools import chain
 from typing import Any
 
 from rbacgen.errors import Diagnostic, RbacgenError
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS, atoms
 from rbacgen.model.gates import STAGE_SWITCHES, Gate
-from rbacgen.model.objects import Object, Pairs, Rbac, Role, pairs
+from rbacgen.model.objects import Object, Pairs, Role, pairs
 from rbacgen.model.origin import Origin, caller
+from rbacgen.model.parts import conditions_of, rewritten
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import DEFAULT_RELEASE, Release
-from rbacgen.model.resolve import conditions_of, resolve
 from rbacgen.model.settings import Setting, all_on, by_any_name, choose, warnings_for
 from rbacgen.model.space import SettingSpace
 from rbacgen.sources.declare import consistency
@@ -24,7 +24,7 @@ from rbacgen.sources.declare.changes import Change, with_replacements_pinned
 from rbacgen.sources.declare.controller import Controller
 from rbacgen.sources.declare.declaration import Declaration, Immutable, validated
 from rbacgen.sources.declare.expectations import Expectation
-from rbacgen.sources.declare.horizon import objects_up_to, rewritten, with_bundled_settled
+from rbacgen.sources.declare.horizon import objects_up_to, with_bundled_settled
 from rbacgen.sources.declare.policy_releases import (
     IMPLIED_RELEASES,
     beyond_the_data,
@@ -196,15 +196,23 @@ class Policy(Immutable):
         return SettingSpace(self.gates, self.releases or (None,), default=self.default_release)
 
     @cached_property
-    def conditional(self) -> ConditionalRbac:
+    def conditional(self) -> Rbac:
         """Its objects in all those settings at once."""
-        return ConditionalRbac(self.objects, self.span)
+        return Rbac(self.objects, self.span)
+
+    @property
+    def builtin_base(self) -> Policy | None:
+        """Of an overlay: the built-in policy that it changes, as far as its own releases go."""
+        root = self
+        while self.bootstrap and root.base is not None and root.base.bootstrap:
+            root = root.base
+        return None if root is self else root.up_to(self.releases[-1])
 
     def resolve(
         self, release: str | Release | None = None, gates: GateValues = None, profile: str = DEFAULT
     ) -> Rbac:
         """The objects of one setting: by default the default release, with every gate at its default."""
-        return resolve(self.objects, self.setting(release, gates, profile))
+        return self.conditional.resolve(self.setting(release, gates, profile))
 
     def setting(
         self, release: str | Release | None = None, gates: GateValues = None, profile: str = DEFAULT

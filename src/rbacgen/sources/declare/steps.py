@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rbacgen.model.conditions import Condition
 from rbacgen.model.objects import Key
 from rbacgen.model.origin import Origin, caller
-from rbacgen.model.resolve import cases
+from rbacgen.model.parts import cases
 from rbacgen.sources.declare.arguments import checked_condition, checked_reason, checked_text, mistake
 from rbacgen.sources.declare.declaration import Immutable
 from rbacgen.sources.declare.rules import Allow, Own, RuleArgument, checked_rules

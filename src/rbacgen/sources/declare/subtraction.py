@@ -9,7 +9,7 @@ from rbacgen.model.conditions import ALWAYS, NEVER, Condition
 from rbacgen.model.matching import covers, permissions
 from rbacgen.model.objects import Guard, Rule
 from rbacgen.model.origin import NOWHERE
-from rbacgen.model.resolve import entries, presence
+from rbacgen.model.parts import entries, presence
 
 # In the order of a permission's parts.
 _FIELDS = ("verbs", "groups", "resources", "names", "urls")

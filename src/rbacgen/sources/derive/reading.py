@@ -11,10 +11,10 @@ from rbacgen.access.grants import Grants
 from rbacgen.catalogue import Resource
 from rbacgen.config import find_project
 from rbacgen.errors import Diagnostic, Location, RbacgenError, forbids_success, where
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.objects import Key, Role, Rule
 from rbacgen.model.origin import Origin, caller, calling_frame
-from rbacgen.sources.builtin import builtin_policy
+from rbacgen.model.rbac import Rbac
+from rbacgen.sources.builtin import builtin_rbac
 from rbacgen.sources.declare.arguments import mistake
 from rbacgen.sources.declare.spelling import Table, add, borrowed, compact, rows_of
 from rbacgen.sources.loading import load_all
@@ -66,11 +66,11 @@ def role_rules(texts: Sequence[str], name: str, namespace: str | None) -> tuple[
         with _errors_at(caller()):
             raise RbacgenError.of(doubt._replace(severity="error") for doubt in doubts)
     origin = caller()._replace(
-        bundled=all(source.holds_bootstrap for source in sources),
+        bundled=all(source.holds_builtin for source in sources),
         notes=(*doubts, *(_notes_on_roles(rbac, key) if namespace is None else ())),
     )
-    if is_aggregated and not any(source.holds_bootstrap for source in sources):
-        rbac = rbac.on_top_of(builtin_policy().conditional)
+    if is_aggregated and not any(source.holds_builtin for source in sources):
+        rbac = rbac.on_top_of(builtin_rbac())
     table: Table = {}
     for rule, condition, _ in Grants(rbac).of_role(key):
         add(table, rows_of(rule, borrowed(condition)))
@@ -93,10 +93,10 @@ def _loaded(spec: Spec) -> Source:
     finally:
         _being_read.remove((start, spec.text))
     is_one_setting = spec.release or spec.profile or spec.gates
-    return replace(source, policy=None, gated=None) if is_one_setting else source
+    return replace(source, conditional=source.rbac, policy=None, setting=None) if is_one_setting else source
 
 
-def _role_key(rbac: ConditionalRbac, name: str, namespace: str | None, source: str) -> Key:
+def _role_key(rbac: Rbac, name: str, namespace: str | None, source: str) -> Key:
     wanted = Key("Role" if namespace else "ClusterRole", namespace or "", name)
     if rbac.versions(wanted):
         return wanted
@@ -115,7 +115,7 @@ def _role_key(rbac: ConditionalRbac, name: str, namespace: str | None, source: s
     raise mistake(f"{source} has no {wanted}", remedy)
 
 
-def _notes_on_roles(rbac: ConditionalRbac, chosen: Key) -> Iterator[Diagnostic]:
+def _notes_on_roles(rbac: Rbac, chosen: Key) -> Iterator[Diagnostic]:
     """Markers with `namespace=` give Roles of the same name, which must not be lost or widened unseen."""
     for key in sorted({role.key for role in rbac.roles if role.name == chosen.name and role.namespace}):
         if key == chosen:

@@ -10,7 +10,7 @@ from rbacgen.groups import Group
 from rbacgen.model.matching import Permission
 from rbacgen.model.objects import Role
 from rbacgen.model.origin import caller
-from rbacgen.model.resolve import cases
+from rbacgen.model.parts import cases
 from rbacgen.sources.declare.arguments import checked_list, checked_text, checked_texts, mistake
 from rbacgen.sources.declare.declaration import Declaration
 from rbacgen.sources.declare.roles import AnyRole

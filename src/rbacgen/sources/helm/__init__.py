@@ -16,14 +16,14 @@ from typing import Any
 from rbacgen.config import load_config
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.gates import Gate
-from rbacgen.model.resolve import resolve
+from rbacgen.model.parts import resolved
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.validation import namespace_fault
 from rbacgen.sources.builtin import builtin_release
 from rbacgen.sources.helm import schemas
 from rbacgen.sources.helm.chart import chart_files, chart_tree, refuse_missing, write_chart
 from rbacgen.sources.helm.learning import Installation, Learning
 from rbacgen.sources.helm.limits import INEXACT, fixed_values, limits
-from rbacgen.sources.helm.model import ChartRbac
 from rbacgen.sources.helm.output import MENTIONS_RBAC
 from rbacgen.sources.helm.program import Helm, refusal
 from rbacgen.sources.helm.scratch import RANDOM, steady_files
@@ -37,7 +37,7 @@ from rbacgen.support.disk import decode, read_bytes
 from rbacgen.support.progress import working
 from rbacgen.support.text import one_or_more
 
-__all__ = ["ChartRbac", "helm_source"]
+__all__ = ["helm_source"]
 
 
 def helm_source(spec: Spec, options: Options) -> Source:
@@ -73,15 +73,13 @@ def helm_source(spec: Spec, options: Options) -> Source:
     objects = (*(item for item in static.objects if item.key not in declared), *model.objects)
     space = replace(model.space, exhaustive=not any(each.code in INEXACT for each in said))
     setting = model.gates.setting(0)
-    reading = Reading(
-        list(resolve(objects, setting)), problems, [*notes, *said], static.resources, list(model.workloads)
-    )
+    reading = Reading(list(resolved(objects, setting)), problems, [*notes, *said], static.resources, [])
     fixed = fixed_values(learning)
     named = (".", *(f"{each}." for each in fixed))
     awaited = {value for each in unseen for value in each.values if not value.startswith(named)}
     return replace(
         source_of(spec, reading, options),
-        gated=ChartRbac(objects, space, fixed=tuple(sorted(awaited.union(fixed)))),
+        conditional=Rbac(objects, replace(space, fixed=tuple(sorted(awaited.union(fixed)))), model.workloads),
         setting=setting,
         release=release,
         unrendered=(*(each.diagnostic for each in unseen), *parts.computed()),

@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rbacgen.errors import RbacgenError
-from rbacgen.model.objects import Key, Workload
+from rbacgen.model.facts import Workload
+from rbacgen.model.objects import Key
 from rbacgen.model.origin import Origin
-from rbacgen.model.resolve import resolve
+from rbacgen.model.parts import resolved
 from rbacgen.sources.helm.batch import Batch
 from rbacgen.sources.helm.chart import Chart
 from rbacgen.sources.helm.gates import with_prerequisites
@@ -100,7 +101,7 @@ class Learning:
         manifests = [each for each in self.templates if not each.path.endswith("NOTES.txt")]
         default = list(self.output.plain(chart.default.output))
         shown = {name for name, reading in default if reading.objects}
-        running = {name for name, reading in default if reading.workloads}
+        running = {name for name, reading in default if any(isinstance(e, Workload) for e in reading.facts)}
         self.bearing = [e for e in manifests if e.name in shown or any(map(MENTIONS_RBAC.search, e.texts))]
         self._pods = [e for e in manifests if e.name in running or any(map(_MAKES_PODS.search, e.texts))]
         self.switches = Switches(top, values, configured, self.templates, self.bearing)
@@ -269,7 +270,7 @@ class Learning:
                 yield Mismatch(row, "a setting that it was taken to refuse", set())
 
     def _compare(self, model: Model, row: Row, output: str) -> Iterator[Mismatch]:
-        expected = {item.key: item for item in resolve(model.objects, model.gates.setting(row))}
+        expected = {item.key: item for item in resolved(model.objects, model.gates.setting(row))}
         given = [(name, item) for name, reading in self.output.plain(output) for item in reading.objects]
         for key in sorted({*expected, *(item.key for _, item in given)}):
             found = [(name, meaning(item)) for name, item in given if item.key == key]

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
 from rbacgen.errors import Diagnostic
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
-from rbacgen.model.objects import Key, Object, Workload
-from rbacgen.model.resolve import resolve
+from rbacgen.model.facts import Workload
+from rbacgen.model.objects import Key, Object
+from rbacgen.model.parts import resolved
 from rbacgen.model.space import SettingSpace
 from rbacgen.sources.helm.gates import ChartGates, shortened, with_prerequisites
 from rbacgen.sources.helm.objects import forms_of, meaning, with_conditions
@@ -22,11 +22,6 @@ from rbacgen.sources.helm.tables import Cube, Rendered, Table
 from rbacgen.sources.read.manifests import conflict
 
 _MOST_IDLE = 3
-
-
-@dataclass(frozen=True, eq=False)
-class ChartRbac(ConditionalRbac):
-    """Its gates are a chart's values."""
 
 
 class Remark(NamedTuple):
@@ -158,7 +153,7 @@ class Model:
             both = [
                 _but_for_hooks(item)
                 for each in (one, other)
-                for item in resolve([each], self.gates.setting(row))
+                for item in resolved([each], self.gates.setting(row))
             ]
             if len(both) == 2 and both[0] != both[1] and not any(cube.holds(row) for cube in self.refused):
                 self._remark(conflict(one, other), row, True)
@@ -169,4 +164,4 @@ class Model:
         among = sum(1 << at for at, row in enumerate(table.rows) if not row & ~gates)
         for workload, rows in pods.workloads(gates).items():
             if (condition := self._condition(table, rows, among)) is not NEVER:
-                yield workload._replace(origin=workload.origin.narrowed(condition))
+                yield replace(workload, origin=workload.origin.narrowed(condition))

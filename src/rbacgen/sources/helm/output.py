@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 
 from rbacgen.catalogue import Resource
 from rbacgen.errors import Diagnostic, Location, RbacgenError
-from rbacgen.model.objects import Binding, Object, Role
 from rbacgen.model.origin import Origin
+from rbacgen.model.parts import with_origins
 from rbacgen.sources.helm.scratch import unmarked
 from rbacgen.sources.read.manifests import File, Reading, read_files
 
@@ -94,19 +93,9 @@ def _moved(reading: Reading, place: Callable[[int], Location]) -> Reading:
         waivers = tuple(each._replace(file=file, line=place(each.line).line) for each in old.waivers)
         return old._replace(file=file, line=line, waivers=waivers)
 
-    def moved(item: Object) -> Object:
-        if isinstance(item, Role):
-            item = replace(
-                item, rules=tuple(replace(each, origin=origin(each.origin)) for each in item.rules)
-            )
-        elif isinstance(item, Binding):
-            subjects = tuple(replace(each, origin=origin(each.origin)) for each in item.subjects)
-            item = replace(item, subjects=subjects)
-        return replace(item, origin=origin(item.origin))
-
     return reading._replace(
-        objects=list(map(moved, reading.objects)),
+        objects=list(with_origins(reading.objects, origin)),
         problems=_said_at(reading.problems, place),
         notes=_said_at(reading.notes, place),
-        workloads=[each._replace(origin=origin(each.origin)) for each in reading.workloads],
+        facts=list(with_origins(reading.facts, origin)),
     )

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Container, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from rbacgen.model.objects import Key, Workload
+from rbacgen.model.facts import Workload
+from rbacgen.model.objects import Key
 from rbacgen.sources.helm.switches import Row, bits
 from rbacgen.sources.helm.tables import Rendered
 
@@ -23,7 +25,10 @@ class Pods(NamedTuple):
     def by_row(self) -> dict[Row, list[Workload]]:
         table, readings, _ = self.rendered
         rows = zip(table.rows, readings, strict=True)
-        return {row: [each for reading in some for each in reading.workloads] for row, some in rows}
+        return {
+            row: [each for reading in some for each in reading.facts if isinstance(each, Workload)]
+            for row, some in rows
+        }
 
     def workloads(self, gates: Row) -> dict[Workload, int]:
         """Each with its rows among those of the gates. What another switch brings is only `possible`."""
@@ -33,11 +38,11 @@ class Pods(NamedTuple):
         for row, workloads in by_row.items():
             for each in workloads if row & gates in position else ():
                 # A switch that was not varied may mount any secret, and some may choose any account.
-                unsure = each._replace(secrets=None) if self.rendered.mask & ~self.varied else each
-                possible = unsure._replace(form="possible") if each.form == "pods" else unsure
+                unsure = replace(each, secrets=None) if self.rendered.mask & ~self.varied else each
+                possible = replace(unsure, form="possible") if each.form == "pods" else unsure
                 found[unsure if each in by_row[row & gates] else possible] |= position[row & gates]
                 if self.unseen:
-                    found[possible._replace(account=each.account._replace(name=""))] |= position[row & gates]
+                    found[replace(possible, account=each.account._replace(name=""))] |= position[row & gates]
         if self.unseen:
             found[self.unseen] = sum(position.values())
         return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rbacgen.model.facts import Namespace
 from rbacgen.model.objects import (
     CLUSTER_KINDS,
     RBAC_GROUP,
@@ -21,6 +22,7 @@ from rbacgen.model.objects import (
 )
 from rbacgen.model.origin import Origin
 from rbacgen.sources.read import typed
+from rbacgen.sources.read.derived import mapping_at
 
 # kubectl's copy of the whole manifest would make every edit show twice.
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -43,6 +45,12 @@ def key_of(kind: str, manifest: Mapping[str, Any], default_namespace: str) -> Ke
     )
     name = name or (prefix and prefix + _GENERATED_SUFFIX)
     return Key(kind, "" if kind in CLUSTER_KINDS else namespace or default_namespace, name)
+
+
+def namespace_of(manifest: Mapping[str, Any], file: str) -> Namespace:
+    labels = mapping_at(manifest, "metadata", "labels")
+    texts = {str(key): "" if value is None else str(value) for key, value in labels.items()}
+    return Namespace(key_of("Namespace", manifest, "").name, _pairs(texts), origin_of(manifest, file))
 
 
 def is_from_server(manifest: typed.AnyManifest) -> bool:

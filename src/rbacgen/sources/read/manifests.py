@@ -12,16 +12,24 @@ import msgspec
 from rbacgen.catalogue.crds import crd_resources, faulty_fields
 from rbacgen.catalogue.resource import Resource
 from rbacgen.errors import Diagnostic, Location, RbacgenError, where
-from rbacgen.model.objects import KINDS, Object, Workload
+from rbacgen.model.facts import Fact, Membership
+from rbacgen.model.objects import KINDS, Object
 from rbacgen.model.origin import Origin
 from rbacgen.model.validation import problems
 from rbacgen.sources.read import kustomizations, olm, openshift, typed, unrendered
-from rbacgen.sources.read.convert import group_faults, is_from_server, key_of, origin_of, to_object
+from rbacgen.sources.read.convert import (
+    group_faults,
+    is_from_server,
+    key_of,
+    namespace_of,
+    origin_of,
+    to_object,
+)
 from rbacgen.sources.read.derived import mapping_at
 from rbacgen.sources.read.documents import BARE_LETTERS, LimitError, documents
 from rbacgen.sources.read.json_lists import list_items
 from rbacgen.sources.read.kinds import BETA, CURRENT, VERSIONS, is_one_page, type_fault, unwrapped
-from rbacgen.sources.read.memberships import membership
+from rbacgen.sources.read.memberships import memberships_of
 from rbacgen.sources.read.nested import unread_rbac
 from rbacgen.sources.read.shapes import line_at, shape_problems
 from rbacgen.sources.read.workloads import workloads_of
@@ -53,8 +61,7 @@ class Reading(NamedTuple):
     """Some are doubts."""
     resources: list[Resource]
     """What the CRDs among the manifests define."""
-    workloads: list[Workload]
-    memberships: tuple[Diagnostic, ...] = ()
+    facts: list[Fact]
 
 
 def read_files(files: Iterable[File], default_namespace: str = "default") -> Reading:
@@ -90,7 +97,6 @@ class Reader:
         self._with_rbac: list[str] = []
         self._implied: list[tuple[Mapping[str, Any], str]] = []
         self._crds: list[tuple[str, list[str], Origin]] = []
-        self._memberships: list[Diagnostic] = []
         self._seen = 0
         self._in_template = False
         self._may_have_placeholders = True
@@ -109,7 +115,7 @@ class Reader:
         if charts and not (self._seen or self._found.resources):
             raise RbacgenError.of(each._replace(severity="error") for each in charts)
         objects = list(self._objects.values())
-        return self._found._replace(objects=objects, notes=notes, memberships=tuple(self._memberships))
+        return self._found._replace(objects=objects, notes=notes)
 
     def _incomplete_crds(self) -> Iterator[Diagnostic]:
         """One that has a complete namesake is a patch of it, as kubebuilder writes them."""
@@ -233,13 +239,17 @@ class Reader:
             parts = openshift.processed(manifest, file, self._namespace)
         elif kind == "ClusterServiceVersion" and group == "operators.coreos.com":
             parts = olm.installed(manifest, file, self._namespace)
+        elif kind == "Namespace" and group == "v1":
+            self._found.facts.append(namespace_of(manifest, file))
         else:
             self._found.notes.extend(filter(None, [unread_rbac(manifest, file)]))
-            self._memberships.extend(filter(None, [membership(manifest, file)]))
-            self._found.workloads.extend(workloads_of(manifest, file, self._namespace))
+            self._found.facts.extend(workloads_of(manifest, file, self._namespace))
+            parts = memberships_of(manifest, file)
         for part in parts:
             if isinstance(part, Diagnostic):
                 self._found.notes.append(part)
+            elif isinstance(part, Membership):
+                self._found.facts.append(part)
             elif kind != "Template" and mapping_at(part).get("kind") == "ServiceAccount":
                 self._implied.append((mapping_at(part), file))
             else:

@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rbacgen.model.objects import Key, Workload
+from rbacgen.model.facts import Workload
+from rbacgen.model.objects import Key
 from rbacgen.sources.read.convert import key_of, origin_of
 from rbacgen.sources.read.derived import entries, mapping_at
 
 _TOKEN, _TOKENS_ACCOUNT = "kubernetes.io/service-account-token", "kubernetes.io/service-account.name"
+_BASELINE_CAPABILITIES = frozenset(
+    {"AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE"}
+    | {"SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT"}
+)
 _IN_TEMPLATE = ("spec", "template", "spec")
 _POD_SPECS = {
     "Pod": ("spec",),
@@ -26,20 +31,24 @@ def workloads_of(manifest: Mapping[str, Any], file: str, default_namespace: str)
     if not isinstance(kind, str):
         return []
 
-    def of(name: object) -> Workload:
+    def of(name: object, **more: Any) -> Workload:
         key = key_of(kind, manifest, default_namespace)
-        return Workload(key, Key("ServiceAccount", key.namespace, str(name)), origin_of(manifest, file))
+        return Workload(
+            key, Key("ServiceAccount", key.namespace, str(name)), origin_of(manifest, file), **more
+        )
 
     if kind == "Secret" and manifest.get("type") == _TOKEN:
         name = mapping_at(manifest, "metadata", "annotations").get(_TOKENS_ACCOUNT)
-        return [of(name)._replace(form="token")] if name else []
+        return [of(name, form="token")] if name else []
     is_known = kind in _POD_SPECS and "." not in str(manifest.get("apiVersion")).partition("/")[0]
     for path in (_POD_SPECS[kind],) if is_known else (_IN_TEMPLATE, _POD_SPECS["CronJob"]):
         pod = mapping_at(manifest, *path)
         if is_known or "containers" in pod:
-            return [of(_account(pod) or "default")._replace(secrets=_secrets(pod))]
+            return [
+                of(_account(pod) or "default", secrets=_secrets(pod), host=tuple(sorted(set(_host(pod)))))
+            ]
     names = dict.fromkeys(_accounts_within(manifest.get("spec")))
-    return [of(name)._replace(form="possible") for name in names]
+    return [of(name, form="possible") for name in names]
 
 
 def _account(pod: Mapping[str, Any]) -> object:
@@ -73,9 +82,27 @@ def _secret_names(pod: Mapping[str, Any]) -> Iterator[Any]:
         yield mapping_at(volume, "secret").get("secretName")
         for source in entries(mapping_at(volume, "projected").get("sources")):
             yield mapping_at(source, "secret").get("name")
+    for container in _containers(pod):
+        for variable in entries(container.get("env")):
+            yield mapping_at(variable, "valueFrom", "secretKeyRef").get("name")
+        for source in entries(container.get("envFrom")):
+            yield mapping_at(source, "secretRef").get("name")
+
+
+def _containers(pod: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     for field in ("containers", "initContainers", "ephemeralContainers"):
-        for container in map(mapping_at, entries(pod.get(field))):
-            for variable in entries(container.get("env")):
-                yield mapping_at(variable, "valueFrom", "secretKeyRef").get("name")
-            for source in entries(container.get("envFrom")):
-                yield mapping_at(source, "secretRef").get("name")
+        yield from map(mapping_at, entries(pod.get(field)))
+
+
+def _host(pod: Mapping[str, Any]) -> Iterator[str]:
+    """What the pod has of its node, all of which the baseline level of Pod Security forbids."""
+    yield from (field for field in ("hostIPC", "hostNetwork", "hostPID") if pod.get(field))
+    for volume in entries(pod.get("volumes")):
+        if mounted := mapping_at(volume, "hostPath"):
+            yield f"hostPath {mounted.get('path')}"
+    for context in (mapping_at(each, "securityContext") for each in (pod, *_containers(pod))):
+        yield from ["privileged"] if context.get("privileged") else []
+        yield from ["hostProcess"] if mapping_at(context, "windowsOptions").get("hostProcess") else []
+        added = entries(mapping_at(context, "capabilities").get("add"))
+        names = {str(each).upper().removeprefix("CAP_") for each in added}
+        yield from (f"capability {name}" for name in names - _BASELINE_CAPABILITIES)

@@ -67,7 +67,7 @@ def missing_role(context: LintContext) -> Iterator[Remark]:
     "undeclared-account", "warning", "A binding or a workload names an account that is declared nowhere"
 )
 def undeclared_account(context: LintContext) -> Iterator[Remark]:
-    workloads = [each for each in context.view.workloads if each.form == "pods"]
+    workloads = [each for each in context.rbac.workloads if each.form == "pods"]
     named = {*context.grants.subjects, *(each.account for each in workloads)}
     lacking = {key: when for key in named if (when := _when_lacking(context, key)) is not NEVER}
     if not lacking:
@@ -115,13 +115,13 @@ def _when_lacking(context: LintContext, key: Key) -> Condition:
         return NEVER
     # The control plane makes its own accounts, and a Controller says whether one is made elsewhere.
     bound = (each for alike in context.grants.bindings_of(key).values() for each in alike)
-    return ~exists & ~any_of(e.condition for e in bound if e.binding.of_controller or not context.adds(e))
+    return ~exists & ~any_of(e.condition for e in bound if e.binding.of_controller or e.origin.is_builtin)
 
 
 @SOURCE_CHECKS.check("futile-binding", "warning", "A RoleBinding hands out a role that is all cluster-scoped")
 def futile_binding(context: LintContext) -> Iterator[Remark]:
     for role, holders in context.grants.by_role.items():
-        if role.namespace or not any(each.namespace and context.adds(each) for each in holders):
+        if role.namespace or not any(each.namespace and not each.origin.is_builtin for each in holders):
             continue
         rules = context.grants.of_role(role)
         useful = any_of(
@@ -131,12 +131,12 @@ def futile_binding(context: LintContext) -> Iterator[Remark]:
             continue
         futile = ~useful & any_of(each.condition for each in rules)
         # A role of the source that only RoleBindings use has each such rule reported as out-of-scope.
-        if context.view.own_conditional.versions(role) and not context.inherited.has(role):
+        if any(not each.origin.is_builtin for each in context.rbac.versions(role)):
             futile &= any_of(each.condition for each in holders if not each.namespace)
         bindings = {id(each.binding): each.binding for each in holders if each.namespace}
         for binding in bindings.values():
             listing = any_of(
-                each.condition for each in context.grants.subjects_of(binding) if context.adds(each)
+                each.condition for each in context.grants.subjects_of(binding) if not each.origin.is_builtin
             )
             message = f"all that {role} grants is outside any namespace; bind it with a ClusterRoleBinding"
             yield context.remark(binding, message, (str(role),), when=futile & listing, word=role.name)
@@ -153,19 +153,19 @@ def _is_out_of_scope(rule: Rule, words: Vocabulary) -> bool:
 def unbound_role(context: LintContext) -> Iterator[Remark]:
     # Roles with no binding beside them are plainly there for others to bind.
     problems = (problem for source in context.view.sources for problem in source.problems)
-    if all(context.inherited.has(each.key) for each in context.bindings) or any(
+    if all(each.origin.is_builtin for each in context.bindings) or any(
         each.object.partition("/")[0].endswith("Binding") for each in problems
     ):
         return
     used: dict[Key, list[Condition]] = {}
     for binding in context.rbac.bindings:
-        used.setdefault(binding.role, []).append(context.rbac.condition(binding))
+        used.setdefault(binding.role, []).append(binding.origin.condition)
     for binding in context.installed.bindings:
         used.setdefault(binding.role, []).append(ALWAYS)
     selected: dict[int, list[Condition]] = {}
     for role in context.rbac.roles:
         for feeder in context.grants.aggregation.selection.of(role) if role.selectors else ():
-            selected.setdefault(id(feeder), []).append(context.rbac.condition(role))
+            selected.setdefault(id(feeder), []).append(role.origin.condition)
     # One slip makes one finding: the role that a dangling binding was meant for is not reported too.
     names, meant = Speller(role.name for role in context.roles), dict[str | None, list[Condition]]()
     for key in {binding.role for binding in context.bindings}:
@@ -175,6 +175,6 @@ def unbound_role(context: LintContext) -> Iterator[Remark]:
     for role in context.roles:
         in_use = any_of([*used.get(role.key, ()), *selected.get(id(role), ()), *meant.get(role.name, ())])
         offered = any(key.startswith(AGGREGATE_TO) or key == _BOOTSTRAPPED for key, _ in role.labels)
-        if in_use is not ALWAYS and not offered and not context.inherited.has(role.key):
+        if in_use is not ALWAYS and not offered and not role.origin.is_builtin:
             message = "nothing here binds or selects it, so it grants nothing yet; bind it, or drop it"
             yield context.remark(role, message, (), when=~in_use)

@@ -15,6 +15,7 @@ from rbacgen.model.grouping import in_words
 from rbacgen.model.matching import covers, permissions
 from rbacgen.model.objects import Role, Rule, Selector
 from rbacgen.model.origin import NOWHERE, Origin
+from rbacgen.model.parts import has_rules
 from rbacgen.model.rule_index import RuleIndex, positions
 
 _DEFINED_TWICE = "defined-twice"
@@ -45,14 +46,16 @@ def _of_problem(problem: Diagnostic, *facts: str) -> Remark:
 
 @SOURCE_CHECKS.check("empty-selector", "warning", "An aggregation selector selects no role")
 def empty_selector(context: LintContext) -> Iterator[Remark]:
-    aggregated = [role for role in context.roles if role.selectors and not context.inherited.has(role.key)]
+    aggregated = [role for role in context.roles if role.selectors and not role.origin.is_builtin]
     if not aggregated:
         return
-    selection, present = context.grants.aggregation.selection, context.rbac.condition
+    selection = context.grants.aggregation.selection
     speller = Speller(f"{k}={v}" for role in context.rbac.roles if not role.namespace for k, v in role.labels)
     for role in aggregated:
         fed = {
-            selector: any_of(map(present, selection.of(replace(role, selectors=(selector,)))))
+            selector: any_of(
+                (each.origin.condition for each in selection.of(replace(role, selectors=(selector,))))
+            )
             for selector in role.selectors or ()
         }
         for selector, condition in fed.items():
@@ -95,9 +98,9 @@ def _in_words(selector: Selector) -> str:
 @SOURCE_CHECKS.check("overwritten-rules", "warning", "An aggregated role has rules of its own")
 def overwritten_rules(context: LintContext) -> Iterator[Remark]:
     for role in context.roles:
-        if role.selectors and role.rules and not role.from_server and not context.inherited.has(role.key):
+        if role.selectors and role.rules and not role.from_server and not role.origin.is_builtin:
             message = "the cluster replaces an aggregated role's rules; move them to a role that it selects"
-            condition = context.rbac.condition(role) & context.rbac.has_rules(role)
+            condition = role.origin.condition & has_rules(role)
             yield Remark(role.key, role.rules[0].origin, message, condition=condition)
 
 
@@ -127,8 +130,8 @@ def _redundant(context: LintContext, role: Role) -> Iterator[Remark]:
     rules, index = role.rules, RuleIndex(role.rules)
     if not (suspects := _suspects(rules, index)):
         return
-    conditions = [context.condition(rule.origin) for rule in rules]
-    kept = sum(1 << at for at, rule in enumerate(rules) if context.rbac.settled or not rule.guards)
+    conditions = [rule.origin.condition for rule in rules]
+    kept = sum(1 << at for at, rule in enumerate(rules) if not rule.guards)
     certain = sum(1 << at for at, condition in enumerate(conditions) if condition is ALWAYS)
     # From the end, so that of two equal rules the later one is reported.
     for at in reversed(suspects):
@@ -137,8 +140,8 @@ def _redundant(context: LintContext, role: Role) -> Iterator[Remark]:
             continue
         gated = sorted(mask for mask in masks if not mask & certain)
         covered = all_of(any_of(conditions[other] for other in positions(mask)) for mask in gated)
-        condition = context.rbac.condition(role) & conditions[at]
-        if context.space.implies(condition, covered) and not context.inherited.has_rule(role, rule):
+        condition = role.origin.condition & conditions[at]
+        if context.space.implies(condition, covered) and not rule.origin.is_builtin:
             kept = others
             firsts = {(mask & -mask).bit_length() - 1 for mask in masks}
             by = (

@@ -114,8 +114,8 @@ def _is_waived(context: LintContext, edge: Edge) -> bool:
     if not (edge.holding and edge.holding.binding):
         return False
     binding = edge.holding.binding
-    own = not context.rbac.is_inherited(binding)
-    entries = (*context.added(edge.rules[0][0]), *_alternatives(context, binding, edge.step))
+    own = not context.grants.is_builtin(edge.holding.subject, binding)
+    entries = (*edge.rules[0][0].own_part(), *_alternatives(context, binding, edge.step))
     found = [context.waivers.use(_NAME, each.rule.origin, role_of(each)) for each in entries]
     found.append(context.waivers.use(_NAME, binding.origin, binding.key) if own else ())
     return any(found)
@@ -131,7 +131,7 @@ def _alternatives(context: LintContext, binding: Binding, step: Step | None) -> 
         for each in _INTO_ACCOUNTS
         for rule in each.needs[0].rules
         for entry in held.meeting(rule)
-        if (not entry.rule.names or each.target.kind == steps.NEW_POD) and context.added(entry)
+        if (not entry.rule.names or each.target.kind == steps.NEW_POD) and entry.own_part()
     ]
 
 
@@ -166,7 +166,7 @@ def _goals(context: LintContext) -> dict[_Goal, _Ends]:
                 _GRAVEST_FIRST.index(each.check),
             )
             for one in bound:
-                goal = _Goal(confined, rank, not (each.added or context.adds(one)))
+                goal = _Goal(confined, rank, not (each.added or (not one.origin.is_builtin)))
                 ends = goals.setdefault(goal, {}).setdefault(one.subject, [])
                 if not ends or ends[-1].condition is not ALWAYS:
                     condition = one.condition & each.condition
@@ -201,7 +201,7 @@ def _is_added(context: LintContext, holding: Holding, rules: Iterable[SourcedRul
     if (binding := holding.binding) is None:
         return True
     bound = BoundSubject(holding.subject, binding, binding.role, ALWAYS, binding.origin)
-    return context.adds(bound) or any(map(context.added, rules))
+    return not bound.origin.is_builtin or any(each.own_part() for each in rules)
 
 
 def _remarks(
@@ -214,7 +214,7 @@ def _remarks(
 ) -> Iterator[Remark]:
     binding, end = bound[0].binding, chain.end
     assert end is not None
-    if first.role and context.added(SourcedRule(first.rule, ALWAYS, first.role)):
+    if first.role and SourcedRule(first.rule, ALWAYS, first.role).own_part():
         key, origin, word = first.role.key, first.rule.origin, first.rule.resources[0]
     else:
         key, origin, word = binding.key, binding.origin, binding.role_name

@@ -12,9 +12,10 @@ from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
 from rbacgen.analyses.lint.finding import Remark
 from rbacgen.analyses.lint.wording import described
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition
-from rbacgen.model.objects import Binding, Rbac, Role, Rule, Subject
+from rbacgen.model.objects import Binding, Role, Rule, Subject
 from rbacgen.model.origin import Exclusion, Origin
 from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
@@ -32,7 +33,7 @@ def still_reachable(context: LintContext) -> Iterator[Remark]:
     graph = escalation_graph(View([*context.view.sources, users], context.view.options.quiet()))
     for role, bindings in trials:
         for exclusion in dict.fromkeys(each for rule in role.rules for each in rule.origin.excluded):
-            untold = exclusion.rule.origin.condition & context.rbac.condition(role)
+            untold = exclusion.rule.origin.condition & role.origin.condition
             # A chain that assumes nothing about the cluster is the more convincing one.
             for (binding, bound), via in product(bindings, (_assumes_nothing, None)):
                 if context.space.possible(untold & bound):

@@ -12,7 +12,7 @@ from rbacgen.model.conditions import ALWAYS, NEVER, Condition, atoms, substitute
 from rbacgen.model.gates import Gate
 from rbacgen.model.objects import Binding, Object, Role
 from rbacgen.model.origin import Origin
-from rbacgen.model.resolve import presence
+from rbacgen.model.parts import presence
 
 if TYPE_CHECKING:
     from rbacgen.sources.declare.policy import Policy

@@ -8,18 +8,17 @@ from itertools import chain, islice, product
 from typing import TYPE_CHECKING
 
 from rbacgen.analyses.lint.finding import Check, Finding, Remark, in_order
-from rbacgen.analyses.lint.inherited import InheritedRbac
 from rbacgen.analyses.lint.misspelling import RuleChecker
 from rbacgen.analyses.lint.rule_context import Flaw
 from rbacgen.analyses.lint.vocabulary import Vocabulary
 from rbacgen.analyses.lint.witnesses import Witnesses
 from rbacgen.catalogue import bundled
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, Since, all_of, any_of
 from rbacgen.model.objects import AGGREGATE_TO, Key, Role, Rule
-from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.parts import presence
+from rbacgen.model.permission_set import PermissionSet, written
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
-from rbacgen.model.resolve import presence
 
 if TYPE_CHECKING:
     from rbacgen.analyses.lint.config import LintSettings
@@ -35,7 +34,7 @@ def dead_rules(view: View, settings: LintSettings | None = None, most: int | Non
 
     For speed, a rule is judged only by the nearest release that has it. It stops after `most` of them.
     """
-    found = ineffective_rules(view, InheritedRbac(view), every_release=False)
+    found = ineffective_rules(view, every_release=False)
     warnings = (finding for finding in found if finding.at_least("warning"))
     if (first := next(warnings, None)) is None:
         return []
@@ -48,15 +47,13 @@ def dead_rules(view: View, settings: LintSettings | None = None, most: int | Non
     return in_order(islice((finding for finding in kept if finding.at_least("warning")), most))
 
 
-def ineffective_rules(
-    view: View, inherited: InheritedRbac, *, every_release: bool = True
-) -> Iterator[Finding]:
+def ineffective_rules(view: View, *, every_release: bool = True) -> Iterator[Finding]:
     chosen = RuleChecker(Vocabulary.of(view.catalogue, view.release))
     confined = _confined_cluster_roles(view)
     whole = view.own_conditional.space if len(view.sources) > 1 else None
     for source in view.sources:
         witnesses = Witnesses(view, whole or source.conditional.space)
-        remarks = _SourceRules(source, chosen, every_release).remarks(inherited, confined)
+        remarks = _SourceRules(source, chosen, every_release).remarks(confined)
         yield from witnesses.findings(remarks)
 
 
@@ -73,17 +70,15 @@ class _SourceRules:
         ]
         self._homes: dict[Condition, Release] = {}
 
-    def remarks(
-        self, inherited: InheritedRbac, confined: Mapping[str, Condition]
-    ) -> Iterator[tuple[Check, Remark]]:
+    def remarks(self, confined: Mapping[str, Condition]) -> Iterator[tuple[Check, Remark]]:
         by_key: dict[Key, list[Role]] = {}
         for role in self._rbac.roles:
             by_key.setdefault(role.key, []).append(role)
         for versions in by_key.values():
-            yield from self._of_role(versions, inherited, confined)
+            yield from self._of_role(versions, confined)
 
     def _of_role(
-        self, versions: Iterable[Role], inherited: InheritedRbac, confined: Mapping[str, Condition]
+        self, versions: Iterable[Role], confined: Mapping[str, Condition]
     ) -> Iterable[tuple[Check, Remark]]:
         # An overlay splits a role by condition, and a rule must not be faulted once for each part.
         said: dict[tuple[object, ...], tuple[Check, Remark]] = {}
@@ -97,10 +92,10 @@ class _SourceRules:
                 # Most rules have one form, one release and no flaw.
                 if undated and not rule.guards and not undated.flaws(rule, namespaced is not NEVER):
                     continue
-                if rule.origin.bundled or inherited.has_rule(role, rule):
+                if rule.origin.bundled or rule.origin.is_builtin:
                     continue
                 for check, flaw, when in self._flaws(role, rule, namespaced):
-                    siblings = siblings or PermissionSet(self._rbac.written(role))
+                    siblings = siblings or PermissionSet(written(role))
                     for remark in _remarks(role, rule, flaw, when, siblings):
                         key = (check, rule.origin[:2], flaw[:2], remark.facts, remark.severity)
                         first = said.setdefault(key, (check, remark))[1]
@@ -131,7 +126,7 @@ class _SourceRules:
         Whether an entry is of use depends on those beside it: `create` needs a resource that takes it.
         """
         conditions = list(dict.fromkeys(guard.condition for guard in rule.guards))
-        if self._rbac.settled or not self._every_release:
+        if not self._every_release:
             yield rule, ALWAYS
             return
         choices: Iterable[Sequence[bool]] = product((True, False), repeat=len(conditions))
@@ -147,8 +142,6 @@ class _SourceRules:
                 yield form, all_of(each if is_on else ~each for each, is_on in holds.items())
 
     def _when_written(self, role: Role, rule: Rule, flaw: Flaw) -> Condition:
-        if self._rbac.settled:
-            return ALWAYS
         guards = (
             each.condition for each in rule.guards if (each.field, each.value) == (flaw.field, flaw.entry)
         )
@@ -200,17 +193,17 @@ def _confined_cluster_roles(view: View) -> dict[str, Condition]:
         each.object.startswith("ClusterRoleBinding/") for source in view.sources for each in source.problems
     ):
         return {}
-    parts: list[ConditionalRbac] = [source.conditional for source in view.sources]
+    parts: list[Rbac] = [source.conditional for source in view.sources]
     within: dict[str, list[Condition]] = {}
     everywhere: dict[str, list[Condition]] = {}
     for rbac in parts:
         for binding in rbac.bindings:
             if binding.role_kind == "ClusterRole":
                 found = within if binding.namespace else everywhere
-                found.setdefault(binding.role_name, []).append(rbac.condition(binding))
+                found.setdefault(binding.role_name, []).append(binding.origin.condition)
     if not within:
         return {}
-    roles = [(role, rbac.condition(role)) for rbac in parts for role in rbac.roles if not role.namespace]
+    roles = [(role, role.origin.condition) for rbac in parts for role in rbac.roles if not role.namespace]
     asking: dict[str | None, list[Condition]] = {}
     for role, present in roles:
         for selector in role.selectors or ():

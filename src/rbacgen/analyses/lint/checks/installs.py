@@ -11,7 +11,7 @@ from rbacgen.analyses.lint.wording import facts_of, gathered
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.grouping import in_words
 from rbacgen.model.objects import Binding, Object, Role, Rule
-from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.permission_set import PermissionSet, written
 from rbacgen.support.text import listed, scope_in_words
 
 INSTALLER_CHECKS: Family[Install, Remark] = Family()
@@ -33,7 +33,7 @@ def installer_escalation(install: Install) -> Iterator[Remark]:
 def _of_role(role: Role, install: Install) -> _Refusals:
     before = install.existing(role)
     excused = install.may(request_for("escalate", role.key, named=install.is_named(role)))
-    wanted = PermissionSet(install.context.rbac.written(role))
+    wanted = PermissionSet(written(role))
     aggregates = role.selectors or (isinstance(before, Role) and before.selectors)
     why = " (an aggregated role takes all rights)" if aggregates else ""
     advice = f"{why}; grant that, or escalate on {role.kind.lower()}s"
@@ -88,7 +88,7 @@ def installer_cannot_create(install: Install) -> Iterator[Remark]:
             facts = tuple(f"{verb} {target}" for verb in verbs)
             for grave in (True, False):
                 earlier = said.get((facts, grave), NEVER)
-                when = condition & (writes if grave else ~writes) & context.rbac.condition(item)
+                when = condition & (writes if grave else ~writes) & item.origin.condition
                 if not context.space.implies(when, earlier):
                     said[facts, grave] = earlier | when
                     yield context.remark(
@@ -107,11 +107,9 @@ def installer_own_rights(install: Install) -> Iterator[Remark]:
     for bound in (each for each in context.grants.bound if each.subject in install.identity.keys):
         # A built-in binding gives nothing new, unless the sources add to its role.
         extended = ((each.role, each.condition) for each in context.added_rules(bound.role) if each.role)
-        for item, condition in [(bound.binding, ALWAYS)] if context.adds(bound) else extended:
+        for item, condition in [(bound.binding, ALWAYS)] if (not bound.origin.is_builtin) else extended:
             giving.setdefault(id(item), (item, []))[1].append(bound.condition & condition)
-    clusters = [
-        each.rbac for each in context.view.sources if each.holds_bootstrap and each.conditional.settled
-    ]
+    clusters = [each.rbac for each in context.view.sources if each.is_cluster]
     for giver, conditions in giving.values():
         if not any(cluster.get(giver.key) == giver for cluster in clusters):
             message = (

@@ -12,7 +12,7 @@ from rbacgen.analyses.lint.finding import Remark
 from rbacgen.analyses.lint.wording import described
 from rbacgen.model.conditions import ALWAYS, Condition, Since, any_of
 from rbacgen.model.objects import Key, Rule
-from rbacgen.model.permission_set import PermissionSet, SourcedRule
+from rbacgen.model.permission_set import PermissionSet, SourcedRule, written
 
 _EVENT_GROUPS = ("", "events.k8s.io")
 
@@ -86,9 +86,9 @@ def _lacking(
     for role in context.roles:
         if role.selectors is not None or not any(rule.guards or companions(rule) for rule in role.rules):
             continue
-        present, written = context.rbac.condition(role), context.rbac.written(role)
-        written = [each for each in written if not each.rule.origin.bundled]
-        for entry in (piece for each in written if companions(each.rule) for piece in context.added(each)):
+        present = role.origin.condition
+        rules = [each for each in written(role) if not each.rule.origin.bundled]
+        for entry in (piece for each in rules if companions(each.rule) for piece in each.own_part()):
             own, needed = context.grants.of_role(role.key), companions(entry.rule)
             # The usual case, and a quick one: a single rule of the role has the whole companion.
             if all(any(met[:2] == (rule, ALWAYS) for met in own.meeting(rule)) for rule in needed):
@@ -133,7 +133,7 @@ def _aggregating(context: LintContext) -> dict[Key, list[tuple[Key, Condition]]]
     tops: dict[Key, list[tuple[Key, Condition]]] = {}
     for role in context.rbac.roles:
         for feeder, reached in context.grants.aggregation.feeders(role) if role.selectors else ():
-            tops.setdefault(feeder.key, []).append((role.key, reached & context.rbac.condition(role)))
+            tops.setdefault(feeder.key, []).append((role.key, reached & role.origin.condition))
     return tops
 
 

@@ -80,7 +80,7 @@ def _at_bindings(
     context: LintContext, holders: Holders, found: Sequence[RolePrivilege]
 ) -> Iterator[tuple[Check, Remark]]:
     by_binding: dict[int, list[BoundSubject]] = {}
-    for each in filter(context.adds, holders.bound):
+    for each in (each for each in holders.bound if not each.origin.is_builtin):
         by_binding.setdefault(id(each.binding), []).append(each)
     role = str(holders.role)
     # A cluster binds one role thousands of times, so all that can be is worked out once.
@@ -147,7 +147,7 @@ def _granted_to(context: LintContext, subject: Key, who: str, advice: str) -> It
             for each in context.added_rules(role)
             if context.space.possible(bound.condition & each.condition)
         ]
-        if context.adds(bound):
+        if not bound.origin.is_builtin:
             yield Remark(
                 binding.key,
                 binding.origin,
@@ -222,5 +222,5 @@ def _links_to_view(context: LintContext, feeder: Key) -> Iterator[Role]:
         assert isinstance(view, Role)
         between = context.grants.aggregation.ways(view).get(feeder)
         way = () if between is None else (*reversed(between), *rbac.versions(feeder), view)
-        own = (each for each in way if isinstance(each, Role) and not rbac.is_inherited(each))
+        own = (each for each in way if isinstance(each, Role) and not each.origin.is_builtin)
         yield from islice(own, 1)

@@ -7,10 +7,7 @@ from collections.abc import Iterator
 from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
 from rbacgen.analyses.lint.finding import Remark
 from rbacgen.analyses.lint.misspelling import meant_subject
-from rbacgen.model.objects import (
-    Binding,
-    Subject,
-)
+from rbacgen.model.objects import Binding, Subject
 
 
 @SOURCE_CHECKS.check("ignored-namespace", "warning", "A user or a group is given a namespace")
@@ -39,7 +36,7 @@ def unmatchable_subject(context: LintContext) -> Iterator[Remark]:
 
 def _about(context: LintContext, binding: Binding, subject: Subject, message: str) -> Remark:
     origin = subject.origin if subject.origin.file else binding.origin
-    condition = context.rbac.condition(binding) & context.rbac.condition(subject)
+    condition = binding.origin.condition & subject.origin.condition
     return Remark(
         binding.key, origin, message, (f"{subject.kind}/{subject.name}",), None, condition, word=subject.name
     )

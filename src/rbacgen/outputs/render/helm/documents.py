@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.manifest import Manifest, rule_manifest, subject_manifest, to_manifest
 from rbacgen.model.objects import KINDS, Binding, Object, Role, Rule
-from rbacgen.model.resolve import entries, presence
+from rbacgen.model.parts import entries, presence
 from rbacgen.outputs.render.helm.expressions import Expressions, template_scalar
 
 _GUARDED = {"verbs": "verbs", "resources": "resources", "resourceNames": "names", "nonResourceURLs": "urls"}

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from rbacgen.errors import RbacgenError
-from rbacgen.model.conditional import ConditionalRbac
 from rbacgen.model.conditions import ALWAYS
 from rbacgen.model.gates import STAGE_SWITCHES, Gate
 from rbacgen.model.release import Release
@@ -22,7 +21,7 @@ _VALUES_PATH = re.compile(r"[-\w]+(\.[-\w]+)*", re.ASCII)
 
 
 def space_of(source: Relocatable) -> SettingSpace:
-    return source.span if isinstance(source, Policy) else ConditionalRbac.of(source).space
+    return source.span if isinstance(source, Policy) else source.space
 
 
 def tied_gates(space: SettingSpace, values_path: str = GATES_PATH) -> list[Gate]:

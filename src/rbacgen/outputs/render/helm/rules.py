@@ -15,8 +15,8 @@ import yaml
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.conditions import ALWAYS, any_of
 from rbacgen.model.objects import Role, Rule
+from rbacgen.model.parts import presence
 from rbacgen.model.release import Release
-from rbacgen.model.resolve import presence
 from rbacgen.model.space import SettingSpace
 from rbacgen.outputs.render.generated import MARK, text_of
 from rbacgen.outputs.render.helm.documents import rule_list

@@ -12,7 +12,7 @@ from rbacgen import groups
 from rbacgen.model.conditions import ALWAYS, And, Condition, Not
 from rbacgen.model.grouping import in_reading_order
 from rbacgen.model.objects import Rule
-from rbacgen.model.resolve import entries
+from rbacgen.model.parts import entries
 from rbacgen.outputs.render.python.syntax import Call, Chain, Code, Name, Operation, Value, string
 from rbacgen.sources.declare.helpers import record_events
 from rbacgen.sources.declare.rules import READ, READ_WRITE, WRITE

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from rbacgen.errors import Diagnostic, RbacgenError, Severity
-from rbacgen.model.conditional import ConditionalRbac
-from rbacgen.model.conditions import ALWAYS, NEVER
-from rbacgen.model.objects import Account, Binding, Key, Object, Rbac, Role, Rule, Subject, user_name
+from rbacgen.model.conditions import NEVER
+from rbacgen.model.objects import Account, Binding, Key, Object, Role, Rule, Subject, user_name
+from rbacgen.model.parts import resolved
+from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
-from rbacgen.model.resolve import resolve
 from rbacgen.model.settings import Setting
 from rbacgen.model.validation import namespace_fault
 from rbacgen.outputs.transform.relocate.aggregation_labels import AggregationLabels
@@ -27,13 +27,11 @@ _ANY_PREFIX = PrefixLimit("a name", r"^[-A-Za-z0-9_.:]*$", 253, "letters, digits
 _ACCOUNT_PREFIX = r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?[.])*([a-z0-9][-a-z0-9]*)?$"
 _LABEL_PREFIX = r"^([A-Za-z0-9][-A-Za-z0-9_.]*)?$"
 
-Relocatable = Policy | ConditionalRbac | Rbac
+Relocatable = Policy | Rbac
 
 
-def with_conditions(source: Relocatable) -> ConditionalRbac:
-    """With origins that hold the real conditions. Those of a settled object only explain it."""
-    rbac = source.conditional if isinstance(source, Policy) else ConditionalRbac.of(source)
-    return replace(rbac, settled=False).rewritten(lambda _: ALWAYS) if rbac.settled else rbac
+def with_conditions(source: Relocatable) -> Rbac:
+    return source.conditional if isinstance(source, Policy) else source
 
 
 class Relocation:
@@ -134,7 +132,7 @@ class Relocation:
                 raise RbacgenError(f"the prefix {prefix!r} cannot begin {limit.what}", limit.remedy)
         if problems := [problem for condition, problem in self.refusals() if setting.holds(condition)]:
             raise RbacgenError.of(problems)
-        return resolve(self.objects(), setting)
+        return Rbac(resolved(self.objects(), setting))
 
     def _placed(self, item: Object) -> Object:
         if isinstance(item, Role):
@@ -195,5 +193,5 @@ def setting_of(
     """The source's default setting, but for what is given."""
     if isinstance(source, Policy):
         return source.setting(release, gates)
-    space = ConditionalRbac.of(source).space
+    space = source.space
     return space.setting(release or space.default or space.releases[-1], gates or {})

@@ -22,7 +22,7 @@ from rbacgen.model.objects import (
     user_key,
     user_name,
 )
-from rbacgen.model.resolve import entries, presence
+from rbacgen.model.parts import entries, presence
 from rbacgen.outputs.transform.relocate.ownership import Ownership
 from rbacgen.outputs.transform.relocate.placement import Placement, Refusal
 

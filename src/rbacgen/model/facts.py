@@ -1,0 +1,61 @@
+"""What bears on access and is no RBAC object: workloads, namespaces and the members of groups.
+
+As with objects, origins play no part in equality, and each origin's condition says when the fact is true.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rbacgen.model.objects import Key, Pairs
+from rbacgen.model.origin import NOWHERE, Origin
+
+POD_SECURITY = "pod-security.kubernetes.io/enforce"
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    """Something that holds an account's token. Most are pods, or what makes pods."""
+
+    key: Key
+    account: Key
+    origin: Origin = field(default=NOWHERE, compare=False, repr=False)
+    secrets: tuple[str, ...] | None = None
+    """The secrets that its pods mount or read into their environment. None if that is not known."""
+    form: Literal["pods", "possible", "token"] = "pods"
+    """A `possible` one may make pods, and tells nothing of what else runs. A `token` is a Secret."""
+    host: tuple[str, ...] = ()
+    """What its pods have of their node, sorted: `privileged`, `hostPID`, `hostPath /etc` and the like."""
+
+
+@dataclass(frozen=True, slots=True)
+class Namespace:
+    name: str
+    labels: Pairs = ()
+    origin: Origin = field(default=NOWHERE, compare=False, repr=False)
+
+    @property
+    def key(self) -> Key:
+        return Key("Namespace", "", self.name)
+
+    @property
+    def pod_security(self) -> str | None:
+        """The level that its label enforces. None if it has no such label."""
+        return dict(self.labels).get(POD_SECURITY)
+
+
+@dataclass(frozen=True, slots=True)
+class Membership:
+    """One entry of `aws-auth`, or one user of an OpenShift Group."""
+
+    key: Key
+    """The object that says so."""
+    user: str
+    groups: tuple[str, ...] = ()
+    login: str = ""
+    """The cloud identity that logs in as this user, if the object names one."""
+    origin: Origin = field(default=NOWHERE, compare=False, repr=False)
+
+
+Fact = Workload | Namespace | Membership
