@@ -23,6 +23,7 @@ from rbacgen.commands.init import init
 from rbacgen.commands.lint import installer_role, lint_sources, load_installer
 from rbacgen.commands.questions import Answer, Answers, Holders, can_i, can_i_batch, who_can
 from rbacgen.commands.render import Rendered, render, render_all
+from rbacgen.commands.report import Report, report
 from rbacgen.commands.review import Review, review
 from rbacgen.commands.scaffold import Scaffolding
 from rbacgen.config import load_config
@@ -39,6 +40,7 @@ from rbacgen.outputs.report import html_report
 from rbacgen.outputs.shipping.output import Output
 from rbacgen.outputs.transform.namespaced import namespaced
 from rbacgen.outputs.transform.relocate import relocate
+from rbacgen.result import Result
 from rbacgen.sources.loading import load
 from rbacgen.sources.read.members import load_members
 from rbacgen.sources.source import Options, Source
@@ -71,7 +73,9 @@ __all__ = [
     "Rbac",
     "RbacgenError",
     "Rendered",
+    "Report",
     "Request",
+    "Result",
     "Review",
     "Scaffolding",
     "Source",
@@ -110,6 +114,7 @@ __all__ = [
     "remedies",
     "render",
     "render_all",
+    "report",
     "review",
     "rules_file",
     "template_file",

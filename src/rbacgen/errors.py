@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Protocol
 
+from rbacgen.doubts import DOUBTS
 from rbacgen.support.text import printable
 
 _INSTALLED_BUILTIN = f"{__file__.removesuffix('errors.py')}bootstrap{os.sep}"
 
 Severity = Literal["error", "warning", "note"]
-"""Of a diagnostic in a result: an error forbids an all-clear and exit 0, a warning only the all-clear."""
+"""In a result, a doubt is an error. Warnings and notes leave the exit code alone."""
 
 
 class Place(Protocol):
@@ -56,28 +57,50 @@ class Diagnostic(NamedTuple):
     """Its kind, for programs. Nothing may depend on the wording of `message`."""
     severity: Severity = "error"
     digest: str = ""
-    """Of what was not read, so that a diff can tell whether it changed."""
+    """Of what was not read, so that fixtures and a diff can tell whether it changed."""
+    accepted: str = ""
+    """Of a doubt that does not count: why."""
 
     @property
     def is_doubt(self) -> bool:
-        """Whether it forbids calling a result clean."""
-        return self.severity != "note"
+        """Whether it is about something that was not read or decided, accepted or not."""
+        return self.severity != "note" and self.code in DOUBTS
+
+    @property
+    def only_adds(self) -> bool:
+        """Of a doubt: whether what was not read can only grant more."""
+        return DOUBTS[self.code].only_adds
+
+    @property
+    def advice(self) -> str:
+        """Its own remedy, or else that of its code."""
+        return self.remedy or (DOUBTS[self.code].remedy if self.is_doubt else "")
+
+    @property
+    def brief(self) -> str:
+        """In one line, without the remedy."""
+        location = where(self.place) if self.place else ""
+        head = ": ".join(printable(part) for part in (location, self.object, self.message) if part)
+        return f"{head} [{self.code}]" if self.is_doubt else head
+
+    @property
+    def labelled(self) -> str:
+        """As stderr shows it."""
+        return f"{'doubt' if self.is_doubt else self.severity}: {self}"
 
     def as_json(self) -> dict[str, Any]:
         return {
             "code": self.code,
             "severity": self.severity,
             "message": self.message,
-            "remedy": self.remedy or None,
+            "remedy": self.advice or None,
             "object": self.object,
             "file": (short_path(self.place.file) or None) if self.place else None,
             "line": (self.place.line or None) if self.place else None,
-        }
+        } | ({"because": self.accepted} if self.accepted else {})
 
     def __str__(self) -> str:
-        location = where(self.place) if self.place else ""
-        head = ": ".join(printable(part) for part in (location, self.object, self.message) if part)
-        return "\n  ".join([head, *map(printable, self.remedy.split("\n"))]) if self.remedy else head
+        return "\n  ".join([self.brief, *map(printable, filter(None, self.advice.split("\n")))])
 
 
 def digest_of(content: object) -> str:
@@ -86,11 +109,6 @@ def digest_of(content: object) -> str:
     import json
 
     return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()[:16]
-
-
-def forbids_success(doubts: Iterable[Diagnostic]) -> bool:
-    """Whether a command must not exit 0, even if it found nothing in what it read."""
-    return any(doubt.severity == "error" for doubt in doubts)
 
 
 class RbacgenError(Exception):

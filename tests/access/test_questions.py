@@ -23,7 +23,8 @@ def test_every_recorded_answer_of_the_server_agrees(run, reference):
         json.loads(line)["status"]["allowed"] for line in (folder / "reviews.jsonl").read_bytes().splitlines()
     ]
     result = run("can-i", "--batch", folder / "reviews.jsonl", "-f", folder / "objects.yaml")
-    assert (result.exit_code, len(recorded)) == (0, 3000)
+    # Some of its bindings refer to no role, which leaves a no in doubt outside a whole cluster.
+    assert (result.exit_code, len(recorded), "[unknown-role]" in result.stderr) == (1, 3000, True)
     assert result.stdout.split() == ["yes" if allowed else "no" for allowed in recorded]
 
 

@@ -98,7 +98,7 @@ def test_the_same_requests_give_the_same_findings_in_every_format(findings_in, e
 )
 def test_a_read_is_not_called_unused_where_the_provider_logs_none(audit, log, remedy):
     result = audit(log, *RULES, flags=["--unused"])
-    assert (result.exit_code, result.json["unused"]) == (0, [])
+    assert (result.exit_code, result.json["unused"]) == (1, [])
     assert ("get", "pods") in [(each["verb"], each["resource"]) for each in result.json["unobservable"]]
     assert [(each["code"], remedy in each["remedy"]) for each in result.json["doubts"]] == [
         ("reads-not-logged", True)
@@ -174,7 +174,7 @@ def test_an_entry_that_was_not_understood_forbids_success(audit, entry):
 def test_a_shrunk_role_carries_the_doubt(audit, form):
     log = lines(EVENTS[0], without(EVENTS[2], "verb"))
     result = audit(log, *RULES, flags=["--shrink", "backup", "--format", form], text=True)
-    assert (result.exit_code, "# Error: audit.log:2: could not read 1 line" in result.stdout) == (1, True)
+    assert (result.exit_code, "# Doubt: audit.log:2: could not read 1 line" in result.stdout) == (1, True)
 
 
 @pytest.mark.parametrize(

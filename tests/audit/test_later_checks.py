@@ -96,7 +96,7 @@ def test_a_refusal_that_several_users_could_have_met_is_unexplained(audit):
 
 def test_a_refusal_is_not_laid_on_a_builtin_controller_that_the_line_does_not_name(audit):
     assert audit(OWNER_REFUSAL).json["unexplained"][0]["user"] is None
-    assert audit(f'{OWNER_REFUSAL} logger="cronjob-controller"').exit_code == 0
+    assert audit(f'{OWNER_REFUSAL} logger="cronjob-controller"').json["unexplained"] == []
 
 
 def test_changing_owners_takes_delete(audit):

@@ -134,7 +134,7 @@ def test_a_damaged_event_costs_that_event_alone(layout):
 
 def test_damage_is_reported_on_stderr_and_in_json(audit):
     result = audit(lines(*EVENTS)[:-30], 'allow("get").on("", "secrets")')
-    assert result.exit_code == 0
+    assert result.exit_code == 1
     assert "audit.log: skipped 1 damaged line (line 3)" in result.stderr
     assert result.json["damaged"] == [{"file": "audit.log", "count": 1, "lines": [3]}]
 

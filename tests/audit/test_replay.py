@@ -174,7 +174,7 @@ def test_a_group_that_the_source_binds_concerns_its_members(audit):
 
 def test_the_discovery_that_everybody_has_does_not_make_builtin_concern_everybody(audit):
     result = audit(lines(event("list", "pods")), flags=["-f", "builtin"], text=True)
-    assert result.exit_code == 0
+    assert (result.exit_code, "[nothing-checked]" in result.stdout) == (1, True)
     assert "No request concerns the source." in result.stdout
 
 

@@ -42,7 +42,7 @@ def test_a_pipe_gets_no_progress(monkeypatch, capsys):
 
 def test_a_command_says_what_it_is_doing(monkeypatch, run):
     stages = []
-    monkeypatch.setattr("rbacgen.cli.who_can.emit", lambda _: stages.extend(map(str, progress._stages)))
+    monkeypatch.setattr("rbacgen.cli.runner.emit", lambda _: stages.extend(map(str, progress._stages)))
     assert run("who-can", "get", "pods", "-f", "builtin").exit_code == 0
     assert stages == ["Looking for those who can"]
     assert not progress._stages

@@ -35,7 +35,7 @@ class Report:
     def __init__(self, result):
         validator("diff").validate(result.json)
         self.stderr = result.stderr
-        assert all(f"warning: {each}" in result.stderr for each in result.json["warnings"])
+        assert all(each in result.stderr for each in result.json["warnings"])
         self.permissions = [
             (each["change"], each["holder"], each["verb"], each["resource"], each["namespace"])
             for each in result.json["permissions"]
@@ -45,7 +45,8 @@ class Report:
         self.details = "\n".join(each["detail"] for each in result.json["objects"])
         self.breaking = [each["object"] for each in result.json["breaking"]]
         self.remedies = result.json["remedies"]
-        assert result.exit_code == bool(self) == bool(self.remedies)
+        assert bool(self) == bool(self.remedies)
+        assert result.exit_code == bool(self or result.json["doubts"])
 
     def __bool__(self):
         return bool(self.permissions or self.objects or self.breaking)
@@ -257,7 +258,7 @@ def test_a_role_that_is_bound_but_not_declared_gets_a_warning_if_gone_or_widened
 def test_a_dump_of_one_namespace_is_not_passed_as_whole(drift, run):
     stock = run("render", "builtin", "--format", "json").json["items"]
     cluster_wide = [each for each in stock if "namespace" not in each["metadata"]]
-    assert "holds nothing of kube-system" in drift(DECLARED + cluster_wide).stderr
+    assert "no RoleBinding of kube-system" in drift(DECLARED + cluster_wide).stderr
     assert "warning" not in drift(DECLARED + stock).stderr
 
 
@@ -285,11 +286,11 @@ def test_the_text_says_which_side_is_which_and_how_to_mend(drift, run):
         "live.json has drifted from declared.json (+ is only live, - is only declared):\n\n"
         "ClusterRole/app (held by 1 subject)\n  + update on endpoints\n  - get on endpoints\n\n"
         "1 permission granted, 1 revoked.\n\n"
-        f"See also the 1 warning:\n{partial}\n"
+        f"See also the 1 remark:\n{partial}\n"
         f"To mend it, review and run:\n  {RECONCILE}\n\n{NOT_EXAMINED}\n"
     )
     same = run("drift", "declared.json", "--live", "declared.json").stdout
-    assert same.startswith("declared.json matches the 3 objects of declared.json, but see the 1 warning:\n")
+    assert same.startswith("declared.json matches the 3 objects of declared.json, but see the 1 remark:\n")
 
 
 def test_what_an_overlay_removes_must_not_be_live(run, project):

@@ -67,7 +67,7 @@ def test_rules_written_into_an_aggregated_role_are_drift_if_they_will_last(run, 
     ]
     result = run("drift", "--kubeconfig", cluster.kubeconfig(), "--format", "json")
     granted = [(each["holder"], each["resource"]) for each in result.json["permissions"]]
-    expected = (0, [], 1) if fed else (1, [("ClusterRole/all", "secrets")], 0)
+    expected = (1, [], 1) if fed else (1, [("ClusterRole/all", "secrets")], 0)
     assert (result.exit_code, granted, len(result.json["warnings"])) == expected
 
 
@@ -80,7 +80,7 @@ def test_a_binding_that_outlived_its_gate_is_not_passed_in_silence(run, cluster,
     cluster.objects = run("render", "policy@all-gates", "--format", "json").json["items"]
     result = run("drift", "--kubeconfig", cluster.kubeconfig())
     assert "ClusterRoleBinding/late is live, but is declared only under other gates" in result.stderr
-    assert "see the 1 warning" in result.stdout
+    assert result.exit_code == 1
 
 
 def test_a_forbidden_kind_gives_no_answer_at_all(run, cluster):
@@ -103,7 +103,7 @@ def test_a_release_without_data_fails_until_a_stand_in_is_named(run, cluster):
     cluster.objects[0]["rules"] = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]
     for flags, exit_code in (((), 1), (("--release", "1.34"), 0)):
         result = run("drift", "--kubeconfig", cluster.kubeconfig(), *flags)
-        assert (result.exit_code, "there is no data for 1.99" in result.stdout) == (exit_code, True)
+        assert (result.exit_code, "there is no data for 1.99" in result.stderr) == (exit_code, True)
 
 
 def test_a_policy_at_a_revision_is_resolved_for_the_clusters_release_too(run, cluster):

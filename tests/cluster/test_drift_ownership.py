@@ -45,7 +45,7 @@ def drift(run, project):
         project.write({"declared.json": as_file(declared), "live.json": as_file(live.values())})
         result = run("drift", "declared.json", "--live", "live.json", "--format", "json", *flags)
         validator("diff").validate(result.json)
-        assert result.exit_code == bool(result.json["remedies"])
+        assert result.exit_code == bool(result.json["remedies"] or result.json["doubts"])
         return result.json
 
     return drift
@@ -107,7 +107,7 @@ def test_what_else_a_removed_team_holds_is_named(drift):
 
 def test_an_add_on_may_feed_its_own_resources_to_a_built_in_role(drift):
     report = drift([role("widgets", "get example.com:widgets", labels=TO_VIEW)], *OWNED)
-    assert (objects(report), codes(report)) == ([], ["foreign-feeder"])
+    assert (objects(report), codes(report)) == ([], [])
 
 
 def test_a_built_in_role_that_was_narrowed_or_widened(drift):

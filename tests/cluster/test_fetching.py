@@ -189,14 +189,13 @@ def test_discovery_is_fetched_on_demand_and_knows_custom_resources(cluster):
 def test_a_group_that_does_not_answer_is_not_held_against_its_resources(cluster):
     serve(cluster, "ex.io/v1", "down.io/v1beta1", "apps/v1beta1")
     cluster.scripts["v1beta1"] = [(503, {})] * 9
-    notes = []
-    catalogue = fetch(None, cluster.kubeconfig()).catalogue(notes.append)
+    catalogue = fetch(None, cluster.kubeconfig()).catalogue()
     for each in (catalogue, catalogue.with_resources([Resource("crd.io", "things", frozenset(), True)])):
         assert "down.io" in each.groups
         assert each.is_open("down.io")
         assert not each.is_open("ex.io")
         assert each.get("apps", "deployments")
-    assert ["apps, down.io" in note.message for note in notes] == [True]
+    assert catalogue.silent == {"apps", "down.io"}
 
 
 @pytest.mark.parametrize("answer", [(403, {}), (200, {}), (200, {"groups": [1]})])

@@ -6,11 +6,11 @@ PODS = allow("get").on("", "pods")
 ROLE = ClusterRole("a", PODS)
 
 
-def test_a_base_of_none_is_an_error_where_it_leaves_nothing_and_a_doubt_elsewhere():
+def test_a_base_of_none_is_an_error_where_it_leaves_nothing_and_a_warning_elsewhere():
     with pytest.raises(RbacgenError, match="base= is None"):
         Policy(base=None)
-    assert [(each.code, each.is_doubt) for each in Policy(ROLE, base=None).diagnostics] == [
-        ("base-none", True)
+    assert [(each.code, each.severity) for each in Policy(ROLE, base=None).diagnostics] == [
+        ("base-none", "warning")
     ]
     assert Policy(ROLE).diagnostics == ()
 

@@ -80,7 +80,7 @@ def test_a_side_with_skipped_objects_is_never_called_identical(diff, by):
     result = diff(old, [*old, role("a/b", "* *:*")], "--by", by, "--skip-invalid", "--format", "json")
     validator("diff").validate(result.json)
     assert [(each["object"], each["code"], each["message"]) for each in result.json["doubts"]] == [
-        ("ClusterRole/a/b", "skipped-object", "the new side has a version that was skipped")
+        ("ClusterRole/a/b", "skipped-object", "on the new side, skipped: 'a/b' is not a valid name")
     ]
 
 

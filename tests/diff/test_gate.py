@@ -340,6 +340,6 @@ def test_a_change_to_who_is_in_a_group_is_a_doubt(diff, old, new, doubted):
     assert diff(old, new, "--fail-on", "privileged").exit_code == bool(doubted)
     for name in ("text", "markdown"):
         result = diff(old, new, "--format", name)
-        assert (result.exit_code, "identical" in result.stdout) == (0, not doubted)
+        assert (result.exit_code, "identical" in result.stdout) == (bool(doubted), not doubted)
     doubts = compare("old.json", "new.json").diagnostics
     assert [(each.code, each.object) for each in doubts] == [("group-members", each) for each in doubted]

@@ -44,12 +44,12 @@ def test_exit_code(run, project, rule, flags, code):
     assert run("lint", "-", *flags, input=as_yaml([role(rule)])).exit_code == code
 
 
-def test_skip_invalid_turns_errors_into_warnings_on_stderr(run, project):
+def test_skip_invalid_accepts_what_it_skips(run, project):
     text = as_yaml([role("get core:pods"), binding("app", "/app")])
     assert checks(run("lint", "-", "--format", "json", input=text)) == ["invalid-object"]
     result = run("lint", "-", "--skip-invalid", input=text)
     assert result.exit_code == 0
-    assert result.stdout.endswith("Incomplete: 1 doubt, and nothing in what was read.\n")
+    assert result.stdout.endswith("No findings (1 doubt accepted).\n")
     assert "has no namespace" in result.stderr
 
 

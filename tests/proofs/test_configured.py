@@ -128,7 +128,7 @@ def test_a_gate_of_another_source_is_matched_or_stands_at_its_default():
     assert prover.prove(secrets.when(~Gate("Vault", default=True, value="vault.enabled"))).holds
     assert not prover.prove(secrets.when(Gate("Other", default=True))).holds
     skipped = prover.prove(secrets.when(Gate("Other", default=False)))
-    assert (skipped.holds, skipped.applies, skipped.doubts[0].severity) == (True, False, "warning")
+    assert (skipped.holds, skipped.applies, skipped.diagnostics[0].severity) == (True, False, "warning")
 
 
 GATES = {gate.name: gate for gate in DATED_SPACE.gates}

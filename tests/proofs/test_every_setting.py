@@ -39,7 +39,8 @@ def assert_agrees(rbac, breaks):
         broken = [each for each in settings if each[1].holds(premise) and is_broken(each[2], each[1])]
         if verdict.code in ("never-applies", "no-such-role"):
             continue
-        assert verdict.holds == (not broken), f"{expectation}: {verdict.failure}"
+        assert (verdict.witness is None) == (not broken), f"{expectation}: {verdict.failure}"
+        assert verdict.holds == (not broken and not verdict.doubts)
         if broken:
             assert len(verdict.witness.gates) == min(len(witness.gates) for witness, _, _ in broken), (
                 verdict.failure

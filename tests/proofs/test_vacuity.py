@@ -85,7 +85,7 @@ def test_a_slip_fails_unless_it_is_meant(expectation, hint):
 )
 def test_what_is_no_slip(expectation):
     found = verdict(expectation, BACKUP)
-    assert (found.failure, found.doubts) == ("", ())
+    assert (found.failure, found.diagnostics) == ("", ())
 
 
 def test_a_tenants_namespace_is_checked():
@@ -107,8 +107,8 @@ def test_a_role_of_unknown_rules_is_a_doubt(proved):
     tables = '[[expect]]\nsubject = "User/ann"\ncannot = "get pods"\n'
     tables += "[[expect]]\nonly = []\nmay_become_admin = true"
     for found in proved(tables, binding("b", "theirs", "ann")):
-        assert found.holds
-        assert [(each.code, each.severity) for each in found.doubts] == [("unknown-role", "warning")]
+        assert (found.holds, found.verdict) == (False, "undecided")
+        assert [(each.code, each.object) for each in found.doubts] == [("unknown-role", "ClusterRole/theirs")]
 
 
 def test_a_forgotten_prefix_is_a_slip(proved):
@@ -122,7 +122,7 @@ def test_a_tenant_may_hold_nothing_yet(proved):
         '[[expect]]\nisolated = { red = ["Group/a-devs", "ServiceAccount/red/*"], blue = "Group/b-devs" }'
     )
     (found,) = proved(tables, binding("b", "edit", "Group/a-devs", namespace="red"))
-    assert (found.failure, [each.severity for each in found.doubts]) == ("", ["note"])
+    assert (found.failure, [each.severity for each in found.diagnostics]) == ("", ["note"])
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_slip_in_a_steps_namespace_fails(project, run, within, acts_in):
 def test_tenants_that_are_about_nothing():
     assert verdict(isolated({"a": [], "b": []}), BACKUP).code == "empty-tenant"
     guarded = verdict(isolated({"storage": [User("ann")], "b": []}), BACKUP)
-    assert (guarded.holds, [each.code for each in guarded.doubts]) == (True, ["empty-tenant"])
+    assert (guarded.holds, [each.code for each in guarded.diagnostics]) == (True, ["empty-tenant"])
     assert verdict(isolated({"storuge": [User("ann")], "b": [User("bob")]}), BACKUP).code == "misspelt"
 
 
@@ -149,7 +149,9 @@ def test_a_role_of_unknown_rules_that_can_be_bound_is_a_doubt():
     rules = allow("create").on(rbac, "rolebindings"), allow("bind").on(rbac, "clusterroles").named("vendor")
     binder = Controller("binder", *(each.within("b") for each in rules), namespace="a")
     found = verdict(binder.cannot("get").on("", "secrets").indirectly(), binder)
-    assert ["can bind ClusterRole/vendor" in each.message for each in found.doubts] == [True]
+    assert [(each.object, "can bind" in each.message) for each in found.doubts] == [
+        ("ClusterRole/vendor", True)
+    ]
 
 
 def test_a_tenant_that_is_bound_only_elsewhere_has_the_wrong_namespace():

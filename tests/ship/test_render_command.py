@@ -49,7 +49,7 @@ def test_a_rule_that_matches_nothing_is_a_warning_on_stderr(run, project):
     project.write({"policy/__init__.py": POLICY.replace('"secrets"', '"secret"')})
     result = run("render")
     assert result.exit_code == 0
-    assert "policy/__init__.py:9: warning" in result.stderr
+    assert "warning: policy/__init__.py:9: " in result.stderr
     assert "warning" not in result.stdout
 
 

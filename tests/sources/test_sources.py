@@ -90,7 +90,7 @@ def test_the_nearest_bundled_release_stands_in_with_a_doubt(run):
     assert [each.code for each in load("builtin@1.99").doubts] == ["unknown-release"]
     assert run("diff", "builtin@latest", "builtin@1.99").exit_code == 1
     answer = run("can-i", "get", "/healthz", "--as", "ann", "-f", "builtin@1.99")
-    assert (answer.exit_code, "stands in for 1.99" in answer.stderr) == (0, True)
+    assert (answer.exit_code, "stands in for 1.99" in answer.stderr) == (1, True)
 
 
 def test_a_tree_is_read_past_other_files_and_link_loops(project):
@@ -117,7 +117,7 @@ def test_refused_objects_are_reported_together_or_skipped_with_a_warning(run, pr
     project.write({"m.json": as_file([role("a/b"), role("ok"), binding("b", "ok", "ServiceAccount/bot")])})
     refused, skipped = run("render", "m.json"), run("render", "m.json", "--skip-invalid")
     assert (refused.exit_code, refused.stderr.count("error: m.json:")) == (2, 2)
-    assert (skipped.exit_code, skipped.stderr.count("warning: skipped: m.json:")) == (0, 2)
+    assert (skipped.exit_code, skipped.stderr.count("accepted: m.json:")) == (0, 2)
 
 
 @pytest.mark.parametrize(
@@ -259,8 +259,8 @@ def test_a_chart_as_a_plain_path_gets_one_line(run, project):
     project.write({f"charts/app/{name}": text for name, text in files.items()})
     for path in ("charts/app", "charts/app/templates", "."):
         result = run("lint", path)
-        assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
-        assert result.stderr.endswith("write helm:charts/app\n")
+        assert (result.exit_code, result.stderr.count("error:")) == (2, 1)
+        assert result.stderr.endswith("Write helm:charts/app.\n")
 
 
 def test_a_chart_with_no_rbac_in_its_templates_gets_one_line_too(run, project):

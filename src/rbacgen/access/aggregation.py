@@ -211,8 +211,7 @@ def cycle_doubts(roles: Iterable[Role], with_written_rules: Collection[Key]) -> 
     for role in selection.in_cycles():
         if any(each.key in with_written_rules for each in (role, *selection.feeders(role))):
             message = "in this cycle of aggregation, chance decides which written rules a cluster keeps"
-            remedy = "Break the cycle, or move the rules into a role that selects no other."
-            yield Diagnostic(message, remedy, role.origin, str(role.key), "aggregation-cycle", "warning")
+            yield Diagnostic(message, "", role.origin, str(role.key), "aggregation-cycle")
             return
 
 

@@ -151,9 +151,7 @@ def access_in(grants: Grants, namespace: str, catalogue: Catalogue) -> Iterator[
 def absent_role(role: Key, bindings: Sequence[Key]) -> Diagnostic:
     """A binding to a role that no source defines grants nothing here, but may in a cluster."""
     who = f"{bindings[0]} refers" if len(bindings) == 1 else f"{listed(bindings)} refer"
-    return Diagnostic(
-        f"{who} to {role}, which is in none of the sources", code="unknown-role", severity="warning"
-    )
+    return Diagnostic(f"{who} to it, and it is in none of the sources", object=str(role), code="unknown-role")
 
 
 def absent_roles(dangling: Iterable[BoundSubject]) -> list[Diagnostic]:

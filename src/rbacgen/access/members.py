@@ -19,7 +19,8 @@ class Members:
     def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
         self._groups: dict[Key, list[Key]] = defaultdict(list)
         self._users: dict[Key, list[Key]] = defaultdict(list)
-        for user, group in sorted({(user_key(user), Key("Group", "", group)) for user, group in pairs}):
+        self.pairs = frozenset(pairs)
+        for user, group in sorted({(user_key(user), Key("Group", "", group)) for user, group in self.pairs}):
             self._groups[user].append(group)
             self._users[group].append(user)
 
@@ -66,7 +67,7 @@ class Members:
             if (meant := alike.get(_loosely(key)))
         ]
         found += (each for key in unbound for each in self._misplaced(key, grants))
-        return [Diagnostic(*each, code="misspelt-member", severity="warning") for each in found]
+        return [Diagnostic(*each, code="misspelt-member") for each in found]
 
     def _misplaced(self, unbound: Key, grants: Grants) -> Iterator[tuple[str, str]]:
         """A cell that holds several groups, or a group where a user belongs."""

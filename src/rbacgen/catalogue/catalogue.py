@@ -30,7 +30,8 @@ class Catalogue:
     ) -> None:
         """`silent` are the groups that did not answer discovery, in which no name can be called unknown."""
         self.release = release
-        self._open = frozenset((*checks.open_groups(), *silent))
+        self.silent = frozenset(silent)
+        self._open = frozenset((*checks.open_groups(), *self.silent))
         self.checks_of = checks_of or release
         """The release whose special verbs and unserved permissions it knows."""
         self._served = tuple(served)

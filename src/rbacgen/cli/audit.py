@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import click
 
-from rbacgen.cli.options import SOURCE, example, format_option, source_options, sources_option, told_once
-from rbacgen.outputs.results.streams import emit, emit_json
+from rbacgen.cli.options import SOURCE, example, format_option, source_options, sources_option
+from rbacgen.cli.runner import finish
 from rbacgen.sources.source import Options
 from rbacgen.sources.views import view
 
@@ -70,26 +70,21 @@ def command(
         )
     if shrink is not None and unused and output_format != "json":
         raise click.UsageError("--shrink prints manifests, so --unused goes with it only in --format json.")
-    with told_once(options, output_format == "text" and shrink is None) as (telling, listed):
-        findings = audit(
-            logs,
-            view(specs, telling),
-            users=users,
-            unused=unused,
-            shrink=shrink,
-            keep_scope=keep_scope,
-            by_name=by_name,
-        )
-        listed += findings.doubts
-        for each in findings.diagnostics:
-            telling.tell(each)
-    if output_format == "json":
-        emit_json(findings.as_json())
-    elif findings.shrunk:
+    findings = audit(
+        logs,
+        view(specs, options),
+        users=users,
+        unused=unused,
+        shrink=shrink,
+        keep_scope=keep_scope,
+        by_name=by_name,
+    )
+
+    def text() -> str:
+        if not findings.shrunk:
+            return as_text(findings)
         from rbacgen.outputs.results.shrunk import as_python, as_yaml
 
-        emit((as_python if output_format == "python" else as_yaml)(findings, findings.shrunk))
-    else:
-        emit(as_text(findings))
-    if findings.failed:
-        raise SystemExit(1)
+        return (as_python if output_format == "python" else as_yaml)(findings, findings.shrunk)
+
+    finish(findings, output_format, text, lists_doubts=not findings.shrunk)

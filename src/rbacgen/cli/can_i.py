@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options, sources_option
-from rbacgen.errors import forbids_success
-from rbacgen.outputs.results.streams import emit, emit_json
+from rbacgen.cli.runner import finish
 
 if TYPE_CHECKING:
     from rbacgen.sources.source import Options
@@ -73,12 +72,7 @@ def command(
         subresource=subresource,
         indirectly=indirectly,
     )
-    if output_format == "json":
-        emit_json(answer.as_json())
-    else:
-        emit(answer_text(answer))
-    if not answer.allowed:
-        raise SystemExit(1)
+    finish(answer, output_format, lambda: answer_text(answer))
 
 
 def _answer_batch(file: str, specs: tuple[str, ...], options: Options, output_format: str) -> None:
@@ -86,9 +80,4 @@ def _answer_batch(file: str, specs: tuple[str, ...], options: Options, output_fo
     from rbacgen.sources.views import view
 
     result = can_i_batch(view(specs, options), file)
-    if output_format == "json":
-        emit_json(result.as_json())
-    else:
-        emit("".join(["yes\n" if allowed else "no\n" for allowed in result.answers]))
-    if forbids_success(result.doubts):
-        raise SystemExit(1)
+    finish(result, output_format, lambda: "".join(["yes\n" if each else "no\n" for each in result.answers]))

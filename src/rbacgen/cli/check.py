@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
-from rbacgen.outputs.results.streams import emit, emit_json, note
+from rbacgen.cli.runner import finish
 
 if TYPE_CHECKING:
     from rbacgen.sources.source import Options
@@ -38,11 +38,5 @@ def command(
     if more and not sources:
         raise click.UsageError("To put the expectations to other sources, write -f before them.")
     result = check(options, update=update, sources=(*sources, *more))
-    if output_format == "json":
-        emit_json(result.as_json())
-    else:
-        emit(as_text(result))
-    if result.fails_in_ci:
-        note(STILL_FAILS_IN_CI)
-    if not result.passed:
-        raise SystemExit(1)
+    closing = [STILL_FAILS_IN_CI] if result.fails_in_ci else []
+    finish(result, output_format, lambda: as_text(result), lists_doubts=True, closing=closing)

@@ -8,8 +8,7 @@ import click
 
 from rbacgen.cli.members import members_option
 from rbacgen.cli.options import example, format_option, source_options, sources_option
-from rbacgen.errors import forbids_success
-from rbacgen.outputs.results.streams import emit, emit_json
+from rbacgen.cli.runner import finish
 
 if TYPE_CHECKING:
     from rbacgen.access.members import Members
@@ -50,9 +49,4 @@ def command(
     from rbacgen.sources.views import view
 
     found = describe(view(specs, options), who_or_role, namespace=namespace, groups=groups, members=members)
-    if output_format == "json":
-        emit_json(found.as_json())
-    else:
-        emit(description_text(found))
-    if forbids_success(found.doubts):
-        raise SystemExit(1)
+    finish(found, output_format, lambda: description_text(found))

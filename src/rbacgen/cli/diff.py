@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
-from rbacgen.outputs.results.streams import emit, emit_json, use_colour
+from rbacgen.cli.runner import finish
+from rbacgen.outputs.results.streams import use_colour
 
 if TYPE_CHECKING:
     from rbacgen.analyses.diff.difference import FailOn
@@ -78,10 +79,9 @@ def command(
     before, after = (rest if first is None else (first, *rest) for first, rest in ((old, olds), (new, news)))
     if not (before and after):
         raise click.UsageError(f"Missing argument '{'NEW' if before else 'OLD'}'.")
-    difference = compare(before, after, by, options, all_settings=all_settings, renamed=renamed)
-    if output_format == "json":
-        emit_json(difference.as_json(grouped=grouped))
-    else:
-        emit(as_markdown(difference) if output_format == "markdown" else as_text(difference, use_colour()))
-    if difference.fails(fail_on):
-        raise SystemExit(1)
+    found = compare(before, after, by, options, all_settings=all_settings, renamed=renamed, fail_on=fail_on)
+
+    def text() -> str:
+        return as_markdown(found) if output_format == "markdown" else as_text(found, use_colour())
+
+    finish(found, output_format, text, lists_doubts=True, grouped=grouped)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
-from rbacgen.outputs.results.streams import emit, emit_json, note, use_colour
+from rbacgen.cli.runner import finish
+from rbacgen.outputs.results.streams import use_colour
 
 if TYPE_CHECKING:
     from rbacgen.sources.source import Options
@@ -58,17 +60,12 @@ def command(
     from rbacgen.outputs.results.drift import drift_text
 
     report = check_drift(spec, live_specs, options, owned_by=owned_by, ignore=ignore)
-    if output_format == "json":
-        emit_json(report.as_json(grouped=grouped))
-    else:
-        emit(drift_text(report, use_colour()))
-    for cluster in report.clusters:
-        for error in cluster.errors:
-            note(f"error: {error}")
-    drifted = [each for each in report.clusters if each.difference]
+    drifted, closing = [each for each in report.clusters if each.difference], []
     if any(each.is_dump for each in drifted):
-        note("note: the commands go to kubectl's current context; check that it is the dump's cluster")
+        closing.append(
+            "note: the commands go to kubectl's current context; check that it is the dump's cluster"
+        )
     if drifted and spec == "-":
-        note("note: `rbacgen render -` needs the same manifests piped in again")
-    if report.exit_code:
-        raise SystemExit(report.exit_code)
+        closing.append("note: `rbacgen render -` needs the same manifests piped in again")
+    text = partial(drift_text, report, use_colour())
+    finish(report, output_format, text, lists_doubts=True, closing=closing, grouped=grouped)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
-from rbacgen.errors import forbids_success
-from rbacgen.outputs.results.streams import emit, emit_json
+from rbacgen.cli.runner import finish
 
 if TYPE_CHECKING:
     from rbacgen.sources.source import Options
@@ -24,9 +23,4 @@ def command(spec: str | None, options: Options, output_format: str) -> None:
     from rbacgen.outputs.results.gates import gates_in_words
 
     listing = list_gates(spec, options)
-    if output_format == "json":
-        emit_json(listing.as_json())
-    else:
-        emit(gates_in_words(listing))
-    if forbids_success(listing.doubts):
-        raise SystemExit(1)
+    finish(listing, output_format, lambda: gates_in_words(listing))

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import click
 
 from rbacgen.cli.options import SOURCE, example, source_options
-from rbacgen.errors import RbacgenError, forbids_success
-from rbacgen.outputs.results.streams import note
+from rbacgen.cli.runner import finish
+from rbacgen.errors import RbacgenError
 from rbacgen.support.text import counted, printable
 
 if TYPE_CHECKING:
@@ -43,15 +43,13 @@ def command(source: str, folder: str, renderings: tuple[str, ...], options: Opti
     from rbacgen.commands.import_ import import_sources
 
     imported = import_sources(source, folder, [_gate_and_source(each) for each in renderings], options)
-    for text in imported.notes:
-        note(f"note: {printable(text)}")
+    notes = [f"note: {text}" for text in imported.notes]
     sizes = f"{counted(imported.objects, 'object')} in {counted(len(imported.files), 'module')}"
     # `init` completes a project around a policy that is already there.
     is_usual = Path(folder) == Path("policy")
     step = "init" if is_usual else f"render {shlex.quote(f'py:{folder}')}"
-    note(printable(f"Wrote {sizes} to {folder}. Next: rbacgen {step}"))
-    if forbids_success(imported.doubts):
-        raise SystemExit(1)
+    notes.append(f"Wrote {sizes} to {folder}. Next: rbacgen {step}")
+    finish(imported, "text", str, closing=map(printable, notes))
 
 
 def _gate_and_source(text: str) -> tuple[str, str]:

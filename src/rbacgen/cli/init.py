@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from rbacgen.cli.options import SOURCE, example
-from rbacgen.errors import forbids_success, short_path
-from rbacgen.outputs.results.streams import emit, note
+from rbacgen.cli.runner import finish
+from rbacgen.errors import short_path
 from rbacgen.support.text import printable
 
 
@@ -33,16 +33,20 @@ def command(folder: Path, sources: tuple[str, ...], values: tuple[str, ...], pyt
     from rbacgen.commands.init import init
     from rbacgen.sources.source import Options
 
-    result = init(folder, Options(note=note, values=values), sources=sources, python=python)
-    emit("\n".join(f"created {printable(short_path(str(path)))}" for path in result.created))
-    for path in result.kept:
-        note(f"note: {printable(short_path(str(path)))} exists, and is unchanged")
+    result = init(folder, Options(values=values), sources=sources, python=python)
+    closing = [f"note: {short_path(str(path))} exists, and is unchanged" for path in result.kept]
     if result.sources:
-        tested = printable(", ".join(result.sources))
-        note(f"Commit these. `rbacgen check` or `pytest` now fails when the RBAC of {tested} changes.")
+        tested = ", ".join(result.sources)
+        closing.append(
+            f"Commit these. `rbacgen check` or `pytest` now fails when the RBAC of {tested} changes."
+        )
         if any(each.startswith("helm:") for each in result.sources):
-            note("Only a chart's booleans are varied. `rbacgen gates` lists the values that stay fixed.")
+            closing.append(
+                "Only a chart's booleans are varied. `rbacgen gates` lists the values that stay fixed."
+            )
     else:
-        note("Edit the policy. `rbacgen render` prints it, and `pytest` or `rbacgen check` tests it.")
-    if forbids_success(result.doubts):
-        raise SystemExit(1)
+        closing.append(
+            "Edit the policy. `rbacgen render` prints it, and `pytest` or `rbacgen check` tests it."
+        )
+    created = "\n".join(f"created {printable(short_path(str(path)))}" for path in result.created)
+    finish(result, "text", lambda: created, closing=map(printable, closing))

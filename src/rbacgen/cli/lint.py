@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rbacgen.cli.options import SOURCE, example, format_option, source_options, told_once
-from rbacgen.outputs.results.streams import emit, emit_json, use_colour
+from rbacgen.cli.options import SOURCE, example, format_option, source_options
+from rbacgen.cli.runner import finish
+from rbacgen.outputs.results.streams import emit, json_text, note, use_colour
 
 if TYPE_CHECKING:
     from rbacgen.analyses.lint.engine import Outcome
@@ -111,32 +113,30 @@ def command(
                 "--print-installer-role prints YAML in place of findings, so drop the flags for those."
             )
         emit(yaml_documents(installer_role(specs, who, options)))
+        note("note: this covers roles, bindings and accounts; add other objects, and Helm's release secrets")
         return
-    with told_once(options, output_format in ("text", "github", "markdown")) as (telling, listed):
-        outcome = lint_sources(specs, telling, installer=who, **choices)
-        listed += outcome.doubts
-    _write(outcome, output_format, show_waived)
-    if outcome.failed:
-        raise SystemExit(1)
+    outcome = lint_sources(specs, options, installer=who, **choices)
+    # Its JSON takes the same choice as its other formats, so it is written with them.
+    text = partial(_text, outcome, output_format, show_waived)
+    finish(outcome, "text", text, lists_doubts=output_format not in ("json", "sarif"))
 
 
-def _write(outcome: Outcome, output_format: str, show_waived: bool | None) -> None:
+def _text(outcome: Outcome, output_format: str, show_waived: bool | None) -> str:
     from rbacgen.outputs.results import lint as formats
 
     if output_format == "json":
-        emit_json(formats.as_json(outcome, show_waived))
-    elif output_format == "sarif":
+        return json_text(outcome.as_json() | formats.as_json(outcome, show_waived))
+    if output_format == "sarif":
         import json
         from importlib.metadata import version
 
         from rbacgen.outputs.results.sarif import as_sarif
 
-        emit(json.dumps(as_sarif(outcome, version("rbacgen"), show_waived), indent=2))
-    elif output_format == "github":
-        emit(formats.as_github(outcome, show_waived))
-    elif output_format == "markdown":
-        emit(formats.as_markdown(outcome, show_waived))
-    else:
-        from rbacgen.outputs.results.excerpts import Excerpts
+        return json.dumps(as_sarif(outcome, version("rbacgen"), show_waived), indent=2)
+    if output_format == "github":
+        return formats.as_github(outcome, show_waived)
+    if output_format == "markdown":
+        return formats.as_markdown(outcome, show_waived)
+    from rbacgen.outputs.results.excerpts import Excerpts
 
-        emit(formats.as_text(outcome, Excerpts(), use_colour(), show_waived))
+    return formats.as_text(outcome, Excerpts(), use_colour(), show_waived)

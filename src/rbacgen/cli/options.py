@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import functools
 import textwrap
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rbacgen.outputs.results.streams import note, streams_are_one
-
 if TYPE_CHECKING:
-    from rbacgen.errors import Diagnostic
-    from rbacgen.sources.source import Options
+    pass
 
 Command = Callable[..., Any]
 
@@ -80,30 +75,10 @@ def source_options(command: Command) -> Command:
             skip_invalid=skip_invalid,
             no_builtin=no_builtin,
             kubeconfig=kubeconfig,
-            note=functools.cache(note),  # A note that two sources bring is said once.
         )
         return command(options=options, **others)
 
     return functools.reduce(lambda decorated, flag: flag(decorated), reversed(_SOURCE_FLAGS), with_options)
-
-
-@contextmanager
-def told_once(options: Options, is_text: bool) -> Iterator[tuple[Options, list[Diagnostic]]]:
-    """For a text that lists its doubts. Those that are put in the list are not also told beside it."""
-    if not (is_text and streams_are_one()):
-        yield options, []
-        return
-    held: list[str] = []
-    listed: list[Diagnostic] = []
-    try:
-        yield replace(options, note=held.append), listed
-    finally:
-        shown: list[str] = []
-        for each in listed:
-            replace(options, note=shown.append).tell(each)
-        for text in held:
-            if text not in shown:
-                options.note(text)
 
 
 class _Input(click.Path):

@@ -8,7 +8,7 @@ import click
 
 from rbacgen.cli.given import given_flags
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
-from rbacgen.outputs.results.streams import emit
+from rbacgen.cli.runner import finish
 
 if TYPE_CHECKING:
     from rbacgen.sources.source import Options
@@ -84,11 +84,9 @@ def command(
         result = render_all(options, check=check)
     else:
         result = render(spec, Output(format=output_format, **flags), options, check=check)
-    if check:
-        from rbacgen.outputs.results.render import checked_as_text
+    if not check:
+        return finish(result, "text", lambda: result.text)
+    from rbacgen.outputs.results.render import checked_as_text
 
-        emit(checked_as_text(result, "rbacgen render --all" if all_outputs else "the same without --check"))
-    else:
-        emit(result.text)
-    if not result.passed:
-        raise SystemExit(1)
+    again = "rbacgen render --all" if all_outputs else "the same without --check"
+    return finish(result, "text", lambda: checked_as_text(result, again), lists_doubts=True)

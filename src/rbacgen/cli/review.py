@@ -8,8 +8,7 @@ import click
 
 from rbacgen.cli.members import members_option
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
-from rbacgen.errors import forbids_success
-from rbacgen.outputs.results.streams import emit, emit_json
+from rbacgen.cli.runner import finish
 
 if TYPE_CHECKING:
     from rbacgen.access.members import Members
@@ -34,9 +33,9 @@ def command(specs: tuple[str, ...], members: Members | None, options: Options, o
     from rbacgen.outputs.results.review import review_csv, review_text
 
     result = review(specs, options, members)
-    if output_format == "json":
-        emit_json(result.as_json())
-    else:
-        emit(review_csv(result) if output_format == "csv" else review_text(result))
-    if forbids_success(result.doubts):
-        raise SystemExit(1 if all(each.was_read for each in result.sources) else 2)
+    finish(
+        result,
+        output_format,
+        lambda: (review_csv if output_format == "csv" else review_text)(result),
+        lists_doubts=True,
+    )

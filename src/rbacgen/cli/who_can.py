@@ -8,8 +8,7 @@ import click
 
 from rbacgen.cli.members import members_option
 from rbacgen.cli.options import example, format_option, source_options, sources_option
-from rbacgen.errors import forbids_success
-from rbacgen.outputs.results.streams import emit, emit_json, note
+from rbacgen.cli.runner import finish
 from rbacgen.support.text import counted
 
 if TYPE_CHECKING:
@@ -72,12 +71,6 @@ def command(
         indirectly=indirectly,
         members=members,
     )
-    if output_format == "json":
-        emit_json(found.as_json())
-    else:
-        emit(holders_text(found))
-    if found.unlisted:
-        others = counted(found.unlisted, "more subject")
-        note(f"note: {others} may in some namespace, or for some names; --anywhere lists them")
-    if forbids_success(found.doubts):
-        raise SystemExit(1)
+    others = counted(found.unlisted, "more subject")
+    hint = f"note: {others} may in some namespace, or for some names; --anywhere lists them"
+    finish(found, output_format, lambda: holders_text(found), closing=[hint] if found.unlisted else [])

@@ -74,13 +74,13 @@ def audit(
         damage=tuple(
             Damage(r.name, r.damaged.count, (*r.damaged.first,)) for r in readers if r.damaged.count
         ),
-        source_doubts=view.doubts,
-        diagnostics=(
+        diagnostics=view.options.judged(
+            *view.diagnostics,
             *(doubt for reader in readers for doubt in doubts.reading_doubts(reader)),
             *doubts.provider_doubts(visibility, replay, chosen),
             *(doubts.provider_notes(visibility) if usages else ()),
             *(doubts.table_doubts(readers) if usages else ()),
-            *(doubts.apply_doubts(replay, usages[-1], "warning" if role else "note") if usages else ()),
+            *(doubts.apply_doubts(replay, usages[-1], "error" if role else "note") if usages else ()),
             *(doubts.parameter_doubts(usages[-1]) if usages else ()),
             *doubts.user_doubts(replay, chosen, view.options.default_namespace, effect),
         ),
@@ -119,7 +119,7 @@ def _with_shrunk(
         )
     rules = {subject: shrinker.rules_for(subject, bound) for subject, bound in bindings.items()}
     shrunk = replacement(view, role, holders, rules, idle)
-    return replace(findings, shrunk=shrunk, diagnostics=(*findings.diagnostics, *shrinker.doubts))
+    return replace(findings, shrunk=shrunk).noting(*view.options.judged(*shrinker.doubts))
 
 
 def _records(readers: Sequence[Reader]) -> Iterator[Record]:

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rbacgen.analyses.fixtures.outputs import comparisons, mended
-from rbacgen.analyses.fixtures.suite import Comparison, Suite, in_ci
-from rbacgen.analyses.lint import Finding, LintSettings
+from rbacgen.analyses.fixtures.suite import Comparison, Suite, in_ci, unpinned
+from rbacgen.analyses.lint import LintSettings
 from rbacgen.analyses.proofs import Verdict
-from rbacgen.commands.dead_rules import told_dead_rules
-from rbacgen.errors import Diagnostic, RbacgenError, forbids_success, short_path
+from rbacgen.commands.dead_rules import dead_rule_warnings
+from rbacgen.config.acceptances import unused_acceptances
+from rbacgen.errors import RbacgenError, short_path
+from rbacgen.result import Result
 from rbacgen.sources.source import Options
 from rbacgen.sources.views import View
 from rbacgen.support.progress import working
@@ -19,19 +21,16 @@ from rbacgen.support.text import one_or_more
 
 
 @dataclass(frozen=True)
-class Checked:
+class Checked(Result):
     """The result of `check`, which is true if it passed. The comparisons are from before any update."""
 
     comparisons: Sequence[Comparison]
     verdicts: Sequence[Verdict]
     updated: Sequence[Comparison] = ()
-    doubts: Sequence[Diagnostic] = ()
-    notes: Sequence[Diagnostic] = ()
     fails_in_ci: bool = False
     """Whether an update mended a failure where `CI` is set."""
     outputs: Sequence[Comparison] = ()
     """The files of the configuration's outputs."""
-    dead_rules: Sequence[Finding] = ()
 
     def __bool__(self) -> bool:
         return self.passed
@@ -46,10 +45,15 @@ class Checked:
         return [verdict for verdict in self.verdicts if not verdict.holds]
 
     @property
-    def passed(self) -> bool:
-        return not (self.stale or self.refuted or self.fails_in_ci or forbids_success(self.doubts))
+    def _is_negative(self) -> bool:
+        return bool(self.stale or self.refuted or self.fails_in_ci)
 
-    def as_json(self) -> dict[str, Any]:
+    @property
+    def _is_undecided(self) -> bool:
+        """Each expectation answers for the doubts that bear on it."""
+        return bool(self.comparisons or self.outputs) and unpinned(self.doubts)
+
+    def _report(self) -> dict[str, Any]:
         updated = {each.path for each in self.updated}
 
         def file(each: Comparison) -> dict[str, Any]:
@@ -61,8 +65,7 @@ class Checked:
             "fixtures": list(map(file, self.comparisons)),
             "outputs": list(map(file, self.outputs)),
             "expectations": [each.as_json() for each in self.verdicts],
-            "doubts": [each.as_json() for each in self.doubts],
-            "notes": [each.as_json() for each in self.notes],
+            "notes": [each.as_json() for each in self.diagnostics if not each.is_doubt],
         }
 
 
@@ -86,12 +89,10 @@ def check(
         updated += mended(plan, found) if update else []
     if updated and config.sources:
         # The source may be the chart that an output has just changed.
-        suite = Suite(config, options=options.quiet())
-    for warning in suite.warnings:
-        options.note(f"warning: {warning}")
+        suite = Suite(config, options=options)
     # Other people's manifests do not get to excuse themselves.
     settings = replace(LintSettings.of(config), ignore_waiver_annotations=True) if named else None
-    dead = told_dead_rules(View(suite.view.sources, suite.view.options.quiet()), options.note, settings)
+    dead = dead_rule_warnings(View(suite.view.sources, suite.view.options), settings)
     fixtures = [suite.compare(name) for name in suite.fixtures]
     verdicts = []
     with working("Proving the expectations", len(suite.expectations)) as advance:
@@ -99,20 +100,17 @@ def check(
             verdicts.append(suite.prove(expectation))
             advance(1)
     updated += suite.mend(fixtures) if update else []
-    notes = [each for each in suite.notes if not (update and each.code == "older-fixtures")]
-    said = dict.fromkeys([*suite.doubts, *notes, *(doubt for each in verdicts for doubt in each.doubts)])
-    for each in said:
-        if each not in suite.view.doubts:
-            options.tell(each)
+    said = [each for each in suite.diagnostics if not (update and each.code == "older-fixtures")]
+    said += (each for verdict in verdicts for each in verdict.diagnostics)
+    told = {each.object for each in said if each.code == "unknown-role"}
+    said += (each for each in suite.view.unknown_roles() if each.object not in told)
     return Checked(
         fixtures,
         verdicts,
         updated,
-        doubts=[each for each in said if each.is_doubt],
-        notes=[*suite.warnings, *(each for each in said if not each.is_doubt)],
         fails_in_ci=in_ci() and any(each.updatable for each in updated),
         outputs=outputs,
-        dead_rules=dead,
+        diagnostics=options.judged(*said, *dead, *unused_acceptances(config, said)),
     )
 
 

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
-from rbacgen.access.holdings import Holding, absent_roles, by_permission, find_holder, held_by
+from rbacgen.access.holdings import Holding, by_permission, find_holder, held_by
 from rbacgen.access.members import Members
 from rbacgen.catalogue import Catalogue
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.objects import Key
+from rbacgen.result import Result
 from rbacgen.sources.views import View
 from rbacgen.support.text import one_or_more
 
 MAX_LISTED_PERMISSIONS = 250_000
 
 
-class Description(NamedTuple):
+@dataclass(frozen=True)
+class Description(Result):
     holder: Key
     groups: Sequence[Key]
     """The groups whose permissions count as the holder's."""
@@ -25,9 +28,8 @@ class Description(NamedTuple):
     """The users in it, if it is a group and they are known."""
     held: Sequence[Holding]
     catalogue: Catalogue
-    doubts: Sequence[Diagnostic]
 
-    def as_json(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         """Where the list would be too long, a permission names one of `namespaceSets`, not a namespace."""
         sizes = [each.permissions.count() for each in self.held]
         if sum(sizes) > MAX_LISTED_PERMISSIONS:
@@ -51,7 +53,6 @@ class Description(NamedTuple):
             "members": list(map(str, self.members)),
             "permissions": permissions,
             "namespaceSets": list(shared),
-            "doubts": [doubt.as_json() for doubt in self.doubts],
         }
 
     def _listed(self, held: Iterable[Holding]) -> list[dict[str, Any]]:
@@ -68,21 +69,21 @@ def describe(
     members: Members | None = None,
 ) -> Description:
     """All that a subject or a role may do. `groups` and `members` add groups that the subject is in."""
-    table, members, groups = view.authorizer.table, members or Members(), one_or_more(groups)
+    table, groups = view.authorizer.table, one_or_more(groups)
+    said, members = (members or Members()).misspelt(table), view.members(members)
     holder = find_holder(view.authorizer, who_or_role, namespace, members.users, may_be_unbound=bool(groups))
     if holder.is_role and groups:
         raise RbacgenError(f"{holder} is a role, and is in no group", "Leave --as-group out.")
     subjects = () if holder.is_role else members.keys_of(holder, groups)
     asked = [holder, *members.groups_of(holder), *(Key("Group", "", name) for name in groups)]
     if subjects and not any(map(table.bindings_of, asked)):
-        view.options.tell(Diagnostic(f"no binding names {holder}", code="unbound-subject", severity="note"))
-    bound = table.bindings_in(subjects, ["", *table.namespaces(subjects)])
-    doubts = list(map(view.options.tell, absent_roles(each for each in bound if each.role not in view.rbac)))
+        said.append(Diagnostic(f"no binding names {holder}", code="unbound-subject", severity="note"))
+    said += view.unknown_roles(lambda each: each.subject in subjects)
     return Description(
         holder,
         [each for each in subjects if each != holder],
         members.users_in(holder),
         held_by(table, holder, subjects),
         view.catalogue,
-        (*view.doubts, *doubts, *map(view.options.tell, members.misspelt(table))),
+        diagnostics=view.options.judged(*view.diagnostics, *said),
     )

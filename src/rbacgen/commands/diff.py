@@ -11,7 +11,7 @@ from rbacgen.access.grants import Grants
 from rbacgen.access.privileges import BROAD_SUBJECTS
 from rbacgen.analyses.diff.changes import Changes
 from rbacgen.analyses.diff.comparison import Comparison, holder_counts, holders, not_told
-from rbacgen.analyses.diff.difference import Difference, Doubt, NewChain
+from rbacgen.analyses.diff.difference import Difference, FailOn, NewChain
 from rbacgen.analyses.diff.flags import flagged
 from rbacgen.analyses.diff.objects import ObjectComparison
 from rbacgen.commands.diff_sides import Sides
@@ -34,6 +34,7 @@ def compare(
     *,
     all_settings: bool = False,
     renamed: Iterable[str] | Mapping[str, str] = (),
+    fail_on: Sequence[FailOn] = (),
 ) -> Difference:
     """What going from `old` to `new` grants, revokes and changes. Each is a source, or a list of them.
 
@@ -50,11 +51,12 @@ def compare(
     cycles = [each for side in sides.views for each in side.aggregation_cycles][-1:] if is_changed else []
     if not (all_settings or difference) and sides.hides_settings:
         message, remedy = "one setting of the gates was compared", "To compare them all, add --all-settings."
-        sides.options.tell(Diagnostic(message, remedy, code="one-setting", severity="note"))
+        sides.notes.append(Diagnostic(message, remedy, code="one-setting", severity="note"))
     doubts = (*sides.doubts(), *difference.diagnostics, *cycles, *_fed_from_elsewhere(sides))
     difference = replace(
         difference,
-        doubts=list(map(Doubt.of, doubts)),
+        diagnostics=tuple(dict.fromkeys((*sides.notes, *doubts))),
+        fail_on=fail_on,
         releases=sides.upgrade,
         fixed=sides.fixed,
         unmatched=_unmatched(sides),
@@ -87,21 +89,21 @@ def _by_role(sides: Sides) -> Difference:
         difference,
         indirect=indirect.joined(not_told(whole.of_subjects(subjects), told)),
         holders=_holders(changes.holders | of_roles.holders, whole),
-        doubts=list(map(Doubt.of, _bound_to_unknown_roles(sides))),
+        diagnostics=list(_bound_to_unknown_roles(sides)),
     )
 
 
 def _by_subject(sides: Sides) -> Difference:
     whole = sides.layered
     for key, message in ObjectComparison(whole.old.rbac, whole.new.rbac, whole.space).breaking():
-        sides.options.tell(Diagnostic(message, object=str(key), code="role-ref", severity="warning"))
+        sides.notes.append(Diagnostic(message, object=str(key), code="role-ref", severity="warning"))
     changes = whole.of_subjects(_subjects(sides))
     indirect = whole.of_roles(role for role in _aggregated_roles(sides) if role in _USER_ROLES)
     doubts = list(_bound_to_unknown_roles(sides))
     if not changes and sides.shared_unread and sides.own.of_roles():
         # The nested RBAC is unchanged, but may bind a role that has changed.
         doubts += sides.shared_unread
-    return Difference(changes, indirect=indirect, doubts=list(map(Doubt.of, doubts)))
+    return Difference(changes, indirect=indirect, diagnostics=doubts)
 
 
 def _chains(sides: Sides, difference: Difference) -> list[NewChain]:
@@ -165,12 +167,7 @@ def _aggregated_roles(sides: Sides) -> set[Key]:
     own = {role.key for side in (sides.own.old, sides.own.new) for role in side.rbac.roles}
     edited = {role for role in own if not sides.own.is_same_role(role)}
     edited |= {each.object for each in ObjectComparison(sides.own.old.rbac, sides.own.new.rbac).changes()}
-    return (found & own) | {
-        role.key
-        for side in tables
-        for role in side.rbac.roles
-        if role.selectors and any(each.key in edited for each, _ in side.aggregation.feeders(role))
-    }
+    return (found & own).union(*(side.aggregation.fed_by(edited) for side in tables))
 
 
 def _built_in(sides: Sides) -> set[Key]:
@@ -229,7 +226,7 @@ def _bound_to_unknown_roles(sides: Sides) -> Iterator[Diagnostic]:
                 subject, namespace, role = key
                 place = f" in {namespace}" if namespace else ""
                 message = f"the {side} side binds it to {role}{place}, but lacks that role"
-                yield Diagnostic(message, object=str(subject), code="unknown-role", severity="warning")
+                yield Diagnostic(message, object=str(subject), code="unknown-role")
 
 
 def _fed_from_elsewhere(sides: Sides) -> Iterator[Diagnostic]:
@@ -245,4 +242,4 @@ def _fed_from_elsewhere(sides: Sides) -> Iterator[Diagnostic]:
             is_idle = not all(table.aggregation.selection.matching((each,)) for each in added)
             if is_idle and any(held for _, held in holders(table, [role.key])):
                 message = "the new side adds a selector that finds no role here, but may in a cluster"
-                yield Diagnostic(message, object=str(role.key), code="unknown-role", severity="warning")
+                yield Diagnostic(message, object=str(role.key), code="unknown-role")

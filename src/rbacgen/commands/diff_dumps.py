@@ -21,12 +21,11 @@ def across_releases(old: Source, new: Source, options: Options) -> tuple[Source,
     message = (
         "the dump's built-in roles are of one release, so those of each side's release stand in for them"
     )
-    options.tell(Diagnostic(message, code="bundled-roles", severity="note"))
     was, now = (
         replace(each, conditional=each.rbac.with_objects(_own(each)), holds_builtin=False)
         for each in (old, new)
     )
-    return was, now
+    return was, now.noting(Diagnostic(message, code="bundled-roles", severity="note"))
 
 
 def _stock_rules(dump: Source) -> list[object]:

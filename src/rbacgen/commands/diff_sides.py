@@ -52,6 +52,7 @@ class Sides:
         self._release_is_named = bool(options.release or any(spec.release for spec in specs))
 
         sources = load_all([*olds, *news], options, layered=layered or all_settings, together=len(specs) > 2)
+        self.notes = [each for source in sources for each in source.diagnostics if not each.is_doubt]
         self._unrendered: list[Diagnostic] = []
         self.fixed = sorted(
             {value for each in sources if all_settings for value in each.conditional.space.fixed}
@@ -72,7 +73,7 @@ class Sides:
             before = _renamed(before, renaming)
             for text in renaming.unused:
                 message = f"--map {text} matches nothing on the old side"
-                options.tell(Diagnostic(message, code="unused-map", severity="note"))
+                self.notes.append(Diagnostic(message, code="unused-map", severity="note"))
         is_one_source = _places(specs[: len(olds)]) == _places(specs[len(olds) :])
         are_gated = all(each.setting for each in (before, after))
         self.hides_settings = are_gated and not is_one_source and bool(after.conditional.space.gates)
@@ -86,6 +87,7 @@ class Sides:
             from rbacgen.commands.diff_dumps import across_releases
 
             before, after = across_releases(before, after, options)
+            self.notes += (each for each in after.diagnostics if not each.is_doubt)
         # Manifests have no release of their own, and the layers beneath the two must not differ for that.
         self.old = replace(before, release=before.release or after.release)
         self.new = replace(after, release=after.release or before.release)
@@ -190,22 +192,20 @@ class Sides:
         found = [
             *_unread("old", self.old, self.new),
             *_unread("new", self.new, self.old),
-            *self._unknown_releases(),
+            *self.options.judged(*self._unknown_releases()),
             *self._unrendered,
             *self._memberships,
         ]
         untold = (side.conditional.space for side in (self.old, self.new) if not side.doubts)
         if self.all_settings and not all(space.exhaustive for space in untold):
             message = "there are too many options to render every combination, so they were sampled"
-            found.append(Diagnostic(message, code="sampled", severity="warning"))
+            found.append(Diagnostic(message, code="sampled-chart"))
         once = {(_identity(each), each.message): each for each in found}
         return list(once.values())
 
     def _unknown_releases(self) -> Iterator[Diagnostic]:
         for source in (self.old, self.new):
-            asked = self._release_is_named or self.upgrade
-            told = [each for each in source.doubts if each.code == "unknown-release"]
-            yield from (each._replace(severity="error") if asked else each for each in told)
+            yield from (each for each in source.doubts if each.code == "unknown-release")
             if (
                 source.holds_builtin
                 or (self.options.no_builtin and not self.upgrade)
@@ -216,7 +216,7 @@ class Sides:
             # A policy's own history may go further back than the bundled data.
             is_past = source.policy and source.release < builtin_policy().releases[0]
             if not is_past or _leans_on_bootstrap(source.rbac):
-                yield doubt._replace(severity="error" if asked else "warning")
+                yield doubt
 
 
 def _places(specs: Sequence[Spec]) -> list[tuple[str, str, str]]:
@@ -241,9 +241,7 @@ def _changed_memberships(olds: Sequence[Source], news: Sequence[Source]) -> list
     message = "it says who is in a group, and that differs between the sides"
     remedy = "Review it by hand. To see what a group may do, run: rbacgen describe Group/NAME"
     changed = {each.key: each.origin for each in was ^ now}
-    return [
-        Diagnostic(message, remedy, at, str(key), "group-members", "warning") for key, at in changed.items()
-    ]
+    return [Diagnostic(message, remedy, at, str(key), "group-members") for key, at in changed.items()]
 
 
 def _beyond(some: Iterable[Diagnostic], others: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
@@ -251,7 +249,7 @@ def _beyond(some: Iterable[Diagnostic], others: Iterable[Diagnostic]) -> Iterato
     for each in some:
         left[each.digest] -= 1
         if left[each.digest] < 0:
-            yield each
+            yield each._replace(accepted="")
 
 
 def _as_one(sources: Sequence[Source], options: Options) -> Source:
@@ -275,14 +273,11 @@ def _leans_on_bootstrap(rbac: Rbac) -> bool:
 
 
 def _unread(side: str, source: Source, other: Source) -> Iterator[Diagnostic]:
-    for name in sorted({problem.object or source.name for problem in source.problems}):
-        message = f"the {side} side has a version that was skipped"
-        yield Diagnostic(message, object=name, code="skipped-object", severity="warning")
     theirs = set(map(_identity, other.doubts))
     for each in source.doubts:
         if each.digest:
             # What is the same on both sides hides no change.
             if _identity(each) not in theirs:
-                yield each._replace(message=f"on the {side} side, {each.message}")
-        elif each.code not in ("skipped-object", "unknown-release"):
-            yield each
+                yield each._replace(message=f"on the {side} side, {each.message}", accepted="")
+        elif each.code != "unknown-release":
+            yield each._replace(accepted="")

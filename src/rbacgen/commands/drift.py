@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rbacgen.analyses.diff.difference import Difference, Doubt
+from rbacgen.analyses.diff.difference import Difference
 from rbacgen.analyses.diff.flags import flagged
 from rbacgen.analyses.drift import find_drift, remedies
 from rbacgen.analyses.drift.loading import Loader, Sides
 from rbacgen.analyses.drift.ownership import Ownership, checked_pattern, parse_labels
-from rbacgen.errors import Diagnostic, RbacgenError, forbids_success
+from rbacgen.errors import Diagnostic, RbacgenError
+from rbacgen.result import Result
 from rbacgen.sources.source import Options
 from rbacgen.support.text import one_or_more
 
@@ -35,11 +36,16 @@ class ClusterDrift:
 
     @property
     def doubts(self) -> list[Diagnostic]:
-        return self.difference.diagnostics
+        return self.difference.doubts
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        """The doubts, and what bears on the policy's access and is no drift."""
+        return [each for each in self.difference.diagnostics if each.severity != "note" and not each.accepted]
 
     @property
     def exit_code(self) -> int:
-        return 2 if self.errors else int(bool(self.difference) or forbids_success(self.doubts))
+        return 2 if self.errors else self.difference.exit_code
 
     @property
     def status(self) -> str:
@@ -50,25 +56,24 @@ class ClusterDrift:
     def as_json(self, *, grouped: bool = False) -> dict[str, Any]:
         report = self.difference.as_json(grouped=grouped)
         report["doubts"] += [each.as_json() for each in self.errors]
-        return report | {"remedies": list(self.remedies), "warnings": [each.message for each in self.doubts]}
+        return report | {
+            "remedies": list(self.remedies),
+            "warnings": [each.message for each in self.warnings],
+        }
 
 
-@dataclass(frozen=True, slots=True)
-class DriftReport:
+@dataclass(frozen=True)
+class DriftReport(Result):
     clusters: Sequence[ClusterDrift]
     not_examined: str | None = None
     """What only `--owned-by` looks at, in one line."""
-
-    @property
-    def doubts(self) -> list[Diagnostic]:
-        return [doubt for each in self.clusters for doubt in (*each.doubts, *each.errors)]
 
     @property
     def exit_code(self) -> int:
         """2 if a cluster could not be read, else 1 if one has drifted or cannot be judged."""
         return max(each.exit_code for each in self.clusters)
 
-    def as_json(self, *, grouped: bool = False) -> dict[str, Any]:
+    def _report(self, *, grouped: bool = False) -> dict[str, Any]:
         """The lists hold all the clusters' entries. With several, each entry names its own in `live`."""
         report: dict[str, Any] = {}
         summaries = []
@@ -117,7 +122,8 @@ def check_drift(
             )
         else:
             clusters.append(_judged(sides, owners, ignored, ownership, options))
-    return DriftReport(clusters, None if ownership else NOT_EXAMINED)
+    said = [each for cluster in clusters for each in (*cluster.difference.diagnostics, *cluster.errors)]
+    return DriftReport(clusters, None if ownership else NOT_EXAMINED, diagnostics=said)
 
 
 def _judged(
@@ -134,11 +140,8 @@ def _judged(
         ignore=ignored,
         stock=sides.stock,
     )
-    doubts = [*sides.warnings(ownership), *drift.diagnostics]
-    for doubt in doubts:
-        # Their messages name the object already.
-        options.tell(doubt._replace(object=""))
-    difference = replace(drift.difference, doubts=[Doubt.of(each) for each in (*sides.unread, *doubts)])
+    said = options.judged(*sides.diagnostics, *sides.warnings(ownership), *drift.diagnostics)
+    difference = replace(drift.difference, diagnostics=said)
     return ClusterDrift(
         live.name,
         flagged(difference, live.release or declared.release),

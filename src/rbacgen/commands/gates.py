@@ -2,40 +2,42 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from rbacgen.analyses.diff.gate_effects import GateStatus, gate_statuses
-from rbacgen.errors import Diagnostic, RbacgenError
+from rbacgen.errors import RbacgenError
 from rbacgen.model.conditions import ALWAYS, Condition
 from rbacgen.model.release import Release
+from rbacgen.result import Result
 from rbacgen.sources.loading import load
 from rbacgen.sources.source import Options
 
 
-class GateListing(NamedTuple):
+@dataclass(frozen=True)
+class GateListing(Result):
     release: Release | None
     gates: list[GateStatus]
     fixed: tuple[str, ...] = ()
     """The values that a chart's RBAC templates read, and that were not varied."""
     exhaustive: bool = True
-    doubts: tuple[Diagnostic, ...] = ()
     is_chart: bool = False
     constraint: Condition = ALWAYS
     """What a setting must meet for the chart to accept it."""
 
-    def as_json(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         return {
             "release": self.release and str(self.release),
             "gates": [each.as_json() for each in self.gates],
             "fixed": list(self.fixed),
             "constraint": None if self.constraint is ALWAYS else str(self.constraint),
             "exhaustive": self.exhaustive,
-            "doubts": [each.as_json() for each in self.doubts],
         }
 
 
 def list_gates(spec: str | None = None, options: Options | None = None) -> GateListing:
     """Each gate of a policy or a chart, with what flipping it changes."""
+    options = options or Options()
     source = load(spec, options)
     if source.setting is None:
         raise RbacgenError(
@@ -44,9 +46,12 @@ def list_gates(spec: str | None = None, options: Options | None = None) -> GateL
         )
     statuses = gate_statuses(source.conditional, source.setting)
     space = source.conditional.space
-    listing = GateListing(source.release, statuses, (), space.exhaustive, source.doubts)
-    return (
-        listing._replace(fixed=space.fixed, is_chart=True, constraint=space.constraint)
-        if not source.policy
-        else listing
+    return GateListing(
+        source.release,
+        statuses,
+        space.fixed,
+        space.exhaustive,
+        not source.policy,
+        space.constraint,
+        diagnostics=options.judged(*source.diagnostics),
     )

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from rbacgen.errors import Diagnostic
 from rbacgen.outputs.importer import import_policy, write_package
+from rbacgen.result import Result
 from rbacgen.sources.loading import load_all
 from rbacgen.sources.source import Options
 
 
-class ImportResult(NamedTuple):
+@dataclass(frozen=True)
+class ImportResult(Result):
     files: dict[str, str]
     """The text of each module that was written, by file name."""
     objects: int
     notes: tuple[str, ...]
-    doubts: tuple[Diagnostic, ...]
-    """What was not read of the sources, and so is not in the policy."""
 
 
 def import_sources(
@@ -30,7 +30,9 @@ def import_sources(
     gates = [gate for gate, _ in renderings]
     imported = import_policy(base, list(zip(gates, others, strict=True)))
     write_package(Path(folder), imported.files)
+    said = [each for source in (base, *others) for each in source.diagnostics]
     if any(each.problems for each in (base, *others)):
         advice = "For a kustomize base, import what `kustomize build` makes of an overlay."
-        options.note(f"warning: the skipped objects are missing from the policy. {advice}")
-    return ImportResult(*imported, tuple(dict.fromkeys(d for each in (base, *others) for d in each.doubts)))
+        message = "the skipped objects are missing from the policy"
+        said.append(Diagnostic(message, advice, code="not-imported", severity="warning"))
+    return ImportResult(*imported, diagnostics=options.judged(*said))

@@ -28,7 +28,4 @@ def init(
     if named and python:
         raise RbacgenError("-f and --python start different projects", "Leave one of them out.")
     options = options or Options()
-    result = start_project(Path(folder), named, python=python, values=options.values)
-    for each in result.notes:
-        options.tell(each)
-    return result
+    return start_project(Path(folder), named, python=python, values=options.values)

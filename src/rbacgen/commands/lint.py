@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from rbacgen.analyses.lint.baseline import Baseline
@@ -55,12 +54,12 @@ def lint_sources(
     shown = printable(short_path(str(path)))
     if update_baseline:
         Baseline.of(outcome.unwaived).write(path)
-        options.note(f"Wrote {counted(len(outcome.unwaived), 'finding')} to {shown}.")
-        return replace(outcome, findings=[])
+        message = f"wrote {counted(len(outcome.unwaived), 'finding')} to {shown}"
+        return replace(outcome.noting(Diagnostic(message, code="baseline", severity="note")), findings=[])
     if gone := settings.baseline.gone(outcome.unwaived):
         entries = counted(gone, "entry", "entries")
         message = f"nothing here matches {entries} of {shown}; --update-baseline drops what is fixed"
-        options.tell(Diagnostic(message, code="outdated-baseline", severity="note"))
+        return outcome.noting(Diagnostic(message, code="outdated-baseline", severity="note"))
     return outcome
 
 
@@ -80,12 +79,8 @@ def load_installer(
 def installer_role(specs: Iterable[str] | str, installer: Installer, options: Options | None = None) -> Rbac:
     """The smallest roles, with their bindings, that let the installer apply the sources."""
     seen = view(specs, options)
-    if unread := [doubt for doubt in seen.doubts if doubt.severity == "error"]:
-        raise RbacgenError.of(unread)
-    message = (
-        "this covers the roles, bindings and accounts; add the other objects, and Helm's release secrets"
-    )
-    seen.options.tell(Diagnostic(message, code="installer-role-scope", severity="note"))
+    if seen.doubts:
+        raise RbacgenError.of(seen.doubts)
     context = LintContext(seen, Waivers(seen, LintSettings()), Rbac())
     return installer_rbac(Install(context, replace(installer, groups=())))
 
@@ -100,6 +95,5 @@ def _view(specs: Iterable[str] | str, catalogue: str | None, options: Options) -
     from rbacgen.sources.cluster import fetch
 
     snapshot = fetch(context or None, options.kubeconfig)
-    discover = partial(snapshot.catalogue, options.tell)
-    discovery = Source(snapshot.name, Rbac(), release=snapshot.release, discover=discover)
+    discovery = Source(snapshot.name, Rbac(), release=snapshot.release, discover=snapshot.catalogue)
     return View([*seen.sources, discovery], seen.options)

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rbacgen.access.authorizer import Grant, Identity
-from rbacgen.access.grants import BoundSubject
-from rbacgen.access.holdings import absent_roles, access_in, allowing_in_part
+from rbacgen.access.grants import BoundSubject, scopes_of
+from rbacgen.access.holdings import access_in, allowing_in_part
 from rbacgen.access.members import Members
 from rbacgen.access.questions import Question, interpret, release_notes
 from rbacgen.errors import Diagnostic, RbacgenError
-from rbacgen.model.objects import Key, Rule
+from rbacgen.model.objects import Key, Rule, user_key
 from rbacgen.model.origin import Origin
+from rbacgen.result import Result
 from rbacgen.sources.views import View
 
 if TYPE_CHECKING:
     from rbacgen.access.escalation import Chain
 
 
-class Answer(NamedTuple):
+@dataclass(frozen=True)
+class Answer(Result):
     allowed: bool
     question: Question
     identity: Identity
@@ -29,12 +32,19 @@ class Answer(NamedTuple):
     near_misses: Sequence[str]
     chain: Chain | None
     """How it is reached, if it is only allowed indirectly."""
-    doubts: Sequence[Diagnostic]
 
     def __bool__(self) -> bool:
         return self.allowed
 
-    def as_json(self) -> dict[str, Any]:
+    @property
+    def _is_negative(self) -> bool:
+        return not self.allowed
+
+    @property
+    def _is_undecided(self) -> bool:
+        return _could_change(self.doubts, [self.allowed])
+
+    def _report(self) -> dict[str, Any]:
         return {
             "allowed": self.allowed,
             **self.identity._asdict(),
@@ -42,16 +52,24 @@ class Answer(NamedTuple):
             "grant": self.grant and self.grant.as_json(),
             "nearMisses": self.near_misses,
             "chain": self.chain and self.chain.as_json(),
-            "doubts": [doubt.as_json() for doubt in self.doubts],
         }
 
 
-class Answers(NamedTuple):
+@dataclass(frozen=True)
+class Answers(Result):
     answers: Sequence[bool]
-    doubts: Sequence[Diagnostic]
 
-    def as_json(self) -> dict[str, Any]:
-        return {"answers": self.answers, "doubts": [doubt.as_json() for doubt in self.doubts]}
+    @property
+    def _is_undecided(self) -> bool:
+        return _could_change(self.doubts, self.answers)
+
+    def _report(self) -> dict[str, Any]:
+        return {"answers": self.answers}
+
+
+def _could_change(doubts: Sequence[Diagnostic], answers: Sequence[bool]) -> bool:
+    """RBAC only allows, so more of it leaves a yes as it is."""
+    return any(not (each.only_adds and all(answers)) for each in doubts)
 
 
 class Holder(NamedTuple):
@@ -74,7 +92,8 @@ class Holder(NamedTuple):
         }
 
 
-class Holders(NamedTuple):
+@dataclass(frozen=True)
+class Holders(Result):
     question: Question | None
     """None where it asks for any access in `namespace`."""
     namespace: str
@@ -83,13 +102,12 @@ class Holders(NamedTuple):
     """Those who may only indirectly, each with a shortest chain. A member has the chain of a group."""
     unlisted: int
     """How many more subjects may in some namespace, or for some names."""
-    doubts: Sequence[Diagnostic]
 
     @property
     def subjects(self) -> list[Key]:
         return sorted({*(each.subject for each in self.holders), *(subject for subject, _ in self.chains)})
 
-    def as_json(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         anything = dict.fromkeys(("group", "resource", "name", "url")) | {
             "verb": "",
             "namespace": self.namespace,
@@ -99,7 +117,6 @@ class Holders(NamedTuple):
             "subjects": list(map(str, self.subjects)),
             "grants": [each.as_json() for each in self.holders],
             "chains": [{**chain.as_json(), "subject": str(subject)} for subject, chain in self.chains],
-            "doubts": [doubt.as_json() for doubt in self.doubts],
         }
 
 
@@ -117,20 +134,28 @@ def can_i(
 ) -> Answer:
     """Whether a user may make a request, and why. `indirectly` also counts a chain of steps."""
     identity = Identity.authenticated(user, groups)
+    if joined := [each.name for each in view.members().groups_of(user_key(user))]:
+        identity = identity._replace(groups=tuple(dict.fromkeys((*joined, *identity.groups))))
     question = _question(view, verb, resource, name, namespace, subresource)
     allowed, grant = view.authorizer.decide(identity, question.request)
-    chain, doubts = None, view.doubts
+    chain, acting = None, set(identity.keys)
     if indirectly and not allowed:
         from rbacgen.access.escalation import Goal
         from rbacgen.sources.reach import escalation_graph
 
         graph = escalation_graph(view, all_settings=False)
         reached = graph.reached_from(identity)
-        if not (chain := reached.chain(Goal.of(question.request))):
-            acting = {*identity.keys, *reached.subjects}
-            doubts = (*doubts, *_unknown_roles(view, lambda each: each.subject in acting))
-    misses = [] if allowed or chain else view.near_misses(identity, question.request)
-    return Answer(allowed or chain is not None, question, identity, grant, misses, chain, doubts)
+        chain = reached.chain(Goal.of(question.request))
+        acting.update(reached.subjects)
+    if allowed or chain:
+        return Answer(True, question, identity, grant, [], chain, diagnostics=view.diagnostics)
+    scopes = scopes_of(question.request)
+    unknown = view.unknown_roles(lambda e: e.subject in acting and (indirectly or e.namespace in scopes))
+    misses, said = (
+        view.near_misses(identity, question.request),
+        view.options.judged(*view.diagnostics, *unknown),
+    )
+    return Answer(False, question, identity, None, misses, None, diagnostics=said)
 
 
 def can_i_batch(view: View, reviews: str | Path) -> Answers:
@@ -141,7 +166,16 @@ def can_i_batch(view: View, reviews: str | Path) -> Answers:
     name = STDIN_NAME if reviews == "-" else str(reviews)
     text = decode(read_stream(stdin(), name) if reviews == "-" else read_bytes(Path(reviews)))
     allows = view.authorizer.allows
-    return Answers([allows(identity, request) for identity, request in read_reviews(text, name)], view.doubts)
+    asked = list(read_reviews(text, name))
+    answers = [allows(identity, request) for identity, request in asked]
+    unknown = view.unknown_roles()
+    if unknown:
+        refused = (each for each, allowed in zip(asked, answers, strict=True) if not allowed)
+        places = {
+            (key, scope) for who, request in refused for key in who.keys for scope in scopes_of(request)
+        }
+        unknown = view.unknown_roles(lambda each: (each.subject, each.namespace) in places)
+    return Answers(answers, diagnostics=view.options.judged(*view.diagnostics, *unknown))
 
 
 def who_can(
@@ -160,7 +194,7 @@ def who_can(
 
     `anywhere` adds those who may in some namespace, or for some names.
     """
-    table, members = view.authorizer.table, members or Members()
+    table, given, members = view.authorizer.table, members or Members(), view.members(members)
     if verb or resource:
         question = _question(view, verb, resource, name, namespace, subresource)
         found = list(table.allowing(question.request))
@@ -178,16 +212,9 @@ def who_can(
     chains = _chains(view, question, namespace, anywhere, direct, members) if indirectly else []
     unlisted = {bound.subject for bound, _ in others} - direct - {subject for subject, _ in chains}
     place = question.request.namespace if question else namespace
-    unknown = _unknown_roles(view, lambda each: anywhere or indirectly or each.namespace in ("", place))
-    doubts = (*view.doubts, *unknown, *map(view.options.tell, members.misspelt(table)))
-    return Holders(question, namespace, holders, chains, len(unlisted), doubts)
-
-
-def _unknown_roles(view: View, counts: Callable[[BoundSubject], bool]) -> list[Diagnostic]:
-    """In a whole cluster, a role that is not there grants nothing."""
-    is_whole = any(source.holds_builtin for source in view.sources)
-    dangling = () if is_whole else filter(counts, view.authorizer.table.dangling)
-    return list(map(view.options.tell, absent_roles(dangling)))
+    unknown = view.unknown_roles(lambda each: anywhere or indirectly or each.namespace in ("", place))
+    said = view.options.judged(*view.diagnostics, *unknown, *given.misspelt(table))
+    return Holders(question, namespace, holders, chains, len(unlisted), diagnostics=said)
 
 
 def _question(view: View, verb: str, resource: str, name: str, namespace: str, subresource: str) -> Question:

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from rbacgen.commands.dead_rules import told_dead_rules
-from rbacgen.errors import Diagnostic, RbacgenError, forbids_success, short_path
+from rbacgen.commands.dead_rules import dead_rule_warnings
+from rbacgen.errors import Diagnostic, RbacgenError, short_path
 from rbacgen.outputs.render.generated import Plan
 from rbacgen.outputs.shipping.output import Output, configured_outputs
 from rbacgen.outputs.shipping.rendering import Rendering, configured_plans, rendering
+from rbacgen.result import Result
 from rbacgen.sources.loading import load
 from rbacgen.sources.source import Options
 from rbacgen.sources.views import View
 
 if TYPE_CHECKING:
     from rbacgen.analyses.fixtures.comparison import Comparison
-    from rbacgen.analyses.lint import Finding
 
 
-class Rendered(NamedTuple):
+@dataclass(frozen=True)
+class Rendered(Result):
     """The result of `render`."""
 
     text: str = ""
@@ -30,14 +32,10 @@ class Rendered(NamedTuple):
     removed: Sequence[Path] = ()
     stale: Sequence[Comparison] = ()
     """With `check`: the files that writing would change."""
-    doubts: Sequence[Diagnostic] = ()
-    """What was not read, so that the output lacks it."""
-    notes: Sequence[Diagnostic] = ()
-    dead_rules: Sequence[Finding] = ()
 
     @property
-    def passed(self) -> bool:
-        return not (self.stale or forbids_success(self.doubts))
+    def _is_negative(self) -> bool:
+        return bool(self.stale)
 
 
 def render(
@@ -64,31 +62,33 @@ def render_all(options: Options | None = None, *, check: bool = False) -> Render
         raise RbacgenError("the configuration has no outputs to check", remedy)
     if not outputs:
         note = Diagnostic("the configuration lists no [[output]]", code="no-outputs", severity="note")
-        return Rendered(notes=[options.tell(note)])
+        return Rendered(diagnostics=[note])
     return _carried_out([made for _, made, _ in configured_plans(outputs)], options, check)
 
 
 def _carried_out(renderings: Sequence[Rendering], options: Options, check: bool) -> Rendered:
     sources = dict.fromkeys(each.source for each in renderings)
-    dead = [each for source in sources for each in told_dead_rules(View([source], options), options.note)]
+    notes = [
+        each
+        for source in sources
+        for each in (*source.diagnostics, *dead_rule_warnings(View([source], options)))
+    ]
     plans = [each.content for each in renderings if isinstance(each.content, Plan)]
     result = Rendered(
         "".join(each.content for each in renderings if isinstance(each.content, str)),
         [plan.folder / name for plan in plans for name in plan.files],
-        doubts=list(dict.fromkeys(doubt for source in sources for doubt in source.doubts)),
-        dead_rules=dead,
     )
-    notes = [note for each in renderings for note in each.notes]
+    notes += [note for each in renderings for note in each.notes]
     if check:
         from rbacgen.analyses.fixtures.outputs import comparisons
 
         found = (each for plan in plans for each in comparisons(plan))
-        result = result._replace(stale=[each for each in found if each.status != "ok"])
+        result = replace(result, stale=[each for each in found if each.status != "ok"])
     else:
         for plan in plans:
             plan.check_way()
-        result = result._replace(removed=[path for plan in plans for path in plan.write()])
+        result = replace(result, removed=[path for plan in plans for path in plan.write()])
         for path in result.removed:
             message = f"removed {short_path(str(path))}, as no object belongs in that file now"
             notes.append(Diagnostic(message, code="file-removed", severity="note"))
-    return result._replace(notes=[options.tell(each) for each in notes])
+    return result.noting(*options.judged(*notes))

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple
 
 from rbacgen.access.escalation import ADMIN, Chain
 from rbacgen.access.grants import EVERYTHING, BoundSubject
-from rbacgen.access.holdings import absent_role
 from rbacgen.access.members import Members
 from rbacgen.access.privileges import privilege_names, scope_of
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.objects import ACCOUNTS, AUTHENTICATED, MASTERS_GROUP, UNAUTHENTICATED, Binding, Key
 from rbacgen.model.permission_set import PermissionSet
+from rbacgen.result import Result
 from rbacgen.sources.loading import default_specs
 from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.source import Options
@@ -54,11 +55,16 @@ class ReviewRow(NamedTuple):
 class SourceReview(NamedTuple):
     source: str
     rows: Sequence[ReviewRow]
-    doubts: Sequence[Diagnostic]
+    diagnostics: Sequence[Diagnostic]
     was_read: bool = True
 
+    @property
+    def doubts(self) -> list[Diagnostic]:
+        return Result(diagnostics=self.diagnostics).doubts
 
-class Review(NamedTuple):
+
+@dataclass(frozen=True)
+class Review(Result):
     date: datetime
     sources: Sequence[SourceReview]
 
@@ -67,14 +73,15 @@ class Review(NamedTuple):
         return [row for each in self.sources for row in each.rows]
 
     @property
-    def doubts(self) -> list[Diagnostic]:
-        return [doubt for each in self.sources for doubt in each.doubts]
+    def exit_code(self) -> int:
+        """2 if a whole source could not be read."""
+        return super().exit_code if all(each.was_read for each in self.sources) else 2
 
     @property
     def dated(self) -> str:
         return f"{self.date:%Y-%m-%dT%H:%M:%SZ}"
 
-    def as_json(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         doubts = [doubt.as_json() | {"source": each.source} for each in self.sources for doubt in each.doubts]
         return {
             "date": self.dated,
@@ -97,13 +104,14 @@ def review(
         except RbacgenError as error:
             if len(listed) == 1:
                 raise
-            doubts = [options.tell(each._replace(code="unread-source")) for each in error.problems]
+            doubts = [each._replace(code="unread-source") for each in error.problems]
             reviews.append(SourceReview(spec, (), doubts, was_read=False))
-    return Review(datetime.now(UTC), reviews)
+    return Review(datetime.now(UTC), reviews, diagnostics=[s for each in reviews for s in each.diagnostics])
 
 
 def _of_source(name: str, seen: View, members: Members) -> SourceReview:
     table = seen.authorizer.table
+    misspelt, members = members.misspelt(table), seen.members(members)
     to_admin = escalation_graph(seen, all_settings=False).reaching(ADMIN)
     of_subjects = {subject: to_admin.chain(subject) for subject in to_admin.subjects}
     of_members = to_admin.chains(members.identities)
@@ -114,9 +122,7 @@ def _of_source(name: str, seen: View, members: Members) -> SourceReview:
 
     @cache
     def is_changed(role: Key) -> bool:
-        return role in seen.own or any(
-            each.role and each.role.key in seen.own for each in table.of_role(role)
-        )
+        return bool(table.added_to(role, list(table.of_role(role))))
 
     def rows(bound: BoundSubject) -> Iterator[ReviewRow]:
         key = bound.binding.key
@@ -131,7 +137,9 @@ def _of_source(name: str, seen: View, members: Members) -> SourceReview:
             yield ReviewRow(name, subject, via, bound.namespace, bound.role, key, held, chain)
 
     # The bootstrap policy beneath is the same in every review, except where the source adds to its roles.
-    relevant = [each for each in table.bound if each.binding.key in seen.own or is_changed(each.role)]
+    relevant = [
+        each for each in table.bound if seen.is_whole or not each.origin.is_builtin or is_changed(each.role)
+    ]
     found = [row for bound in relevant for row in rows(bound)]
     if not any(each.subject == MASTERS_GROUP and not each.namespace for each in relevant):
         everything = privileges(EVERYTHING, "cluster")
@@ -139,31 +147,8 @@ def _of_source(name: str, seen: View, members: Members) -> SourceReview:
             ReviewRow(name, user, MASTERS_GROUP, "", None, None, everything)
             for user in members.users_in(MASTERS_GROUP)
         )
-    absent = sorted({each.role for each in relevant if each.role not in seen.rbac})
-    doubts = [
-        seen.options.tell(absent_role(role, [each.binding.key for each in table.by_role[role]]))
-        for role in absent
-    ]
-    doubts += map(seen.options.tell, (*_left_out_of_a_dump(name, seen), *members.misspelt(table)))
     found.sort(key=lambda row: (row.subject, row.namespace, str(row.binding), str(row.via)))
-    return SourceReview(name, found, (*seen.doubts, *doubts))
-
-
-def _left_out_of_a_dump(name: str, seen: View) -> Iterator[Diagnostic]:
-    """Every cluster has bindings of both kinds, some of them in kube-system."""
-    is_of_a_cluster = all(
-        Key("ClusterRole", "", role) in seen.own for role in ("cluster-admin", "system:node")
-    )
-    if is_of_a_cluster and not any(each.live or each.policy for each in seen.sources):
-        namespaces = {binding.namespace for binding in seen.own.bindings}
-        for namespace, bindings in (
-            ("", "ClusterRoleBinding"),
-            ("kube-system", "RoleBinding of kube-system"),
-        ):
-            if namespace not in namespaces:
-                message = f"{name} has a cluster's built-in roles and no {bindings}, so it may lack others"
-                remedy = "Dump the roles and the bindings of both kinds, with -A."
-                yield Diagnostic(message, remedy, code="partial-dump", severity="warning")
+    return SourceReview(name, found, seen.options.judged(*seen.diagnostics, *seen.unknown_roles(), *misspelt))
 
 
 def _is_implicit(group: Key) -> bool:

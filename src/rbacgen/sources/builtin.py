@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib import import_module
 
@@ -29,12 +28,14 @@ def builtin_rbac() -> Rbac:
     return builtin_policy().conditional.with_origins(as_builtin)
 
 
-def builtin_release(release: Release | None, note: Callable[[str], None] | None = None) -> Release:
+def builtin_release(release: Release | None) -> Release:
     """The bundled release that stands in for one."""
     first, last = builtin_policy().releases[0], builtin_policy().releases[-1]
-    if note and (unknown := unknown_release(release)):
-        note(f"note: {unknown.message}")
     return DEFAULT_RELEASE if release is None else max(first, min(release, last))
+
+
+def release_doubts(release: Release | None) -> tuple[Diagnostic, ...]:
+    return (doubt,) if (doubt := unknown_release(release)) else ()
 
 
 def unknown_release(release: Release | None) -> Diagnostic | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from rbacgen.errors import Diagnostic, Location, RbacgenError
@@ -20,6 +19,7 @@ from rbacgen.support.progress import working
 from rbacgen.support.text import one_or_more
 
 _OTHER_SPELLINGS = {"policy": "py:PATH", "builtin": "builtin@default", "cluster": "cluster:"}
+_HIDE_RBAC = ("unread-rbac", "unread-deployer")
 _WHY_EMPTY = {
     "stdin": "Check that the command before the pipe succeeded.",
     "go": "No +kubebuilder:rbac marker counts here. Name the folder above the controllers.",
@@ -58,8 +58,6 @@ def load_all(
     for spec in parsed:
         with explained("read", spec.text, "Check its name and permissions."):
             _refuse_ambiguity(spec, options)
-    if (options.values or options.helm_release) and not any(spec.kind == "helm" for spec in parsed):
-        options.note("warning: --values and --helm-release apply only to a helm:CHART source")
     opened = {spec.text: open_policy(spec, options) for spec in parsed if spec.is_python}
     policies = list(opened.values())
     if options.feature_gates and layered and not options.no_builtin:
@@ -74,7 +72,11 @@ def load_all(
     # A diff may start from nothing, as it does for a folder that a change adds.
     from_nothing = len(parsed) > 1 and parsed[0].text == os.devnull
     empty = _empty(sources[1:] if from_nothing else sources, options, together)
-    return [_noted_as_empty(source, options) if source in empty else source for source in sources]
+    sources = [_noted_as_empty(source) if source in empty else source for source in sources]
+    if (options.values or options.helm_release) and not any(spec.kind == "helm" for spec in parsed):
+        message = "--values and --helm-release apply only to a helm:CHART source"
+        sources[0] = sources[0].noting(Diagnostic(message, code="idle-flag", severity="warning"))
+    return sources
 
 
 def _other_source(spec: Spec, options: Options) -> Source:
@@ -117,9 +119,10 @@ def _empty(sources: list[Source], options: Options, together: bool) -> list[Sour
         source
         for source in sources
         if not (
-            len(source.rbac)
-            or source.policy
+            source.policy
             or source.declared
+            or source.conditional.memberships
+            or any(each.code in _HIDE_RBAC for each in source.doubts)
             or (source.problems and options.keep_problems)
         )
     ]
@@ -136,8 +139,6 @@ def _remedy_for_empty(source: Source) -> str:
     path = Path(spec.location)
     if spec.kind in _WHY_EMPTY:
         return _WHY_EMPTY[spec.kind]
-    if any(each.code == "unread-rbac" for each in source.doubts):
-        return "Its only RBAC is nested in other kinds. Read the objects that those make instead."
     usual = "Check the path. In a folder, only .yaml, .yml and .json files are read."
     if spec.kind == "git":
         return f"{usual} For a Python policy, write git:{spec.revision}:py:{spec.location}."
@@ -150,9 +151,8 @@ def _remedy_for_empty(source: Source) -> str:
     return f"{usual} For the markers in Go code, write go:{path}." if any(path.glob("**/*.go")) else usual
 
 
-def _noted_as_empty(source: Source, options: Options) -> Source:
+def _noted_as_empty(source: Source) -> Source:
     if source.resources or source.conditional.facts:
         return source
     message = f"{source.name} holds no roles, bindings or accounts"
-    said = options.tell(Diagnostic(message, code="empty-source", severity="note"))
-    return replace(source, diagnostics=(*source.diagnostics, said))
+    return source.noting(Diagnostic(message, code="empty-source", severity="note"))

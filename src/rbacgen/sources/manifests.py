@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
-from rbacgen.errors import Diagnostic, Location, RbacgenError
+from rbacgen.errors import Diagnostic, Location, RbacgenError, digest_of
+from rbacgen.model.objects import Key
 from rbacgen.model.rbac import Rbac
 from rbacgen.sources.builtin import builtin_rbac, holds_builtin
 from rbacgen.sources.layers import layered_cluster
+from rbacgen.sources.read.deployers import UNREAD_DEPLOYER
 from rbacgen.sources.read.files import files_at
 from rbacgen.sources.read.manifests import TOLERATED, File, Reading, read_data, read_files
 from rbacgen.sources.read.unrendered import chart_fault
@@ -19,6 +20,8 @@ from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
 from rbacgen.support.disk import STDIN_NAME, read_stream, stdin
 from rbacgen.support.text import did_you_mean
+
+_IN_EVERY_CLUSTER = ("cluster-admin", "system:node")
 
 
 def manifest_source(spec: Spec, options: Options) -> Source:
@@ -37,7 +40,7 @@ def manifest_source(spec: Spec, options: Options) -> Source:
     return replace(
         source,
         release=snapshot.release,
-        discover=partial(snapshot.catalogue, options.tell),
+        discover=snapshot.catalogue,
     )
 
 
@@ -49,25 +52,27 @@ def pass_over(problems: Sequence[Diagnostic], options: Options) -> list[Diagnost
         last = problems[-1]
         advice = f"{last.remedy}\n--skip-invalid goes on past such objects.".lstrip()
         raise RbacgenError.of([*problems[:-1], last._replace(remedy=advice)])
-    for problem in problems:
-        options.note(f"warning: skipped: {problem._replace(remedy='')}")
     return [
-        p._replace(message=f"skipped: {p.message}", code="skipped-object", severity="warning")
-        for p in problems
+        each._replace(message=f"skipped: {each.message}", code="skipped-object", accepted="--skip-invalid")
+        for each in problems
     ]
 
 
 def source_of(spec: Spec, reading: Reading, options: Options) -> Source:
-    """Tells the reading's notes, and stops at its problems unless the options say to go on."""
+    """Stops at the reading's problems, unless the options say to go on."""
     problems, said = list(reading.problems), []
     for note in reading.notes:
         if options.keep_problems and note.code in TOLERATED:
             problems.append(note._replace(severity="error"))
         else:
-            said.append(options.tell(note))
+            said.append(note)
     said += pass_over(reading.problems, options)
     rbac = Rbac(reading.objects, facts=reading.facts)
     is_whole = spec.kind == "cluster" or holds_builtin(rbac)
+    if is_whole:
+        # A cluster holds what its deployers have made.
+        said = [each for each in said if each.code != UNREAD_DEPLOYER]
+    said += _left_out_of_a_dump(spec, rbac)
     return Source(
         spec.text,
         layered_cluster(rbac, builtin_rbac()) if is_whole else rbac,
@@ -78,6 +83,17 @@ def source_of(spec: Spec, reading: Reading, options: Options) -> Source:
         diagnostics=tuple(said),
         from_markers=spec.kind == "go",
     )
+
+
+def _left_out_of_a_dump(spec: Spec, rbac: Rbac) -> Iterator[Diagnostic]:
+    """Every cluster has bindings of both kinds, some of them in kube-system."""
+    if spec.kind == "cluster" or not all(Key("ClusterRole", "", e) in rbac for e in _IN_EVERY_CLUSTER):
+        return
+    namespaces = {binding.namespace for binding in rbac.bindings}
+    for namespace, bindings in (("", "ClusterRoleBinding"), ("kube-system", "RoleBinding of kube-system")):
+        if namespace not in namespaces:
+            message = f"it has a cluster's built-in roles and no {bindings}, so it may lack others"
+            yield Diagnostic(message, "", Location(spec.text), code="partial-dump", digest=digest_of(message))
 
 
 def _built(spec: Spec, options: Options) -> Reading:

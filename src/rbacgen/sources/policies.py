@@ -11,7 +11,7 @@ from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.gates import STAGE_SWITCHES, Gate
 from rbacgen.model.release import Release
 from rbacgen.model.settings import by_any_name, parse_feature_gates, unknown_gate
-from rbacgen.sources.builtin import builtin_policy, builtin_release, unknown_release
+from rbacgen.sources.builtin import builtin_policy, builtin_release, release_doubts
 from rbacgen.sources.declare.policy import Policy
 from rbacgen.sources.declare.profiles import DEFAULT
 from rbacgen.sources.gated import unknown_value
@@ -45,13 +45,13 @@ class PolicyAt(NamedTuple):
 def open_policy(spec: Spec, options: Options) -> PolicyAt:
     if spec.kind == "builtin":
         release = spec.release or options.chosen_release
-        policy, said = builtin_policy(), release_doubts(release, options)
+        policy, said = builtin_policy(), release_doubts(release)
         return PolicyAt(
             policy, policy.release_for(release and builtin_release(release), spec.profile or DEFAULT), said
         )
     with explained("read", spec.text, "Check its name and permissions."):
         policy, warnings = _loaded(spec, options)
-    said = (*(_warn(each, options) for each in warnings), *map(options.tell, policy.diagnostics))
+    said = (*map(_as_warning, warnings), *policy.diagnostics)
     spec = _as_meant(spec, policy)
     profile, release = spec.profile or DEFAULT, spec.release or options.chosen_release
     # The configuration's release is only a default: a profile's wins, and so do the policy's bounds.
@@ -66,15 +66,9 @@ def open_policy(spec: Spec, options: Options) -> PolicyAt:
             remark = Diagnostic(
                 message, "Widen its releases=.", options.config.place("release"), code="other-release"
             )
-            said += (_warn(remark, options),)
+            said += (_as_warning(remark),)
         release = None
     return PolicyAt(policy, policy.release_for(release, profile), said)
-
-
-def release_doubts(release: Release | None, options: Options) -> tuple[Diagnostic, ...]:
-    """The nearest release stands in for one with no data. A question about it may still exit 0."""
-    doubt = release and unknown_release(release)
-    return (options.tell(doubt._replace(severity="warning")),) if doubt else ()
 
 
 def _loaded(spec: Spec, options: Options) -> LoadedPolicy:
@@ -91,10 +85,8 @@ def _as_meant(spec: Spec, policy: Policy) -> Spec:
     return replace(spec, release=None, profile="latest") if is_profile else spec
 
 
-def _warn(remark: Diagnostic, options: Options) -> Diagnostic:
-    """It is worth a warning, but all of the source was read, so it is no doubt."""
-    options.note(f"warning: {remark}")
-    return remark._replace(severity="note")
+def _as_warning(remark: Diagnostic) -> Diagnostic:
+    return remark._replace(severity="warning")
 
 
 def refuse_unknown_gates(
@@ -125,7 +117,7 @@ def policy_source(spec: Spec, opened: PolicyAt, options: Options) -> Source:
     remarks = [Diagnostic(warning, code="outdated-gate") for warning in setting.warnings]
     if not any(setting.holds(item.origin.condition) for item in policy.objects):
         remarks.append(Diagnostic(f"{spec.text} has no objects in this setting", code="empty-source"))
-    said = (*opened.diagnostics, *(_warn(each, options) for each in remarks))
+    said = (*opened.diagnostics, *map(_as_warning, remarks))
     return Source(
         spec.text, layered_policy(policy), policy, setting, release, policy.bootstrap, diagnostics=said
     )

@@ -90,12 +90,12 @@ def _as_it_was(file: str, top: Path, revision: Revision) -> str:
 
 def source_at_revision(spec: Spec, options: Options, load: Callable[[Spec, Options], Source]) -> Source:
     with checked_out(spec, options) as checkout:
-        source = load(checkout.spec, checkout.options.quiet())
+        source = load(checkout.spec, checkout.options)
 
         def moved(origin: Origin) -> Origin:
             return origin._replace(file=checkout.label(origin.file))
 
-        source = replace(
+        return replace(
             source,
             name=spec.text,
             conditional=source.conditional.with_origins(moved),
@@ -104,6 +104,3 @@ def source_at_revision(spec: Spec, options: Options, load: Callable[[Spec, Optio
             unrendered=tuple(map(checkout.labelled, source.unrendered)),
             fixed_conditions=tuple(map(checkout.labelled, source.fixed_conditions)),
         )
-    for said in source.diagnostics:
-        options.tell(said)
-    return source

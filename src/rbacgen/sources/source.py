@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rbacgen.config import Config, load_config
+from rbacgen.config.acceptances import with_acceptances
 from rbacgen.errors import Diagnostic
 from rbacgen.model.objects import Object
 from rbacgen.model.rbac import Rbac
@@ -18,10 +19,6 @@ from rbacgen.model.settings import Setting
 if TYPE_CHECKING:
     from rbacgen.catalogue import Catalogue, Resource
     from rbacgen.sources.declare.policy import Policy
-
-
-def _ignore(_: str) -> None:
-    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +33,6 @@ class Options:
     """Like `skip_invalid` without its warnings, for a caller that reports `Source.problems` itself."""
     no_builtin: bool = False
     kubeconfig: str | None = None
-    note: Callable[[str], None] = _ignore
-    """Receives each warning and note."""
     values: tuple[str, ...] = ()
     """Values files for `helm:` sources."""
     helm_release: str | None = None
@@ -67,14 +62,9 @@ class Options:
         config = self.config
         return Release.parse(config.release, config.place("release")) if config.release else None
 
-    def tell(self, diagnostic: Diagnostic) -> Diagnostic:
-        """Pass its text to `note`, and return it for the result to carry."""
-        self.note(f"{'note' if diagnostic.severity == 'note' else 'warning'}: {diagnostic}")
-        return diagnostic
-
-    def quiet(self) -> Options:
-        """For a second look at the same sources, whose notes have been heard."""
-        return replace(self, note=_ignore)
+    def judged(self, *diagnostics: Diagnostic) -> tuple[Diagnostic, ...]:
+        """For a result: each once, and each doubt that the project accepts marked so."""
+        return with_acceptances(diagnostics, self.config)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +106,7 @@ class Source:
 
     @property
     def doubts(self) -> tuple[Diagnostic, ...]:
-        """What was not read, and so forbids calling a result clean."""
+        """What was not read, whether or not a project accepts it."""
         return tuple(each for each in self.diagnostics if each.is_doubt)
 
     @property
@@ -145,6 +135,9 @@ class Source:
     def catalogue(self) -> Catalogue | None:
         """A cluster's own discovery, fetched on first use."""
         return self.discover() if self.discover else None
+
+    def noting(self, *more: Diagnostic) -> Source:
+        return replace(self, diagnostics=(*self.diagnostics, *more))
 
     def under(self, setting: Setting) -> Source:
         """The source in another of its settings."""

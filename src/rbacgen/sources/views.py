@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,14 +13,21 @@ from rbacgen.model.objects import Key, Object, Role, Rule
 from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.settings import Setting, by_any_name, parse_feature_gates
-from rbacgen.sources.builtin import builtin_objects, builtin_policy, builtin_rbac, builtin_release
+from rbacgen.sources.builtin import (
+    builtin_objects,
+    builtin_policy,
+    builtin_rbac,
+    builtin_release,
+    release_doubts,
+)
 from rbacgen.sources.loading import default_specs, load_all
-from rbacgen.sources.policies import PolicyAt, release_doubts
+from rbacgen.sources.policies import PolicyAt
 from rbacgen.sources.source import Options, Source
 
 if TYPE_CHECKING:
     from rbacgen.access.authorizer import Authorizer, Identity
-    from rbacgen.access.grants import Grants
+    from rbacgen.access.grants import BoundSubject, Grants
+    from rbacgen.access.members import Members
     from rbacgen.catalogue import Catalogue, Resource
     from rbacgen.model.matching import Request
     from rbacgen.model.space import Witness
@@ -78,12 +85,9 @@ class View:
         from rbacgen.sources.manifests import pass_over
         from rbacgen.sources.read.manifests import TOLERATED
 
-        for each in problems:
-            if each.code in TOLERATED:
-                self.options.tell(each._replace(severity="note"))
-        return pass_over(
-            [*(each for each in problems if each.code not in TOLERATED), *self.conflicts], self.options
-        )
+        refused = [*(each for each in problems if each.code not in TOLERATED), *self.conflicts]
+        tolerated = [each._replace(severity="note") for each in problems if each.code in TOLERATED]
+        return [*tolerated, *pass_over(refused, self.options)]
 
     @cached_property
     def conflicts(self) -> list[Diagnostic]:
@@ -108,7 +112,6 @@ class View:
     def _base_setting(self) -> Setting | None:
         if not self._is_layered:
             return None
-        _ = self._unknown_release
         builtin = PolicyAt(builtin_policy(), builtin_release(self.release))
         values = builtin.accepted(parse_feature_gates(self.options.feature_gates))
         # A policy's gate may share its name with one that Kubernetes has locked.
@@ -156,10 +159,34 @@ class View:
         return Grants(self.conditional)
 
     @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """All that there is to say about reading the sources, with the project's acceptances."""
+        said = [*(each for source in self.sources for each in source.diagnostics), *self._skipped]
+        said += release_doubts(self.release) if self._is_layered else ()
+        # A live cluster's discovery is only fetched on demand.
+        fetched = filter(None, (vars(source).get("catalogue") for source in self.sources))
+        if names := ", ".join(sorted({group for each in fetched for group in each.silent})):
+            message = f"the cluster's discovery lists nothing for {names}; any resource name passes there"
+            said.append(Diagnostic(message, code="silent-api-group", severity="note"))
+        return self.options.judged(*said, *self.aggregation_cycles)
+
+    @property
     def doubts(self) -> tuple[Diagnostic, ...]:
-        """What was not read, and so forbids calling a result clean."""
-        own = (doubt for source in self.sources for doubt in source.doubts)
-        return tuple(dict.fromkeys((*own, *self._skipped, *self._unknown_release, *self._told_cycles)))
+        """What was not read and not accepted, and so forbids calling a result clean."""
+        return tuple(each for each in self.diagnostics if each.is_doubt and not each.accepted)
+
+    def unknown_roles(self, counts: Callable[[BoundSubject], bool] = lambda _: True) -> list[Diagnostic]:
+        """A doubt for each role that no source defines. In a whole cluster, such a role grants nothing."""
+        from rbacgen.access.holdings import absent_roles
+
+        return [] if self.is_cluster else absent_roles(filter(counts, self.authorizer.table.dangling))
+
+    def members(self, given: Members | None = None) -> Members:
+        """Who is in which group: those given, and those whom the sources name."""
+        from rbacgen.access.members import Members
+
+        named = ((each.user, group) for each in self.own.memberships for group in each.groups)
+        return Members([*(given.pairs if given else ()), *named])
 
     @cached_property
     def aggregation_cycles(self) -> tuple[Diagnostic, ...]:
@@ -180,18 +207,9 @@ class View:
         beneath = (role for role in self.base.roles if not own.versions(role.key))
         return tuple(cycle_doubts((*own.roles, *beneath), written))
 
-    @cached_property
-    def _told_cycles(self) -> tuple[Diagnostic, ...]:
-        return tuple(map(self.options.tell, self.aggregation_cycles))
-
-    @cached_property
-    def _unknown_release(self) -> tuple[Diagnostic, ...]:
-        """A doubt, if the bootstrap policy beneath is that of another release."""
-        return release_doubts(self.release, self.options) if self._is_layered else ()
-
     @property
     def _is_layered(self) -> bool:
-        return not (self.options.no_builtin or any(source.holds_builtin for source in self.sources))
+        return not (self.options.no_builtin or self.is_whole)
 
     @cached_property
     def authorizer(self) -> Authorizer:
@@ -202,11 +220,9 @@ class View:
     @cached_property
     def catalogue(self) -> Catalogue:
         """A live cluster's discovery or else the bundled release's, with the sources' CRDs."""
-        from rbacgen.catalogue import BUNDLED_RELEASES, bundled
+        from rbacgen.catalogue import bundled
 
         known = next((source.catalogue for source in self.sources if source.live), None)
-        if known is None and self.release not in (None, *BUNDLED_RELEASES):
-            release_doubts(self.release, self.options)
         custom = (resource for source in self.sources for resource in source.resources)
         return (known or bundled(self.release)).with_resources([*self._configured_resources(), *custom])
 
@@ -227,9 +243,19 @@ class View:
             yield from found
 
     @property
+    def is_whole(self) -> bool:
+        """Whether a source holds the built-in policy itself, so that nothing lies beneath."""
+        return any(source.holds_builtin for source in self.sources)
+
+    @property
     def is_cluster(self) -> bool:
         """Whether it has all of a cluster's RBAC, so that a role which it lacks does not exist."""
         return any(source.is_cluster for source in self.sources)
+
+    def is_kubernetes_own(self, bound: BoundSubject) -> bool:
+        """Whether the binding is built in, also where a policy declares the built-in one as its own."""
+        declares_it = any(each.holds_builtin and each.policy for each in self.sources)
+        return bound.origin.is_builtin or (declares_it and bound.binding.key in builtin_rbac())
 
     def as_source(self) -> Source:
         """The sources as one, with nothing beneath."""
@@ -280,7 +306,7 @@ class View:
         """The same view, with one source in another setting."""
         _ = self._skipped
         changed = [each.under(setting) if each is source else each for each in self.sources]
-        return View(changed, self.options.quiet())
+        return View(changed, self.options)
 
 
 def _with_markers_joined(sources: tuple[Source, ...]) -> tuple[Source, ...]:

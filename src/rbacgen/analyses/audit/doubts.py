@@ -28,10 +28,8 @@ def reading_doubts(reader: Reader) -> Iterator[Diagnostic]:
     if reader.is_blank:
         yield Diagnostic(f"{reader.name} is empty", code="empty-log", severity="note")
     if damaged := reader.damaged.count:
-        # A log that is copied while it is written ends in half a line. More than the rest is no accident.
-        severity: Severity = "error" if reader.broken > reader.events + reader.messages else "warning"
         message = f"skipped {counted(damaged, 'damaged line')} ({_lines(reader.damaged)})"
-        yield Diagnostic(message, "", place, code=DAMAGED, severity=severity)
+        yield Diagnostic(message, "", place, code=DAMAGED)
     if reader.not_understood.count:
         yield not_understood(reader)
     if reader.unknown_columns:
@@ -39,7 +37,7 @@ def reading_doubts(reader: Reader) -> Iterator[Diagnostic]:
         remedy = (
             "Those of a request are user, verb, api_group, resource, subresource, name, namespace and url."
         )
-        severity = "warning" if any(map(bears_on_the_request, reader.unknown_columns)) else "note"
+        severity: Severity = "error" if any(map(bears_on_the_request, reader.unknown_columns)) else "note"
         yield Diagnostic(message, remedy, place, code="unknown-column", severity=severity)
     if reader.is_partial:
         remedy = "Fetch the remaining pages, wait for the query to complete, or raise its limit."
@@ -47,7 +45,7 @@ def reading_doubts(reader: Reader) -> Iterator[Diagnostic]:
     elif reader.is_table and reader.events in _ROW_LIMITS:
         message = f"it has exactly {reader.events:,} rows, where a cloud's queries stop"
         remedy = "Query shorter times, and give all the files."
-        yield Diagnostic(message, remedy, place, code="partial-log", severity="warning")
+        yield Diagnostic(message, remedy, place, code="partial-log")
 
 
 def not_understood(reader: Reader) -> Diagnostic:
@@ -69,7 +67,7 @@ def _lines(lines: Lines) -> str:
 def provider_doubts(visibility: Visibility, replay: Replay, users: UserFilter) -> Iterator[Diagnostic]:
     for name, verbs, remedy in visibility.without_reads:
         message = f"{name} left out every {listed(verbs)}, so the log cannot show which reads are needed"
-        yield Diagnostic(message, remedy, code="reads-not-logged", severity="warning")
+        yield Diagnostic(message, remedy, code="reads-not-logged")
     groups = sorted(
         key.name
         for key in users.subjects - EVERYBODY
@@ -80,9 +78,7 @@ def provider_doubts(visibility: Visibility, replay: Replay, users: UserFilter) -
         message = (
             f"the log does not give every user's groups, so members of {listed(groups)} may be unchecked"
         )
-        yield Diagnostic(
-            message, "--user checks a user by name.", code="groups-not-logged", severity="warning"
-        )
+        yield Diagnostic(message, "--user checks a user by name.", code="groups-not-logged")
 
 
 def provider_notes(visibility: Visibility) -> Iterator[Diagnostic]:
@@ -103,7 +99,6 @@ def table_doubts(readers: Sequence[Reader]) -> Iterator[Diagnostic]:
             "Check that the log behind it records reads. By default, GKE's and AKSAuditAdmin do not.",
             Location(tables[0].name),
             code="reads-not-logged",
-            severity="warning",
         )
 
 
@@ -125,7 +120,6 @@ def parameter_doubts(usage: Usage) -> Iterator[Diagnostic]:
             f"writing {listed(policies)} takes `get` on their parameters, which a log does not show as used",
             "Keep `get` on each kind that a paramKind names.",
             code="parameters-not-logged",
-            severity="warning",
         )
 
 
@@ -142,18 +136,17 @@ def user_doubts(
                 f"the log has {account}, which was not checked, and the source has {namesake}; "
                 f"if they are one, pass --default-namespace {account.namespace}"
             )
-            yield Diagnostic(message, code="misplaced-account", severity="warning")
+            yield Diagnostic(message, code="misplaced-account")
     yield from () if users.patterns else _refused_other_users(replay, users, checked)
     for user, request in sorted(replay.unmet_impersonation.items()):
         yield Diagnostic(
             f"{user} acted as another user, and the source does not grant it `{request}`",
             "Grant that, unless another authorizer does. The log does not say which one allowed it.",
             code="impersonation-not-granted",
-            severity="warning",
         )
     if not checked:
         message = f"no request was checked, so {effect}; is this the right log?"
-        yield Diagnostic(message, code="nothing-checked", severity="warning")
+        yield Diagnostic(message, code="nothing-checked")
 
 
 def _refused_other_users(replay: Replay, users: UserFilter, checked: int) -> Iterator[Diagnostic]:
@@ -167,6 +160,5 @@ def _refused_other_users(replay: Replay, users: UserFilter, checked: int) -> Ite
             if is_default:
                 hint = f"A pod with no serviceAccountName runs as default; the source has {listed(accounts)}."
                 remedy = f"{hint}\n{remedy}"
-            severity: Severity = "error" if in_own_log or not checked else "warning"
             message = f"{user} was refused, and the source does not mention it"
-            yield Diagnostic(message, remedy, code="stranger-refused", severity=severity)
+            yield Diagnostic(message, remedy, code="stranger-refused")

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from rbacgen.access.authorizer import Identity
 from rbacgen.access.scoped import Scoped
-from rbacgen.errors import Diagnostic, forbids_success, short_path
+from rbacgen.errors import short_path
 from rbacgen.model.manifest import rule_manifest, to_manifest
 from rbacgen.model.matching import Permission, Request
 from rbacgen.model.objects import Binding, Key, Object, Role
 from rbacgen.model.origin import Origin
 from rbacgen.model.space import Witness
+from rbacgen.result import Result
 
 DAMAGED = "damaged-log"
 
@@ -185,8 +186,8 @@ class Summary:
     last: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Findings:
+@dataclass(frozen=True)
+class Findings(Result):
     missing: tuple[Missing, ...]
     unexplained: tuple[Unexplained, ...]
     summary: Summary
@@ -195,9 +196,6 @@ class Findings:
     other_users: tuple[tuple[str, int], ...]
     """The users who were not checked, with their requests, the busiest first."""
     damage: tuple[Damage, ...]
-    diagnostics: tuple[Diagnostic, ...] = ()
-    """Signs that the audit saw less than it was meant to."""
-    source_doubts: tuple[Diagnostic, ...] = ()
     unused: tuple[Unused, ...] | None = None
     """None unless it was asked for."""
     unobservable: tuple[Unused, ...] = ()
@@ -206,24 +204,15 @@ class Findings:
     shrunk: Shrunk | None = None
 
     @property
-    def doubts(self) -> tuple[Diagnostic, ...]:
-        return (*self.source_doubts, *(each for each in self.diagnostics if each.is_doubt))
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        """The messages of `diagnostics`, but for those that `damage` holds."""
-        return tuple(each.message for each in self.diagnostics if each.code != DAMAGED)
-
-    @property
     def clean(self) -> bool:
         return not (self.missing or self.unexplained or self.doubts)
 
     @property
-    def failed(self) -> bool:
-        """Whether the command exits 1. What a shrunk role lacked before does not count."""
-        return forbids_success(self.doubts) or (not self.shrunk and bool(self.missing or self.unexplained))
+    def _is_negative(self) -> bool:
+        """What a shrunk role lacked before does not count."""
+        return not self.shrunk and bool(self.missing or self.unexplained)
 
-    def as_json(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         return {
             "missing": [each.as_json() for each in self.missing],
             "unexplained": [each.as_json() for each in self.unexplained],
@@ -235,8 +224,7 @@ class Findings:
             "damaged": [
                 {"file": file, "count": skipped, "lines": list(lines)} for file, skipped, lines in self.damage
             ],
-            "warnings": list(self.warnings),
-            "doubts": [each.as_json() for each in self.doubts],
+            "warnings": [e.message for e in self.diagnostics if e.code != DAMAGED],
             "summary": {**asdict(self.summary), "seconds": self.seconds},
         }
 

@@ -82,7 +82,7 @@ class Shrinker:
         self._later = LaterChecks(view)
         everybody = self._table.bindings_in([Key("Group", "", AUTHENTICATED)], [""])
         self._everybodys = PermissionSet.union(
-            self._table.through(b) for b in everybody if b.origin.is_builtin
+            self._table.through(b) for b in everybody if view.is_kubernetes_own(b)
         )
         self._hidden: dict[PermissionSet, list[tuple[Rule, str]]] = {}
 
@@ -159,7 +159,6 @@ class Shrinker:
             f"{bound.subject} writes {request.resource}, and must hold what they grant, which no log shows",
             "Add those permissions to the result, or `bind` and `escalate` on the roles.",
             code="held-to-grant",
-            severity="warning",
         )
         if doubt not in self.doubts:
             self.doubts.append(doubt)
@@ -172,7 +171,6 @@ class Shrinker:
                     f"{subject} watched {listed(unlisted)} with no `list`, which a restart may need",
                     "Add `list`, or give a log in which the program starts.",
                     code="watched-not-listed",
-                    severity="warning",
                 )
             )
 
@@ -186,7 +184,6 @@ class Shrinker:
                     "which may be gone",
                     "--keep-scope lets it work in new ones.",
                     code="namespaces-change",
-                    severity="warning",
                 )
             )
 

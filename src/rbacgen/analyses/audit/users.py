@@ -47,4 +47,6 @@ def _own_subjects(view: View) -> Iterator[Key]:
     bound += [each for item in own if isinstance(item, Binding) for each in table.subjects_of(item)]
     yield from (item.key for item in own if isinstance(item, Account))
     # Kubernetes lets everybody read discovery, which does not make every add-on its business.
-    yield from (each.subject for each in bound if not (each.subject in EVERYBODY and each.origin.is_builtin))
+    yield from (
+        each.subject for each in bound if not (each.subject in EVERYBODY and view.is_kubernetes_own(each))
+    )

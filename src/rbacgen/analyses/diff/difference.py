@@ -10,47 +10,22 @@ from rbacgen.access.grants import Grants
 from rbacgen.analyses.diff.changes import Changes, PermissionChange, when_as_json
 from rbacgen.analyses.diff.comparison import Comparison
 from rbacgen.analyses.diff.objects import Breaking, ObjectChange, ObjectComparison
-from rbacgen.errors import Diagnostic, RbacgenError, forbids_success
+from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.conditions import Condition
 from rbacgen.model.objects import Key
 from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.space import SettingSpace
+from rbacgen.result import Result
 from rbacgen.support.text import one_or_more
 
-__all__ = ["Breaking", "Difference", "Doubt", "ObjectChange", "PermissionChange", "by_role", "by_subject"]
+__all__ = ["Breaking", "Difference", "ObjectChange", "PermissionChange", "by_role", "by_subject"]
 
 if TYPE_CHECKING:
     from rbacgen.access.escalation import Chain, Held
 
 FailOn = Literal["any", "granted", "revoked", "privileged"]
 MOST_LISTED_PERMISSIONS = 200_000
-
-
-class _Doubt(NamedTuple):
-    object: str
-    message: str
-
-
-class Doubt(_Doubt):
-    """Something that the comparison could not look into. A pair, with a `Diagnostic`'s other attributes."""
-
-    _diagnostic: Diagnostic | None = None
-
-    @classmethod
-    def of(cls, diagnostic: Diagnostic) -> Doubt:
-        made = cls(diagnostic.object, diagnostic.message)
-        made._diagnostic = diagnostic
-        return made
-
-    @property
-    def diagnostic(self) -> Diagnostic:
-        return self._diagnostic or Diagnostic(self.message, object=self.object, severity="warning")
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self.diagnostic, name)
 
 
 class NewChain(NamedTuple):
@@ -71,8 +46,8 @@ class NewChain(NamedTuple):
         return self.chain.as_json() | facts | when_as_json(self.condition, space)
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
+@dataclass(frozen=True)
+class Difference(Result):
     """False when there is none in `permissions`, `objects` and `breaking`. See also `fails`."""
 
     permissions: Sequence[PermissionChange] = ()
@@ -80,7 +55,6 @@ class Difference:
     breaking: Sequence[Breaking] = ()
     indirect: Sequence[PermissionChange] = ()
     """What follows in a cluster, through bindings or built-in roles, and is not in `permissions`."""
-    doubts: Sequence[Doubt] = ()
     holders: Mapping[Key, int] = field(default_factory=dict, compare=False)
     """How many subjects hold each changed role, also through aggregation."""
     releases: tuple[Release, Release] | None = None
@@ -90,6 +64,7 @@ class Difference:
     chains: Sequence[NewChain] = ()
     fixed: Sequence[str] = ()
     """The values of a chart that its RBAC reads, and that no setting varies."""
+    fail_on: Sequence[FailOn] = ()
 
     def __bool__(self) -> bool:
         return bool(self.permissions or self.objects or self.breaking)
@@ -101,8 +76,8 @@ class Difference:
         return bool(self.breaking or kinds)
 
     @property
-    def diagnostics(self) -> list[Diagnostic]:
-        return [each.diagnostic for each in self.doubts]
+    def exit_code(self) -> int:
+        return int(self.fails(self.fail_on))
 
     def fails(self, on: Iterable[FailOn] = ()) -> bool:
         """Whether `rbacgen diff` exits 1, with these values of `--fail-on`."""
@@ -118,10 +93,10 @@ class Difference:
             raise RbacgenError(f"cannot fail on {unknown[0]!r}", f"Choose from {', '.join(found)}.")
         if not kinds:
             # In an upgrade the objects stay as they are, and all that changes is indirect.
-            return (found["any"] if self.releases else bool(self)) or forbids_success(self.diagnostics)
+            return (found["any"] if self.releases else bool(self)) or bool(self.doubts)
         return bool(self.doubts) or any(found[kind] for kind in kinds)
 
-    def as_json(self, *, grouped: bool = False) -> dict[str, Any]:
+    def _report(self, *, grouped: bool = False) -> dict[str, Any]:
         """`grouped` gives rules with their holders, in place of single permissions."""
         direct, indirect = Changes.of(self.permissions), Changes.of(self.indirect)
         if grouped:
@@ -138,7 +113,6 @@ class Difference:
             )
         report["objects"] = [{**each._asdict(), "object": str(each.object)} for each in self.objects]
         report["breaking"] = [{**each._asdict(), "object": str(each.object)} for each in self.breaking]
-        report["doubts"] = [each.as_json() for each in self.diagnostics]
         if self.chains:
             report["chains"] = [each.as_json(direct.space) for each in self.chains]
         if self.holders:

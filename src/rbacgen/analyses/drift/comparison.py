@@ -41,11 +41,6 @@ class Drift:
     spares_declared: bool = False
     """Whether a declared object is ignored, so that no command may apply all of them."""
 
-    @property
-    def doubts(self) -> tuple[str, ...]:
-        """The messages of `diagnostics`."""
-        return tuple(each.message for each in self.diagnostics)
-
     def __bool__(self) -> bool:
         return bool(self.difference)
 

@@ -36,13 +36,8 @@ class Sides:
     """The command that prints the declared side."""
     kubectl: tuple[str, ...]
     """kubectl, with the flags that reach the live side."""
-    unread: tuple[Diagnostic, ...] = ()
-    """What either side left unread, or has no data for."""
-
-    @property
-    def doubts(self) -> tuple[str, ...]:
-        """Why the two may not be comparable."""
-        return tuple(each.message for each in (*self.unread, *self.warnings(Ownership())))
+    diagnostics: tuple[Diagnostic, ...] = ()
+    """All that there is to say about reading either side."""
 
     def warnings(self, ownership: Ownership) -> list[Diagnostic]:
         return [
@@ -125,21 +120,18 @@ class Loader:
             # Who names a release that we know has chosen what stands in for the cluster's.
             named = self._options.release and Release.parse(self._options.release)
             if named and not unknown_release(named):
-                doubt = doubt._replace(severity="warning")
+                doubt = doubt._replace(accepted=f"--release {named}")
             else:
                 doubt = doubt._replace(
                     remedy="Upgrade rbacgen, or accept the stand-in with --release latest."
                 )
-            told.append(options.tell(doubt))
-        # The bootstrap policy of another release is no measure for a cluster's.
-        unread = (
-            each._replace(severity="error") if each.code == "unknown-release" and not is_layered else each
-            for each in (*declared.doubts, *live.doubts, *told)
-        )
+            told.append(doubt)
         specs = () if self._is_configured and len(self._specs) > 1 else self._specs
         render = ("rbacgen", "render", *_render_flags(specs, declared, options))
         base = _base(release) if is_layered else Rbac()
-        return Sides(declared, live, base, render, tuple(kubectl), tuple(dict.fromkeys(unread)))
+        return Sides(
+            declared, live, base, render, tuple(kubectl), (*declared.diagnostics, *live.diagnostics, *told)
+        )
 
     def _releases(self) -> tuple[Release, ...]:
         self.failed = True
@@ -185,7 +177,7 @@ def _releases_to_choose_from(specs: list[Spec], options: Options) -> tuple[Relea
     spec = next((each for each in specs if each.is_python), None)
     if not spec or spec.release or options.release:
         return ()
-    policy = open_policy(spec, options.quiet()).policy
+    policy = open_policy(spec, options).policy
     profile = policy.profiles.get(spec.profile or "")
     return () if profile and profile.release else policy.releases
 
@@ -196,11 +188,12 @@ def _for_release(
     chosen = max(releases[0], min(release or builtin_release(None), releases[-1]))
     if chosen == release:
         message = f"{name} is resolved for {chosen}, the cluster's release"
-        options.tell(Diagnostic(message, code="cluster-release", severity="note"))
-        return replace(options, release=str(chosen)), []
+        return replace(options, release=str(chosen)), [
+            Diagnostic(message, code="cluster-release", severity="note")
+        ]
     fact = f"runs {release}, which {name} does not cover" if release else "does not tell its release"
     doubt = warning("unknown-release", f"the cluster {fact}; {name} is resolved for {chosen}")
-    return replace(options, release=str(chosen)), [options.tell(doubt)]
+    return replace(options, release=str(chosen)), [doubt]
 
 
 def _gaps(declared: Source, live: Source, ownership: Ownership) -> Iterator[Diagnostic]:
@@ -214,8 +207,6 @@ def _gaps(declared: Source, live: Source, ownership: Ownership) -> Iterator[Diag
         for kind in lacking
         if kind in wanted
     ]
-    if live.holds_builtin and all(item.namespace != "kube-system" for item in live.rbac):
-        gaps.append(f"holds nothing of kube-system, so it may lack other namespaces; use `{_DUMP}`")
     unseen = [kind for kind in lacking if kind not in wanted and kind != "ServiceAccount"]
     if not accounts_of(declared.rbac):
         unseen = [kind for kind in unseen if ownership and kind.endswith("Binding")]

@@ -14,6 +14,7 @@ from rbacgen.analyses.diff.objects import ObjectChange, selected_keys
 from rbacgen.analyses.drift.objects import select_alike
 from rbacgen.analyses.drift.ownership import Ownership
 from rbacgen.catalogue import bundled
+from rbacgen.doubts import DOUBTS
 from rbacgen.errors import Diagnostic
 from rbacgen.model.conditions import ALWAYS, Condition, all_of
 from rbacgen.model.manifest import rule_manifest, to_manifest
@@ -37,8 +38,16 @@ def rules_patch(role: Role) -> Repair:
     return Repair(role.key, {"rules": list(map(rule_manifest, role.rules))})
 
 
+def _is_about_kubernetes(permissions: PermissionSet) -> bool:
+    """Whether any is on a resource of Kubernetes' own."""
+    groups = (group for rule in permissions.rules for group in rule.groups)
+    return any(group == "*" or any(each.served for each in bundled().in_group(group)) for group in groups)
+
+
 def warning(code: str, message: str, about: Key | str = "") -> Diagnostic:
-    return Diagnostic(message, object=str(about), code=code, severity="warning")
+    return Diagnostic(
+        message, object=str(about), code=code, severity="error" if code in DOUBTS else "warning"
+    )
 
 
 class RoleDrift:
@@ -199,12 +208,7 @@ class RoleDrift:
         """An add-on may feed its own resources to a built-in role, which is what that role is for."""
         if not self._ownership or role.key in self._declared:
             return bool(self._ownership)
-        more = self._as_live.of_role(feeder.key) - self._as_known.of_role(role.key)
-        return any(
-            group == "*" or any(each.served for each in bundled().in_group(group))
-            for rule in more.rules
-            for group in rule.groups
-        )
+        return _is_about_kubernetes(self._as_live.of_role(feeder.key) - self._as_known.of_role(role.key))
 
     def _foreign(self, role: Role, stored: Role, foreign: Sequence[Role]) -> None:
         fed = PermissionSet.union(self._as_live.of_role(each.key) for each in foreign)
@@ -213,7 +217,8 @@ class RoleDrift:
         if more := fed - self._as_known.of_role(role.key):
             amount, names = counted(more.count(), "more permission"), _names(foreign)
             message = f"{role.key} aggregates {amount} from what is not declared: {names}"
-            self.doubts.append(warning("foreign-feeder", message, role.key))
+            is_add_on = role.key not in self._declared and not _is_about_kubernetes(more)
+            self.doubts.append(warning("add-on-feeder" if is_add_on else "foreign-feeder", message, role.key))
 
     def _relabel(self, feeder: Role, role: Role, detail: str) -> bool:
         """Put back the labels that the role selects by. False if that would not change what it selects."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rbacgen.analyses.lint.baseline import Baseline
 from rbacgen.analyses.lint.finding import Finding, Severity
 from rbacgen.config import Config, load_config
+from rbacgen.config.acceptances import listed_at
 from rbacgen.model.origin import Waiver
 from rbacgen.support.text import listed, printable
 
@@ -45,11 +46,9 @@ class LintSettings:
             baseline = Baseline.read(path) if path.exists() else Baseline()
         table = config.lint
         waivers = tuple(
-            ConfiguredWaiver(
-                Waiver(each["check"], each["because"], *config.place("lint", "waive", at)),
-                each.get("object", "*"),
-            )
-            for at, each in enumerate(table.get("waive", ()))
+            ConfiguredWaiver(Waiver(each.code, each.because, *each.place), each.object)
+            for each in listed_at(config, "lint", "waive", code="check")
+            if not each.has_ended
         )
         return cls(
             waivers,

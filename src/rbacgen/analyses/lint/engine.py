@@ -23,17 +23,18 @@ from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
 from rbacgen.analyses.lint.finding import Check, Finding, Remark, Severity, in_order
 from rbacgen.analyses.lint.installer import Install, Installer
 from rbacgen.analyses.lint.rule_context import RULE_CHECKS
-from rbacgen.analyses.lint.waivers import PlacedWaiver, Waivers, names
-from rbacgen.errors import Diagnostic, RbacgenError, forbids_success
+from rbacgen.analyses.lint.waivers import PlacedWaiver, Waivers
+from rbacgen.config.acceptances import matches
+from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.origin import Origin, Waiver
 from rbacgen.model.rbac import Rbac
+from rbacgen.result import Result
 from rbacgen.sources.views import View
 from rbacgen.support.progress import working
 from rbacgen.support.text import did_you_mean
 
 _DEFINING = (bindings, declarations, escalation, exclusions, gating, omissions, subjects)
 """Importing a module adds its checks to their families."""
-_SAMPLED = "sampled-chart"
 STALE_WAIVER = Check("stale-waiver", "warning", "A waiver answers no finding")
 _ALL = (
     *RULE_CHECKS.checks,
@@ -53,15 +54,13 @@ class Suppressed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(Result):
     """What `rbacgen lint` prints."""
 
     findings: list[Finding]
     unwaived: list[Finding]
     """The findings before the baseline and the project's severities: what a new baseline would hold."""
     suppressed: Sequence[Suppressed] = ()
-    doubts: Sequence[Diagnostic] = ()
-    """What was not read or not decided, and so may hide a finding."""
     fail_on: Severity = "warning"
 
     @property
@@ -73,9 +72,8 @@ class Outcome:
         return len(self.unwaived) - len(self.findings)
 
     @property
-    def failed(self) -> bool:
-        """Whether the command exits 1."""
-        return forbids_success(self.doubts) or any(each.at_least(self.fail_on) for each in self.findings)
+    def _is_negative(self) -> bool:
+        return any(each.at_least(self.fail_on) for each in self.findings)
 
 
 class Findings(list[Finding]):
@@ -113,8 +111,9 @@ def examine(view: View, settings: LintSettings, installer: Installer | None = No
         else:
             unwaived.append(finding)
     suppressed.sort(key=lambda each: (each.finding.origin[:2], each.finding.object, each.finding.check))
-    doubts = _doubts(context, installer)
-    return Outcome(in_order(settings.applied(unwaived)), unwaived, suppressed, doubts, settings.fail_on)
+    said = (*view.diagnostics, *(installer.cluster.diagnostics if installer and installer.cluster else ()))
+    findings = in_order(settings.applied(unwaived))
+    return Outcome(findings, unwaived, suppressed, settings.fail_on, diagnostics=view.options.judged(*said))
 
 
 def _with_problems_as_findings(view: View) -> View:
@@ -138,14 +137,6 @@ def _findings(context: LintContext, installer: Installer | None) -> Iterator[Fin
     yield from found([(STALE_WAIVER, remark) for remark in _stale_waivers(context, installer)])
 
 
-def _doubts(context: LintContext, installer: Installer | None) -> tuple[Diagnostic, ...]:
-    doubts = [*context.view.doubts, *(installer.cluster.doubts if installer and installer.cluster else ())]
-    if not context.space.exhaustive and all(each.code != _SAMPLED for each in doubts):
-        message = "only a sample of the settings was rendered, so a finding in another may be missed"
-        doubts.append(Diagnostic(message, code=_SAMPLED, severity="warning"))
-    return tuple(dict.fromkeys(doubts))
-
-
 def _stale_waivers(context: LintContext, installer: Installer | None) -> Iterator[Remark]:
     waivers = context.waivers
     unjudged = {check.name for check in (STALE_WAIVER, *(() if installer else INSTALLER_CHECKS.checks))}
@@ -157,7 +148,7 @@ def _stale_waivers(context: LintContext, installer: Installer | None) -> Iterato
     ]
     keys = {str(item.key) for item in context.own} if unused else set()
     for waiver, _, name in unused:
-        present = name in keys or ("*" in name and any(names(name, key) for key in keys))
+        present = name in keys or ("*" in name and any(matches(name, key) for key in keys))
         if present or waiver.check not in CHECKS:
             yield _stale(waiver, name, "drop it")
         else:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
 from itertools import product
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from rbacgen.config.acceptances import matches
 from rbacgen.model.conditions import NEVER, Condition, any_of
 from rbacgen.model.objects import Object, Role
 from rbacgen.model.origin import Origin, Waiver
@@ -75,7 +75,7 @@ class Waivers:
         found: list[PlacedWaiver] = []
         for name, waived in product(map(str, objects), _answering(check)):
             found += self._by_object.get(waived, {}).get(name, ())
-            found += (each for each in self._patterns.get(waived, ()) if names(each.object, name))
+            found += (each for each in self._patterns.get(waived, ()) if matches(each.object, name))
         return tuple(dict.fromkeys(found))
 
     def answer(self, finding: Finding) -> tuple[PlacedWaiver, ...]:
@@ -129,10 +129,6 @@ class Waivers:
 
 def _answering(check: str) -> tuple[str, ...]:
     return (check, _WIDER[check]) if check in _WIDER else (check,)
-
-
-def names(pattern: str, name: str) -> bool:
-    return fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
 def _attached(item: Object) -> Iterator[Waiver]:

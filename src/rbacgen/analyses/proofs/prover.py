@@ -14,7 +14,8 @@ from rbacgen.analyses.proofs.verdict import Verdict
 from rbacgen.config import Config
 from rbacgen.errors import Diagnostic
 from rbacgen.model.conditions import any_of
-from rbacgen.model.objects import Key
+from rbacgen.model.objects import Key, Role
+from rbacgen.model.origin import Origin
 from rbacgen.model.parts import presence
 from rbacgen.sources.declare.consistency import conditions_in
 from rbacgen.sources.declare.expectations import AccessExpectation, CoverExpectation, Expectation
@@ -27,6 +28,8 @@ _NO_OBJECTS = (
     "The source holds no roles, bindings or accounts, so there is nothing to prove it of.\n"
     "  List them in the policy, or name the manifests with `source` or `rbacgen check -f`."
 )
+_MOST_DOUBTS = 5
+_ACCEPT = "Let it be read or, once you have reviewed it, list its code under [[accept]]."
 _AS_WRITTEN = "If it is meant as it stands, add .as_written(), or as_written = true in the configuration."
 
 
@@ -35,7 +38,9 @@ class Prover:
 
     def __init__(self, view: View, graph: EscalationGraph, home: View | None = None) -> None:
         self._grants, self._space = graph.grants, graph.space
-        self._is_empty = not view.own_conditional.objects
+        self._view = view
+        self._doubts = [each for each in view.diagnostics if each.is_doubt]
+        self._is_empty = not (view.own_conditional.objects or self._doubts)
         self._gates = ForeignGates(view)
         subjects = KnownSubjects(view)
         self._finder = BreachFinder(graph, subjects, self._gates.translated)
@@ -62,7 +67,30 @@ class Prover:
         return cls(view, escalation_graph(view, config), home)
 
     def prove(self, expectation: Expectation) -> Verdict:
-        return self._decided(expectation)._replace(exhaustive=self._space.exhaustive)
+        verdict = self._decided(expectation)
+        bearing = (each for each in self._doubts if self._could_change(each, verdict))
+        said = self._view.options.judged(*verdict.diagnostics, *bearing)
+        verdict = verdict._replace(diagnostics=said, exhaustive=self._space.exhaustive)
+        if not verdict.doubts or not (verdict.holds or _asks_for_access(expectation)):
+            return verdict
+        lines = [each.brief for each in verdict.doubts[:_MOST_DOUBTS]]
+        lines += [f"and {more:,} more"] if (more := len(verdict.doubts) - len(lines)) else []
+        failure = "\n  ".join(["It is undecided, as it depends on what was not read:", *lines, _ACCEPT])
+        return verdict._replace(failure="\n".join(filter(None, (verdict.failure, failure))), code="undecided")
+
+    def _could_change(self, doubt: Diagnostic, verdict: Verdict) -> bool:
+        expectation = verdict.expectation
+        if isinstance(doubt.place, Origin):
+            premise = self._gates.translated(expectation.origin.condition)
+            if not self._space.possible(premise & doubt.place.condition):
+                return False
+        if not doubt.only_adds:
+            return verdict.holds
+        # Further objects change a role only by feeding it.
+        roles = [each for key in _roles_in(expectation) for each in self._grants.rbac.versions(key)]
+        if roles and not any(isinstance(each, Role) and each.selectors for each in roles):
+            return False
+        return verdict.holds != _asks_for_access(expectation)
 
     def _decided(self, expectation: Expectation) -> Verdict:
         if self._is_empty:
@@ -73,7 +101,9 @@ class Prover:
         premise, lacking = self._gates.translated(declared), self._gates.lacking(conditions_in(expectation))
         if not space.possible(premise):
             if lacking:
-                return Verdict(expectation, applies=False, doubts=(_assumed(expectation, lacking, False),))
+                return Verdict(
+                    expectation, applies=False, diagnostics=(_assumed(expectation, lacking, False),)
+                )
             failure = "Its condition holds in no release and under no valid gates."
             return Verdict(expectation, failure, code="never-applies")
         for role in _roles_in(expectation):
@@ -81,10 +111,10 @@ class Prover:
                 failure = printable(f"There is no {role} in any setting that it is about.")
                 return Verdict(expectation, failure, code="no-such-role")
         found = self._vacuity.of(expectation)
-        faults = [each for each in found if each.severity == "error"]
-        doubts = [each for each in found if each.severity != "error"]
+        faults = [each for each in found if each.severity == "error" and not each.is_doubt]
+        doubts = [each for each in found if each not in faults]
         doubts += [_assumed(expectation, lacking, True)] if lacking else []
-        verdict = Verdict(expectation, doubts=tuple(doubts))
+        verdict = Verdict(expectation, diagnostics=tuple(doubts))
         breaches = list(self._finder.of(expectation))
         if witness := space.smallest(premise & any_of(breach.condition for breach in breaches)):
             present = [breach for breach in breaches if witness.holds(breach.condition)]
@@ -101,6 +131,10 @@ class Prover:
             head = "It would hold for the wrong reason:"
             return verdict._replace(failure="\n  ".join([head, *lines, _AS_WRITTEN]), code=faults[0].code)
         return verdict
+
+
+def _asks_for_access(expectation: Expectation) -> bool:
+    return isinstance(expectation, AccessExpectation) and expectation.mode == "can"
 
 
 def _roles_in(expectation: Expectation) -> list[Key]:

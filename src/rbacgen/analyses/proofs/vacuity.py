@@ -207,18 +207,15 @@ class Vacuity:
         # In a whole cluster, a role that is not there grants nothing.
         if self._view.is_cluster:
             return
-        pairs = [
-            f"{who} is bound to {role}" for who, role in self._dangling if subjects is None or who in subjects
-        ]
-        if chains:
-            pairs += (f"{who} can bind {role}" for who, role in self._bindable)
-        if pairs:
-            yield Diagnostic(
-                f"this expectation may hold for the wrong reason: {listed(pairs)}, whose rules are not known",
-                "The proof takes such a role to be empty.",
-                code="unknown-role",
-                severity="warning",
-            )
+        found: dict[Key, list[str]] = {}
+        for who, role in self._dangling:
+            if subjects is None or who in subjects:
+                found.setdefault(role, []).append(f"{who} is bound to it")
+        for who, role in self._bindable if chains else ():
+            found.setdefault(role, []).append(f"{who} can bind it")
+        for role, ways in found.items():
+            message = f"it is in none of the sources, so its rules are not known, and {listed(ways)}"
+            yield Diagnostic(message, object=str(role), code="unknown-role")
 
     @cached_property
     def _dangling(self) -> list[tuple[Key, Key]]:

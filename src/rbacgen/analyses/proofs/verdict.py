@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from rbacgen.access.escalation import Chain
 from rbacgen.errors import Diagnostic, short_path
@@ -15,11 +15,11 @@ from rbacgen.sources.declare.expectations import Expectation
 class Verdict(NamedTuple):
     expectation: Expectation
     failure: str = ""
-    """Empty if the expectation holds."""
+    """Why it fails or is undecided. Empty if it holds."""
     witness: Witness | None = None
     """A smallest setting that breaks it."""
     code: str = ""
-    """Of a failure: `refuted`, `misspelt`, `no-objects`, `no-such-role`, `never-applies` or `one-tenant`."""
+    """`refuted`, `undecided`, `misspelt`, `no-objects`, `no-such-role`, `never-applies` or `one-tenant`."""
     subjects: tuple[Key, ...] = ()
     """All who break it in that setting."""
     chains: tuple[Chain, ...] = ()
@@ -28,7 +28,18 @@ class Verdict(NamedTuple):
     """False if the source's settings were sampled, so that holding is no proof."""
     applies: bool = True
     """False if it is only about gates or releases that this source lacks."""
-    doubts: tuple[Diagnostic, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+    """The doubts that bear on it, accepted ones too, and remarks on how it is written."""
+    assumptions: tuple[str, ...] = ()
+    """What it takes for granted about the cluster and the source."""
+
+    @property
+    def doubts(self) -> list[Diagnostic]:
+        return [each for each in self.diagnostics if each.is_doubt and not each.accepted]
+
+    @property
+    def verdict(self) -> Literal["holds", "fails", "undecided"]:
+        return "holds" if self.holds else "undecided" if self.code == "undecided" else "fails"
 
     @property
     def holds(self) -> bool:
@@ -39,6 +50,9 @@ class Verdict(NamedTuple):
         return {
             "expectation": str(self.expectation),
             "holds": self.holds,
+            "verdict": self.verdict,
+            "assumptions": list(self.assumptions),
+            "accepted": [each.as_json() for each in self.diagnostics if each.accepted],
             "detail": self.failure,
             "release": str(witness.release) if witness and witness.release else None,
             "featureGates": format_feature_gates(witness.gates) if witness else None,

@@ -6,21 +6,23 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from rbacgen.analyses.fixtures.suite import Suite
+from rbacgen.analyses.fixtures.suite import Suite, unpinned
 from rbacgen.commands.scaffold.discovery import Discovery, candidates, crd_folders, discover
 from rbacgen.config import Config, load_config
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.release import latest_release
 from rbacgen.outputs.templates import environment
+from rbacgen.result import Result
 from rbacgen.sources.read.python import entry_file, load_policy
 from rbacgen.support.disk import remove_files, write_files
 from rbacgen.support.text import listed
 
 
-class Scaffolding(NamedTuple):
+@dataclass(frozen=True)
+class Scaffolding(Result):
     """The result of `init`."""
 
     created: list[Path]
@@ -28,9 +30,10 @@ class Scaffolding(NamedTuple):
     """What was there already, and is unchanged."""
     sources: Sequence[str] = ()
     """Empty for a Python policy."""
-    doubts: Sequence[Diagnostic] = ()
-    """What was not read, so that the fixtures lack it."""
-    notes: Sequence[Diagnostic] = ()
+
+    @property
+    def _is_undecided(self) -> bool:
+        return unpinned(self.doubts)
 
 
 def start_project(
@@ -71,9 +74,12 @@ def start_project(
             with suppress(OSError):
                 each.rmdir()
         raise
-    notes = [*_remarks(config, found, is_new_policy=not (entry or python or found.sources)), *suite.doubts]
+    notes = [
+        *_remarks(config, found, is_new_policy=not (entry or python or found.sources)),
+        *suite.diagnostics,
+    ]
     files = created + [each.path for each in missing]
-    return Scaffolding(files, kept, found.sources or config.sources, suite.doubts, notes)
+    return Scaffolding(files, kept, found.sources or config.sources, diagnostics=notes)
 
 
 def _sources(config: Config, named: Sequence[str], values: Sequence[str], *, is_settled: bool) -> Discovery:
@@ -86,7 +92,7 @@ def _sources(config: Config, named: Sequence[str], values: Sequence[str], *, is_
 
 
 def _remarks(config: Config, found: Discovery, *, is_new_policy: bool) -> list[Diagnostic]:
-    notes = [each._replace(severity="warning") for each in found.failures]
+    notes = [each._replace(code="unusable-source", severity="warning") for each in found.failures]
     others = found.others
     if is_new_policy and config.file and not config.sources:
         others = [spec for kind in candidates(config.root) for spec in kind]

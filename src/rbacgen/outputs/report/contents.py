@@ -27,7 +27,8 @@ from rbacgen.support.text import counted
 
 def contents(view: View, linted: Outcome, members: Members | None = None) -> dict[str, Any]:
     places, members = Places(map(_files, view.sources)), members or Members()
-    doubts = (*view.doubts, *linted.doubts, *members.misspelt(view.authorizer.table))
+    doubts = (*linted.doubts, *members.misspelt(view.authorizer.table))
+    members = view.members(members)
     tables = {
         **Inventory(view, places, members).tables(),
         **scenario_tables(view, places),

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from rbacgen.errors import forbids_success
 from rbacgen.model.grouping import in_words
 from rbacgen.outputs.results.tables import table
 from rbacgen.outputs.results.words import FEW_NAMESPACES, caveat, places
@@ -32,8 +31,9 @@ def answer_text(answer: Answer) -> str:
         lines += _evidence(answer.grant)
     else:
         lines += (f"Near miss: {miss}" for miss in answer.near_misses[:_MOST_MISSES])
+    if answer.failed:
         lines += caveat(answer.doubts)
-    head = "yes" if answer.allowed else "no, in what was read" if forbids_success(answer.doubts) else "no"
+    head = "yes" if answer.allowed else "no, in what was read" if answer.doubts else "no"
     return "\n  ".join([head, *map(printable, lines)])
 
 

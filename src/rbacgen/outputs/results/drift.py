@@ -24,21 +24,21 @@ def _cluster(cluster: ClusterDrift, colour: bool) -> str:
     if cluster.errors:
         return "\n".join([f"{live} could not be read:", *(f"  {each}" for each in cluster.errors)])
     # A doubt without a place names its object in its message.
-    doubts = [f"  ? {each if each.place else printable(each.message)}" for each in cluster.doubts]
+    doubts = [f"  ? {each if each.place else printable(each.message)}" for each in cluster.warnings]
     objects = f"the {counted(cluster.compared, 'object')} of {declared}"
     if cluster.difference:
         return "\n".join(
             [
                 f"{live} has drifted from {declared} (+ is only live, - is only declared):\n",
-                as_text(replace(cluster.difference, doubts=()), colour, fold_metadata=False),
-                *([f"See also the {counted(len(doubts), 'warning')}:", *doubts, ""] if doubts else []),
+                as_text(replace(cluster.difference, diagnostics=()), colour, fold_metadata=False),
+                *([f"See also the {counted(len(doubts), 'remark')}:", *doubts, ""] if doubts else []),
                 "To mend it, review and run:",
                 *(f"  {each}" for each in cluster.remedies),
             ]
         )
     if doubts:
         return "\n".join(
-            [f"{live} matches {objects}, but see the {counted(len(doubts), 'warning')}:", *doubts]
+            [f"{live} matches {objects}, but see the {counted(len(doubts), 'remark')}:", *doubts]
         )
     return f"No drift: {live} matches {objects}."
 
@@ -47,7 +47,7 @@ def _summary(report: DriftReport) -> str:
     clusters = report.clusters
     counts = {
         "drifted": sum(bool(each.difference) for each in clusters),
-        "with warnings only": sum(bool(each.doubts and not each.difference) for each in clusters),
+        "with remarks only": sum(bool(each.warnings and not each.difference) for each in clusters),
         "could not be read": sum(bool(each.errors) for each in clusters),
     }
     told = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)

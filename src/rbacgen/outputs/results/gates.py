@@ -26,7 +26,7 @@ def gates_in_words(listing: GateListing) -> str:
 
 
 def _in_words(status: GateStatus) -> Iterator[str]:
-    gate, stage, default, enabled, _ = status
+    gate, stage, default, enabled, *_ = status
     if stage is None:
         yield f"{gate}: not in this release, and counts as {_STATES[default]}"
         return

@@ -15,7 +15,6 @@ from rbacgen.analyses.lint.finding import SEVERITIES, Finding
 from rbacgen.analyses.lint.waivers import PlacedWaiver
 from rbacgen.errors import Place, short_path, where
 from rbacgen.model.conditions import ALWAYS
-from rbacgen.outputs.results.streams import doubts_json
 from rbacgen.support.text import counted, printable
 
 Excerpts = Callable[[Finding], Sequence[tuple[int, str]]]
@@ -122,7 +121,8 @@ def summary(outcome: Outcome) -> str:
     counts = Counter(finding.severity for finding in outcome.findings)
     found = ", ".join(counted(counts[severity], severity) for severity in SEVERITIES if counts[severity])
     hidden = ((outcome.waived, "waived"), (outcome.baselined, "in the baseline"))
-    aside = ", ".join(f"{count:,} {where}" for count, where in hidden if count)
+    accepted = [f"{counted(len(outcome.accepted), 'doubt')} accepted"] if outcome.accepted else []
+    aside = ", ".join([*(f"{count:,} {where}" for count, where in hidden if count), *accepted])
     aside = f" ({aside})" if aside else ""
     if outcome.doubts:
         doubts = counted(len(outcome.doubts), "doubt")
@@ -140,7 +140,6 @@ def as_json(outcome: Outcome, show_waived: bool | None = None) -> dict[str, Any]
             {**_finding_json(finding), "waivers": list(map(_waiver_json, waivers))}
             for finding, waivers in suppressed
         ],
-        "doubts": doubts_json(outcome.doubts),
     }
 
 

@@ -43,14 +43,15 @@ def review_csv(review: Review) -> str:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(_COLUMNS)
-    for source, rows, doubts, _ in review.sources:
+    for reviewed in review.sources:
+        source, rows, doubts = reviewed.source, reviewed.rows, reviewed.doubts
         for row in rows:
             keys = (row.subject, row.via, row.namespace, row.role, row.binding)
             chain = "; ".join(row.chain.lines()) if row.chain else ""
             cells = (source, *(str(key or "") for key in keys), " ".join(row.privileges), chain)
             writer.writerow([*map(_as_text, cells), review.dated, ""])
         for doubt in doubts:
-            words = f"{doubt.code}: {doubt._replace(remedy='')}"
+            words = doubt.brief
             writer.writerow([_as_text(source), *[""] * 7, review.dated, _as_text(words)])
     # Excel takes a file for UTF-8 only if it begins with a byte order mark.
     return text.getvalue() if text.getvalue().isascii() else f"\ufeff{text.getvalue()}"
@@ -73,7 +74,7 @@ def _of_source(reviewed: SourceReview, date: str) -> Iterator[str]:
     for subject, chain in chains.items():
         lines = (f"{subject} can become cluster admin:", *(f"  {line}" for line in chain.lines()))
         yield "\n".join(map(printable, lines))
-    yield from (f"Not reviewed: {doubt._replace(remedy='')} [{doubt.code}]" for doubt in reviewed.doubts)
+    yield from (f"Not reviewed: {doubt.brief}" for doubt in reviewed.doubts)
     if reviewed.was_read:
         subjects = {row.subject for row in reviewed.rows}
         privileged = {row.subject for row in reviewed.rows if row.privileges}

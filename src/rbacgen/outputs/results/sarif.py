@@ -79,7 +79,7 @@ def _suppression(placed: PlacedWaiver) -> dict[str, Any]:
 
 
 def _doubt(doubt: Diagnostic) -> dict[str, Any]:
-    text = f"{doubt._replace(place=None)} ({doubt.code})".translate(_ESCAPES)
+    text = str(doubt._replace(place=None)).translate(_ESCAPES)
     return {
         "level": doubt.severity,
         "message": {"text": text},

@@ -81,7 +81,7 @@ def _comments(findings: Findings, shrunk: Shrunk) -> Iterator[str]:
         paragraphs.append(
             f"Nothing is added for {counted(lacking, 'finding')} that `audit` lists without --shrink."
         )
-    paragraphs += (f"{each.severity.capitalize()}: {each._replace(remedy='')}" for each in findings.doubts)
+    paragraphs += (f"Doubt: {each.brief}" for each in findings.doubts)
     for paragraph in paragraphs:
         for line in textwrap.wrap(
             printable(paragraph), _WIDTH, break_on_hyphens=False, break_long_words=False

@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from rbacgen.errors import Diagnostic
 from rbacgen.support import progress
 
 REPORT_VERSION = 1
@@ -26,23 +25,18 @@ def emit(text: str) -> None:
         sys.stdout.buffer.flush()
 
 
-def emit_json(fields: Mapping[str, Any]) -> None:
+def json_text(fields: Mapping[str, Any]) -> str:
     import msgspec
 
     # Escaped to ASCII, so that no name can repaint a terminal.
     text = json.dumps({"version": REPORT_VERSION, **fields})
     # Python indents far more slowly than msgspec, which refuses half a surrogate pair.
-    emit(json.dumps(json.loads(text), indent=2) if "\\ud" in text else msgspec.json.format(text, indent=2))
+    return json.dumps(json.loads(text), indent=2) if "\\ud" in text else msgspec.json.format(text, indent=2)
 
 
 def note(text: str) -> None:
     with progress.hidden():
         print(text, file=sys.stderr, flush=True)
-
-
-def doubts_json(doubts: Iterable[Diagnostic]) -> list[dict[str, Any]]:
-    """The `doubts` of every JSON report."""
-    return [doubt.as_json() for doubt in doubts]
 
 
 def streams_are_one() -> bool:

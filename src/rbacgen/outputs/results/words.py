@@ -21,4 +21,4 @@ def caveat(doubts: Sequence[Diagnostic]) -> list[str]:
     if not doubts:
         return []
     codes = ", ".join(sorted({doubt.code for doubt in doubts}))
-    return [f"This may not be the whole answer: see the {counted(len(doubts), 'warning')} ({codes})."]
+    return [f"This may not be the whole answer: see the {counted(len(doubts), 'doubt')} ({codes})."]

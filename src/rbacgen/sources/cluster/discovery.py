@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 from rbacgen.catalogue import Catalogue, bundled, nearest_bundled
 from rbacgen.catalogue.discovery import served_resources
-from rbacgen.errors import Diagnostic, RbacgenError
+from rbacgen.errors import RbacgenError
 from rbacgen.model.release import Release
 from rbacgen.sources.cluster.api import Api, Document
 from rbacgen.sources.cluster.login import CONNECTIONS
@@ -18,7 +17,7 @@ _PURPOSE = "discover the API"
 _GROUP_ATTEMPTS = 2
 
 
-def discover(api: Api, release: Release | None, tell: Callable[[Diagnostic], object]) -> Catalogue:
+def discover(api: Api, release: Release | None) -> Catalogue:
     release = release or nearest_bundled(None)
 
     def ask(version: str) -> Document | None:
@@ -41,9 +40,5 @@ def discover(api: Api, release: Release | None, tell: Callable[[Diagnostic], obj
             "Check that `kubectl api-resources` works with this context.",
         ) from None
     silent = frozenset(version.partition("/")[0] for version, answer in answers.items() if answer is None)
-    if silent:
-        names = ", ".join(sorted(silent))
-        message = f"the cluster's discovery lists nothing for {names}; any resource name passes there"
-        tell(Diagnostic(message, code="silent-api-group", severity="note"))
     known = [each for each in bundled(release).resources if each.group in silent and each.served]
     return Catalogue(release, (*served, *known), silent=silent)

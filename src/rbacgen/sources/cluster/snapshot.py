@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
-from rbacgen.errors import Diagnostic, RbacgenError
+from rbacgen.errors import RbacgenError
 from rbacgen.model.manifest import Manifest
 from rbacgen.model.objects import KINDS, RBAC_GROUP
 from rbacgen.model.release import Release
@@ -28,12 +27,12 @@ class Snapshot:
     """None if the server does not tell."""
     _api: Api = field(repr=False, compare=False)
 
-    def catalogue(self, tell: Callable[[Diagnostic], object] = lambda _: None) -> Catalogue:
-        """Ask the cluster what it serves. `tell` hears of the groups that did not answer."""
+    def catalogue(self) -> Catalogue:
+        """Ask the cluster what it serves."""
         from rbacgen.sources.cluster.discovery import discover
 
         with closing(self._api):
-            return discover(self._api, self.release, tell)
+            return discover(self._api, self.release)
 
 
 def fetch(context: str | None = None, kubeconfig: str | None = None) -> Snapshot:

@@ -78,7 +78,6 @@ def release_diagnostics(releases: Sequence[Release], base: Policy, stated: bool)
             f"End releases= at {newest}, or widen those of the base.",
             caller(),
             code="unknown-release",
-            severity="warning",
         )
 
 
@@ -91,7 +90,6 @@ def beyond_the_data(releases: Sequence[Release]) -> Iterator[Diagnostic]:
             f"Keep releases= within {known[0]} to {known[-1]}.",
             caller(),
             code="unknown-release",
-            severity="warning",
         )
 
 

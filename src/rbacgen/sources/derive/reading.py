@@ -10,7 +10,7 @@ from pathlib import Path
 from rbacgen.access.grants import Grants
 from rbacgen.catalogue import Resource
 from rbacgen.config import find_project
-from rbacgen.errors import Diagnostic, Location, RbacgenError, forbids_success, where
+from rbacgen.errors import Diagnostic, Location, RbacgenError, where
 from rbacgen.model.objects import Key, Role, Rule
 from rbacgen.model.origin import Origin, caller, calling_frame
 from rbacgen.model.rbac import Rbac
@@ -49,7 +49,7 @@ def defined_resources(path: str) -> Sequence[Resource]:
 
 
 def _hides_a_crd(note: Diagnostic) -> bool:
-    return note.severity == "error" or note.code in ("skipped-file", "incomplete-crd")
+    return note.code in ("skipped-file", "incomplete-crd", "unread-rbac", "unrendered-template")
 
 
 def role_rules(texts: Sequence[str], name: str, namespace: str | None) -> tuple[list[Rule], list[Resource]]:
@@ -62,7 +62,7 @@ def role_rules(texts: Sequence[str], name: str, namespace: str | None) -> tuple[
     is_aggregated = any(isinstance(role, Role) and role.selectors for role in rbac.versions(key))
     doubts = [doubt for source in sources for doubt in source.doubts]
     # What was not read may feed an aggregated role.
-    if forbids_success(doubts) or (doubts and is_aggregated):
+    if doubts and is_aggregated:
         with _errors_at(caller()):
             raise RbacgenError.of(doubt._replace(severity="error") for doubt in doubts)
     origin = caller()._replace(

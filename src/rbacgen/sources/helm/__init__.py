@@ -66,7 +66,7 @@ def helm_source(spec: Spec, options: Options) -> Source:
             )
         if is_problem and row and not options.keep_problems:
             skipped = f"skipped: {diagnostic.message}"
-            notes.append(diagnostic._replace(message=skipped, code="skipped-object", severity="warning"))
+            notes.append(diagnostic._replace(message=skipped, code="skipped-object"))
         else:
             (problems if is_problem else notes).append(diagnostic)
     declared = {item.key for item in model.objects}

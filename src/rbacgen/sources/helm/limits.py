@@ -67,7 +67,6 @@ def limits(learning: Learning, location: str) -> Iterator[Diagnostic]:
             "If it needs other values, give them with --values FILE, or as `values` under [helm].",
             Location(location),
             code="refused-gate",
-            severity="warning",
         )
 
 
@@ -105,7 +104,6 @@ def _of_subcharts(learning: Learning) -> Iterator[Diagnostic]:
                     "Give it a default in this chart's values.yaml.",
                     Location(learning.file(template.name)),
                     code=SUBCHART_DEFAULT,
-                    severity="warning",
                 )
 
 
@@ -125,9 +123,7 @@ def _of_templates(learning: Learning) -> Iterator[Diagnostic]:
             reason = "a template that changes its values fails in some of them"
         if reason:
             message = f"its settings were sampled, so nothing is proved: {reason}"
-            yield Diagnostic(
-                message, "Split the object, so that each part reads fewer.", place, "", SAMPLED, "warning"
-            )
+            yield Diagnostic(message, "Split the object, so that each part reads fewer.", place, "", SAMPLED)
         functions = {
             name: site
             for each in (*trials.before(template), template)
@@ -140,7 +136,7 @@ def _of_templates(learning: Learning) -> Iterator[Diagnostic]:
                 message = (
                     "lookup finds nothing here, as no cluster is asked; in a cluster the RBAC may differ"
                 )
-                yield Diagnostic(message, "Compare with a cluster: rbacgen drift.", at, "", LOOKUP, "warning")
+                yield Diagnostic(message, "Compare with a cluster: rbacgen drift.", at, "", LOOKUP)
             elif template in learning.yielding:
                 message = f"{name} differs from run to run, so a fixed value stands in for it"
                 yield Diagnostic(message, "", at, "", "chart-random", "note")

@@ -42,7 +42,7 @@ class Unrendered(NamedTuple):
     @property
     def diagnostic(self) -> Diagnostic:
         message = f"no setting renders it, as no gate varies {listed(self.values)}"
-        return Diagnostic(message, _remedy(self.values), self.place, "", _CODE, "warning", self.digest)
+        return Diagnostic(message, _remedy(self.values), self.place, "", _CODE, "error", self.digest)
 
 
 def summaries(found: Sequence[Unrendered]) -> Iterator[Diagnostic]:
@@ -51,7 +51,7 @@ def summaries(found: Sequence[Unrendered]) -> Iterator[Diagnostic]:
         if read := sorted(_UPGRADE.intersection(each.values)):
             message = f"a first install does not render the RBAC here, which depends on {listed(read)}"
             remedy = "Check an upgrade too: helm template CHART --is-upgrade | rbacgen COMMAND -"
-            yield Diagnostic(message, remedy, each.place, "", UPGRADE, "warning")
+            yield Diagnostic(message, remedy, each.place, "", UPGRADE, "error")
     if found := [each for each in found if _UPGRADE.isdisjoint(each.values)]:
         values = sorted({value for each in found for value in each.values})
         others = f" or in {counted(len(found) - 1, 'other place')}" if found[1:] else ""
@@ -118,7 +118,7 @@ class FixedParts:
             if part.key in _RULE_KEYS and chooses and (values := self._fixed(reads)):
                 message = f"what it prints depends on {listed(values)}, which no gate varies"
                 digest = f"{spelt(part.node.pipeline)} {sorted(map(_words, strings))} {values}"
-                yield Diagnostic(message, _remedy(values), part.place, "", _CODE, "warning", digest)
+                yield Diagnostic(message, _remedy(values), part.place, "", _CODE, "error", digest)
 
     def conditions(self) -> Iterator[Diagnostic]:
         """Those on fixed values that stand around RBAC. Without one, other values may grant more."""
@@ -126,7 +126,7 @@ class FixedParts:
             if values := self._fixed(each.reads):
                 message = f"a condition on {listed(values)}, which no gate varies, is gone or changed"
                 place = Location(self._learning.file(each.site[0]) if each.site[0] else "", each.site[1])
-                yield Diagnostic(message, _remedy(values), place, "", _CODE, "warning", str(each))
+                yield Diagnostic(message, _remedy(values), place, "", _CODE, "error", str(each))
 
     def _granting(self) -> Iterator[_Part]:
         learning = self._learning

@@ -6,15 +6,17 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from rbacgen.catalogue.deployers import deployers
 from rbacgen.sources.read.manifests import File
 from rbacgen.support.disk import explained, read_bytes
 
 _SUFFIXES = (".yaml", ".yml", ".json")
-SKIPPED_FOLDERS = frozenset({".git", ".hg", "node_modules", "site-packages", "__pycache__"})
+SKIPPED_FOLDERS = frozenset({".git", ".hg", ".terraform", "node_modules", "site-packages", "__pycache__"})
 
 
 def is_manifest_name(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES)
+    """Whether a file in a folder is looked at: a manifest, or what another program makes manifests from."""
+    return name.lower().endswith(_SUFFIXES) or deployers().tool_of(name.rpartition("/")[2]) is not None
 
 
 def files_at(path: Path) -> Iterator[File]:
@@ -24,9 +26,9 @@ def files_at(path: Path) -> Iterator[File]:
         return
     if path.name == "templates" and (path.parent / "Chart.yaml").is_file():
         # It is the chart that has to be named, not each of its templates.
-        yield File(str(path.parent / "Chart.yaml"), b"", in_folder=True)
+        yield File(str(path.parent / "Chart.yaml"), b"", "Chart.yaml")
     for found in manifest_paths(path):
-        yield File(str(found), read_bytes(found), in_folder=True)
+        yield File(str(found), read_bytes(found), found.relative_to(path).as_posix())
 
 
 def manifest_paths(folder: Path) -> Iterator[Path]:

@@ -115,7 +115,12 @@ def files_in_git(name: str, path: str) -> Iterator[File]:
     start = revision.find(path)
     entries = list(_followed(revision, start))
     return (
-        File(f"git:{name}:{entry.path}", data, entry.path != start) for entry, data in _blobs(name, entries)
+        File(
+            f"git:{name}:{entry.path}",
+            data,
+            "" if entry.path == start else posixpath.relpath(entry.path, start or "."),
+        )
+        for entry, data in _blobs(name, entries)
     )
 
 

@@ -11,7 +11,7 @@ import msgspec
 
 from rbacgen.catalogue.crds import crd_resources, faulty_fields
 from rbacgen.catalogue.resource import Resource
-from rbacgen.errors import Diagnostic, Location, RbacgenError, where
+from rbacgen.errors import Diagnostic, Location, RbacgenError, digest_of, where
 from rbacgen.model.facts import Fact, Membership
 from rbacgen.model.objects import KINDS, Object
 from rbacgen.model.origin import Origin
@@ -25,6 +25,7 @@ from rbacgen.sources.read.convert import (
     origin_of,
     to_object,
 )
+from rbacgen.sources.read.deployers import UnreadDeployers
 from rbacgen.sources.read.derived import mapping_at
 from rbacgen.sources.read.documents import BARE_LETTERS, LimitError, documents
 from rbacgen.sources.read.json_lists import list_items
@@ -39,6 +40,9 @@ from rbacgen.support.text import listed
 TOLERATED = frozenset({"bare-letter", "old-api-version"})
 """The codes of input that is read as it was meant, although it could not be applied."""
 
+_OF_A_FILE = ("skipped-file", "ignored-document", "partial-list", "unrendered-template")
+# A dump is not worth hashing.
+_LARGE = 1 << 20
 _AUTOMOUNT = "automountServiceAccountToken"
 _MENTIONS_RBAC = re.compile(
     r"rbac\.authorization|kind\W{1,80}(ServiceAccount|(Cluster)?Role(Binding)?)\b|\bverbs\W{0,80}:"
@@ -49,8 +53,8 @@ _JSON_START = re.compile(r"\s*\{")
 class File(NamedTuple):
     name: str
     data: bytes
-    in_folder: bool = False
-    """Whether it was only found in a folder, where not every file need be a manifest."""
+    inside: str = ""
+    """Its path below the folder, if it was only found in one, where not every file need be a manifest."""
 
 
 class Reading(NamedTuple):
@@ -92,11 +96,12 @@ class Reader:
         self._namespace = default_namespace
         self._objects: dict[tuple[str, str, str], Object] = {}
         self._found = Reading([], [], [], [], [])
-        self._files: list[str] = []
         self._kustomizations: dict[str, Mapping[str, Any]] = {}
         self._with_rbac: list[str] = []
         self._implied: list[tuple[Mapping[str, Any], str]] = []
         self._crds: list[tuple[str, list[str], Origin]] = []
+        self._deployers = UnreadDeployers()
+        self._digests: dict[str, str] = {}
         self._seen = 0
         self._in_template = False
         self._may_have_placeholders = True
@@ -107,15 +112,25 @@ class Reader:
         for account, file in self._implied:
             if key_of("ServiceAccount", account, self._namespace) not in self._objects:
                 self.add(account, file)
-        doubts = kustomizations.unapplied(self._kustomizations, self._files, self._with_rbac)
-        notes = unrendered.by_chart([*self._found.notes, *doubts, *self._incomplete_crds()], self._files)
+        doubts = kustomizations.unapplied(self._kustomizations, self._digests, self._with_rbac)
+        said = [*self._found.notes, *self._deployers.doubts(), *doubts, *self._incomplete_crds()]
+        notes = unrendered.by_chart(map(self._with_digest, said), self._digests)
         if unparsable:
-            raise RbacgenError.of(unrendered.by_chart([*unparsable, *self._found.problems], self._files))
+            raise RbacgenError.of(unrendered.by_chart([*unparsable, *self._found.problems], self._digests))
         charts = [each for each in notes if each.code == "unrendered-template"]
         if charts and not (self._seen or self._found.resources):
-            raise RbacgenError.of(each._replace(severity="error") for each in charts)
+            raise RbacgenError.of(charts)
         objects = list(self._objects.values())
         return self._found._replace(objects=objects, notes=notes)
+
+    def _with_digest(self, said: Diagnostic) -> Diagnostic:
+        """A doubt about a file as a whole is pinned by that file."""
+        is_of_file = said.code in _OF_A_FILE
+        return (
+            said._replace(digest=self._digests.get(said.place.file, ""))
+            if said.place and is_of_file
+            else said
+        )
 
     def _incomplete_crds(self) -> Iterator[Diagnostic]:
         """One that has a complete namesake is a patch of it, as kubebuilder writes them."""
@@ -130,7 +145,9 @@ class Reader:
         """Returns what kept the file from being parsed."""
         text, found = decode(file.data), self._found
         seen_before, sound_until = self._seen, len(found.problems)
-        self._files.append(file.name)
+        self._digests[file.name] = digest_of(text.replace("\r\n", "\n")) if len(text) < _LARGE else ""
+        if self._deployers.add_file(file.name, file.inside or PurePath(file.name).name, text):
+            return []
         # One character is found many times faster than two.
         self._may_have_placeholders = "$" in text and "${" in text
         try:
@@ -138,11 +155,9 @@ class Reader:
                 self._add_text(text, file.name)
         except RbacgenError as error:
             problem = error.problems[0]
-            if file.in_folder and self._seen == seen_before and not _MENTIONS_RBAC.search(text):
+            if file.inside and self._seen == seen_before and not _MENTIONS_RBAC.search(text):
                 message = f"skipped, as {problem.message}"
-                found.notes.append(
-                    Diagnostic(message, "", problem.place, "", "skipped-file", "warning", text)
-                )
+                found.notes.append(Diagnostic(message, "", problem.place, "", "skipped-file"))
                 return []
             return [
                 problem
@@ -163,7 +178,7 @@ class Reader:
             if unrendered.has_templated_name(text):
                 message = "this looks like an unrendered Helm template"
                 found.notes.append(
-                    Diagnostic(message, unrendered.HELM_REMEDY, action, "", "unrendered-template", "warning")
+                    Diagnostic(message, unrendered.HELM_REMEDY, action, "", "unrendered-template")
                 )
         if "\ufffd" in text:
             message = "this line is not UTF-8; as in kubectl, its odd bytes are read as U+FFFD"
@@ -181,7 +196,7 @@ class Reader:
                     "Dump it with kubectl get, which reads all.",
                 )
                 place = origin_of(mapping_at(document.data, "metadata"), file)
-                self._found.notes.append(Diagnostic(message, remedy, place, "", "partial-list", "warning"))
+                self._found.notes.append(Diagnostic(message, remedy, place, "", "partial-list"))
             # After a forgotten `---`, another kind may have overwritten an RBAC object.
             matters = self._seen > seen or any(each.code == "repeated-kind" for each in document.notes)
             self._found.notes.extend(each for each in document.notes if matters or each.is_doubt)
@@ -241,7 +256,7 @@ class Reader:
             parts = olm.installed(manifest, file, self._namespace)
         elif kind == "Namespace" and group == "v1":
             self._found.facts.append(namespace_of(manifest, file))
-        else:
+        elif not self._deployers.add(kind, group, manifest, file):
             self._found.notes.extend(filter(None, [unread_rbac(manifest, file)]))
             self._found.facts.extend(workloads_of(manifest, file, self._namespace))
             parts = memberships_of(manifest, file)
@@ -267,12 +282,14 @@ class Reader:
         unfilled = self._may_have_placeholders and not is_stored and unrendered.unfilled(manifest, file)
         if unfilled and item and not (faults or self._in_template):
             # The server would store it as it stands.
-            self._found.notes.append(unfilled._replace(object=str(item.key), severity="warning"))
+            self._found.notes.append(
+                unfilled._replace(object=str(item.key), digest=digest_of(unfilled.message))
+            )
             unfilled = None
         for fault in [unfilled] if unfilled else faults:
             key = str(key_of(kind, manifest, self._namespace))
             code = "invalid-object" if fault.code == "bad-input" else fault.code
-            self._found.problems.append(fault._replace(object=key, code=code))
+            self._found.problems.append(fault._replace(object=key, code=code, digest=digest_of(manifest)))
         # One that is valid in spite of its placeholder stays, so that what it grants is still seen.
         if item is None or faults:
             return

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from rbacgen.errors import Diagnostic
+from rbacgen.errors import Diagnostic, digest_of
 from rbacgen.model.objects import KINDS
 from rbacgen.sources.read.convert import key_of, origin_of
 from rbacgen.sources.read.derived import mapping_at
@@ -37,17 +36,14 @@ def unread_rbac(manifest: Mapping[str, Any], file: str) -> Diagnostic | None:
     found = list(_nested([value for key, value in manifest.items() if key != "metadata"]))
     if not found:
         return None
-    import hashlib
-
     # Where the RBAC ends up may depend on all that surrounds it.
     content = {key: value for key, value in manifest.items() if key not in ("metadata", "status")}
-    digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    digest = digest_of(content)
     kind = manifest.get("kind") if isinstance(manifest.get("kind"), str) else None
     message = f"the RBAC nested in this {kind or 'document'} was not read ({counted(len(found), 'place')})"
-    remedy = "Read the objects that it makes instead, as files or from a cluster, or leave this file out."
     place = origin_of(found[0] if hasattr(found[0], "line") else manifest, file)
     key = str(key_of(kind, manifest, "")) if kind else ""
-    return Diagnostic(message, remedy, place, key, "unread-rbac", digest=digest)
+    return Diagnostic(message, "", place, key, "unread-rbac", digest=digest)
 
 
 def _nested(value: object) -> Iterator[object]:

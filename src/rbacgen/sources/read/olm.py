@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rbacgen.errors import Diagnostic
+from rbacgen.errors import Diagnostic, digest_of
 from rbacgen.model.objects import RBAC_GROUP
 from rbacgen.sources.read import olm_apis
 from rbacgen.sources.read.convert import origin_of
@@ -43,9 +42,9 @@ def installed(
             f"its permissions are read for {namespace}; OLM also grants them wherever the operator watches"
         )
         remedy = "Read the cluster that it is installed in, or a copy that supports only your install mode."
-        digest = json.dumps([sorted(_install_modes(csv)), local], sort_keys=True, default=str)
+        digest = digest_of([sorted(_install_modes(csv)), local])
         key = f"ClusterServiceVersion/{operator}"
-        yield Diagnostic(message, remedy, origin_of(csv, file), key, "olm-install-mode", "warning", digest)
+        yield Diagnostic(message, remedy, origin_of(csv, file), key, "olm-install-mode", digest=digest)
     for kind, listed in (("Role", local), ("ClusterRole", everywhere)):
         by_account: dict[str, list[Mapping[str, Any]]] = {}
         for entry in map(mapping_at, listed):

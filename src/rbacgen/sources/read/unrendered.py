@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from rbacgen.errors import Diagnostic, Location
@@ -42,29 +42,34 @@ def as_template_fault(problem: Diagnostic, text: str, file: str) -> Diagnostic:
     return problem
 
 
-def by_chart(diagnostics: Iterable[Diagnostic], files: Sequence[str]) -> list[Diagnostic]:
-    """One line for each chart among the files, as grave as the worst that is wrong with its templates."""
+def by_chart(diagnostics: Iterable[Diagnostic], files: Mapping[str, str]) -> list[Diagnostic]:
+    """One line for each chart among the files, which come with their digests."""
     charts = sorted(
         (name.removesuffix("Chart.yaml") for name in files if re.search(r"(^|[/\\:])Chart\.yaml$", name)),
         key=len,
     )
     kept: dict[object, Diagnostic] = {}
     for index, each in enumerate(diagnostics):
-        file = each.place.file if each.place and each.is_doubt else ""
+        file = each.place.file if each.place and each.severity != "note" else ""
         chart = next(
             (c for c in charts if file.startswith(c) and "templates" in re.split(r"[/\\]", file[len(c) :])),
             None,
         )
         if chart is None:
             kept[index] = each
-        elif chart not in kept or each.severity == "error":
-            kept[chart] = chart_fault(chart)._replace(severity=each.severity)
+        elif chart not in kept:
+            kept[chart] = chart_fault(chart)
     return list(kept.values())
 
 
 def chart_fault(path: str) -> Diagnostic:
-    message = f"this is a Helm chart, and a plain path runs nothing: write {with_scheme('helm', path)}"
-    return Diagnostic(message, "", Location(path.rstrip("/\\") or "."), code="unrendered-template")
+    message = "this is a Helm chart, and a plain path runs nothing"
+    return Diagnostic(
+        message,
+        f"Write {with_scheme('helm', path)}.",
+        Location(path.rstrip("/\\") or "."),
+        code="unrendered-template",
+    )
 
 
 def unfilled(manifest: Mapping[str, Any], file: str) -> Diagnostic | None:

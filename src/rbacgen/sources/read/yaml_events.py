@@ -66,7 +66,6 @@ def _repeated(key: str, mapping: LineMapping, place: Location) -> Diagnostic:
             place,
             "",
             "ignored-document",
-            "warning",
         )
     return Diagnostic(message, "", place, "", "repeated-kind" if key == "kind" else "repeated-key", "note")
 
@@ -145,9 +144,7 @@ class Builder:
             cause, remedy = "a --- that no line feed precedes", "Save the file with LF or CRLF line ends."
         if has_more:
             message = f"what follows {cause} is ignored, as by kubectl"
-            self._notes.append(
-                Diagnostic(message, remedy, self._place(end), "", "ignored-document", "warning")
-            )
+            self._notes.append(Diagnostic(message, remedy, self._place(end), "", "ignored-document"))
         return data
 
     def _node(self, event: Any, depth: int) -> object:

@@ -54,7 +54,7 @@ def empty_selector(context: LintContext) -> Iterator[Remark]:
     for role in aggregated:
         fed = {
             selector: any_of(
-                (each.origin.condition for each in selection.of(replace(role, selectors=(selector,))))
+                each.origin.condition for each in selection.of(replace(role, selectors=(selector,)))
             )
             for selector in role.selectors or ()
         }

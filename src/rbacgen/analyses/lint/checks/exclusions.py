@@ -30,7 +30,7 @@ def still_reachable(context: LintContext) -> Iterator[Remark]:
     if not trials:
         return
     users = Source("lint", Rbac(binding for _, each in trials for binding, _ in each))
-    graph = escalation_graph(View([*context.view.sources, users], context.view.options.quiet()))
+    graph = escalation_graph(View([*context.view.sources, users], context.view.options))
     for role, bindings in trials:
         for exclusion in dict.fromkeys(each for rule in role.rules for each in rule.origin.excluded):
             untold = exclusion.rule.origin.condition & role.origin.condition

@@ -1,0 +1,66 @@
+"""`report`: one HTML page on who can do what."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from rbacgen.access.members import Members
+from rbacgen.errors import Diagnostic, RbacgenError
+from rbacgen.outputs.report import html_report
+from rbacgen.result import Result
+from rbacgen.sources.source import Options
+from rbacgen.sources.views import view
+from rbacgen.support.disk import explained, read_bytes, write_files
+from rbacgen.support.text import counted
+
+_SOURCE_SUFFIXES = (".yaml", ".yml", ".json", ".py", ".toml")
+
+
+@dataclass(frozen=True)
+class Report(Result):
+    page: str
+
+
+def report(
+    specs: Iterable[str] | str = (),
+    file: Path | None = None,
+    options: Options | None = None,
+    members: Members | None = None,
+) -> Report:
+    """The page, which is also written to `file` if one is given."""
+    if file:
+        _refuse_to_lose(file)
+    seen = view(specs, options)
+    page = html_report(seen, members=members)
+    result = Report(page, diagnostics=seen.options.judged(*seen.diagnostics, *seen.unknown_roles()))
+    if not file:
+        return result
+    target = Path(os.path.realpath(file))
+    write_files(target.parent, {target.name: page})
+    sizes = (counted(len(seen.own.roles), "role"), counted(len(seen.own.bindings), "binding"))
+    return result.noting(Diagnostic(f"wrote {file}: {' and '.join(sizes)}", code="written", severity="note"))
+
+
+def _refuse_to_lose(file: Path) -> None:
+    if file.suffix.lower() in _SOURCE_SUFFIXES:
+        raise RbacgenError(
+            f"the report is HTML, and {file} is named like a source",
+            f"Write -o {file.with_suffix('.html')}. The source goes before -o.",
+        )
+    with explained("write", file, "Check its name and the folder's permissions."):
+        if file.exists() and not file.is_file():
+            raise RbacgenError(f"{file} is not a regular file", "Name a file, or write -o - for stdout.")
+        if file.exists() and not _may_replace(file):
+            raise RbacgenError(
+                f"{file} is no HTML page, and would be lost", "Delete it, or name another file."
+            )
+
+
+def _may_replace(file: Path) -> bool:
+    """An empty file is one that was made for the purpose, as by mktemp."""
+    if file.suffix.lower() in (".html", ".htm") or not file.stat().st_size:
+        return True
+    return read_bytes(file).lower().startswith(b"<!doctype html")

@@ -1,0 +1,157 @@
+"""Every code of a doubt: something that was not read or not decided, and could change an answer."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+
+class Doubt(NamedTuple):
+    meaning: str
+    remedy: str
+    """A diagnostic may give a closer one of its own."""
+    only_adds: bool = False
+    """Whether what was not read can only grant more, so that a "yes" stands in spite of it."""
+    arises_in: Literal["source", "question", "diff", "drift", "audit", "needs"] = "source"
+
+
+_OF_SOURCES = {
+    "unread-deployer": Doubt(
+        "Something deploys or makes RBAC that was not read, as a HelmRelease or a Terraform file does.",
+        "Read what it deploys instead, or the cluster that it is applied to.",
+        only_adds=True,
+    ),
+    "unread-rbac": Doubt(
+        "RBAC is nested in a kind that is not read, such as a Kyverno policy.",
+        "Read the objects that it makes instead, as files or from a cluster, or leave this file out.",
+        only_adds=True,
+    ),
+    "unread-members": Doubt(
+        "A list in `aws-auth` does not parse, so who is in which group is not known.",
+        "Correct the list.",
+        only_adds=True,
+    ),
+    "unread-source": Doubt("One of several sources could not be read at all.", "Mend it, or leave it out."),
+    "skipped-object": Doubt(
+        "An object that the server would refuse was left out.", "Correct it.", only_adds=True
+    ),
+    "skipped-file": Doubt(
+        "A file in a folder does not parse, and mentions no RBAC.",
+        "Correct the file, or name a folder that does not hold it.",
+        only_adds=True,
+    ),
+    "ignored-document": Doubt(
+        "kubectl would never see a part of the file.", "Put a line of --- before that part."
+    ),
+    "partial-list": Doubt(
+        "A list from the API is one page of several.",
+        "Dump it with kubectl get, which reads all.",
+        only_adds=True,
+    ),
+    "partial-dump": Doubt(
+        "A cluster's dump lacks a whole kind or the namespace kube-system.",
+        "Dump the roles and the bindings of both kinds, with -A.",
+        only_adds=True,
+    ),
+    "unfilled-placeholder": Doubt("A valid object holds a `${NAME}`.", "Fill it in, and pipe the result in."),
+    "unrendered-template": Doubt(
+        "A file of a Helm chart was read as it stands.", "Name the chart as helm:CHART."
+    ),
+    "unapplied-kustomization": Doubt(
+        "A kustomization in a plain folder would change, add or leave out objects.",
+        "Name its folder as kustomize:DIR.",
+    ),
+    "olm-install-mode": Doubt(
+        "An OLM bundle may be installed so that its `permissions` hold in other namespaces.",
+        "Read the cluster that it is installed in.",
+        only_adds=True,
+    ),
+    "aggregation-cycle": Doubt(
+        "In a cycle of aggregation, chance decides which written rules a cluster keeps.",
+        "Break the cycle, or move the rules into a role that selects no other.",
+    ),
+    "unknown-release": Doubt(
+        "There is no data for the release, and the nearest stands in.",
+        "Choose a bundled release, or use a dump of such a cluster.",
+    ),
+    "unknown-role": Doubt(
+        "A binding refers to a role that no source defines, so its rules are not known.",
+        "Add the source that defines the role.",
+        only_adds=True,
+    ),
+    "misspelt-member": Doubt(
+        "The members file has a name that no binding has, and a binding has nearly that name.",
+        "Spell it as the binding does.",
+        arises_in="question",
+    ),
+}
+
+_OF_CHARTS = {
+    "sampled-chart": Doubt("A chart's settings were sampled.", "Let each object read fewer options."),
+    "chart-mismatch": Doubt(
+        "What was learnt of a chart differs from `helm template`.", "Check each setting on its own."
+    ),
+    "chart-lookup": Doubt("A chart's RBAC depends on `lookup`.", "Compare with a cluster: rbacgen drift."),
+    "chart-upgrade": Doubt("A chart's RBAC differs in an upgrade.", "Compare with a cluster: rbacgen drift."),
+    "refused-gate": Doubt("A chart refuses a gate for want of a value.", "Give that value."),
+    "subchart-default": Doubt("Only a subchart gives a value its default.", "Give it one in the chart."),
+    "unrendered-rbac": Doubt("A rule waits for a value that no gate varies.", "Give the value a gate."),
+}
+
+_OF_DIFFS = {
+    "group-members": Doubt(
+        "An object that says who is in a group differs between the sides.",
+        "Review it by hand.",
+        arises_in="diff",
+    ),
+}
+
+_OF_DRIFT = {
+    code: Doubt(meaning, remedy, arises_in="drift")
+    for code, meaning, remedy in (
+        ("unreadable", "One of several clusters could not be read.", "Mend the connection to it."),
+        ("all-ignored", "Every declared object is ignored.", "Narrow --ignore."),
+        ("unused-label", "No object has the label of --owned-by.", "Check its spelling."),
+        (
+            "switched-off",
+            "A live binding is declared only in another setting.",
+            "Set that gate, or delete it.",
+        ),
+        ("former-subject", "A subject that left the policy still has a binding.", "Declare or delete it."),
+        ("still-used", "A leftover cannot go, as a binding that stays needs it.", "Change that binding."),
+        ("built-in-role", "A built-in role that the policy uses was changed.", "Pass --owned-by to mend it."),
+        ("foreign-feeder", "A role that is not declared feeds one that is used.", "Declare or delete it."),
+        ("unaggregated-rules", "An aggregated role has rules that no feeder supplies.", "Dump every role."),
+        ("lent-role", "A label that is not declared lends a role's rules.", "Pass --owned-by to mend it."),
+    )
+}
+
+_OF_LOGS = {
+    code: Doubt(meaning, remedy, arises_in="audit")
+    for code, meaning, remedy in (
+        ("damaged-log", "Lines of a log do not parse.", "Copy the log again."),
+        ("unread-event", "A line looks like a request, and could not be read.", "Export the log again."),
+        ("unknown-column", "A column that may bear on the request was passed over.", "Rename the column."),
+        ("partial-log", "An export stops before the end of its query.", "Query shorter times."),
+        ("reads-not-logged", "The log leaves reads out.", "Log reads, and export again."),
+        ("groups-not-logged", "The log does not give every user's groups.", "Name the users with --user."),
+        ("apply-not-logged", "The log does not say whether a patch made its object.", "Keep `create`."),
+        (
+            "parameters-not-logged",
+            "The check of an admission policy's parameters is not logged.",
+            "Keep `get`.",
+        ),
+        ("misplaced-account", "The log has an account's namesake elsewhere.", "Pass --default-namespace."),
+        ("impersonation-not-granted", "A user acted as another, with no grant for it.", "Grant it."),
+        ("nothing-checked", "No request in the log concerns the source.", "Give another log, or --user."),
+        ("stranger-refused", "A user whom the source does not mention was refused.", "Name it with --user."),
+        ("held-to-grant", "A role may hold permissions only in order to grant them.", "Keep those."),
+        ("watched-not-listed", "A resource was watched, and never listed.", "Keep `list` on it."),
+        (
+            "namespaces-change",
+            "Namespaces come and go, and a shrunk role is tied to some.",
+            "Pass --keep-scope.",
+        ),
+    )
+}
+
+DOUBTS = _OF_SOURCES | _OF_CHARTS | _OF_DIFFS | _OF_DRIFT | _OF_LOGS
