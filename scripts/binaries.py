@@ -45,6 +45,9 @@ _SAME_FOR_EVERY_RELEASE = {
     "helm4": "kubernetes-helm=4.2.0",
     "kustomize": "kustomize=5.8.1",
     "actionlint": "actionlint=1.7.12",
+    "flux": "flux=2.8.8",
+    "tofu": "opentofu=1.11.5",
+    "terraform-provider-kubernetes": "terraform-provider-kubernetes=3.1.0",
 }
 _PROGRAMS = {"helm4": "helm"}
 # Installed only on demand, for the benchmark.
