@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from rbacgen import Allow, Controller, User, UserGroup, allow, since, when
+from rbacgen import Controller, User, UserGroup, allow, since, when
 from rbacgen.groups import AUTHENTICATION, AUTHORIZATION
 
 # The controller manager makes each account itself, when it starts that controller.
@@ -22,14 +22,3 @@ CONTROLLER_MANAGER = User("system:kube-controller-manager")
 MASTERS = UserGroup("system:masters")
 SCHEDULER = User("system:kube-scheduler")
 UNAUTHENTICATED = UserGroup("system:unauthenticated")
-
-# For other projects' policies, which may import these.
-LEGACY_GROUP = "the API server's own role still names extensions, which once served these"
-SPARE_VERBS = "the API server's own role grants more verbs here than any request carries"
-
-
-def privileged(rule: Allow, because: str, *, waives: list[str]) -> Allow:
-    """A rule whose reason for being there also answers these lint checks."""
-    for check in waives:
-        rule = rule.waive(check, because)
-    return rule.because(because)

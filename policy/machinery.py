@@ -89,7 +89,3 @@ ALL = (
     storage_version_migrator,
     admission_policy_status,
 )
-
-# Lint checks, for other projects' policies to waive.
-ALL_RESOURCES = ("admission-control", "node-proxy", "pod-exec", "read-secrets", "wildcard")
-ANY_WORKLOAD = ("escalation-path", "system-workloads")

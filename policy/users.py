@@ -160,8 +160,3 @@ ALL = (
     discovery,
     public_info,
 )
-
-
-def and_their(subresource: str, *resources: str) -> list[str]:
-    """For other projects' policies. The names above are written out, so that they can be searched for."""
-    return [*resources, *(f"{resource}/{subresource}" for resource in resources)]

@@ -1,6 +1,6 @@
 """The controllers that run pods, and those that clean up after them."""
 
-from rbacgen import READ, Controller, RuleArgument, allow, as_owner, record_events, since, until, when
+from rbacgen import READ, allow, as_owner, record_events, since, until, when
 from rbacgen.groups import ANY_GROUP, APPS, BATCH, CORE, EXTENSIONS, POLICY, SCHEDULING
 
 from .common import WATCH_WITH_LIST, controller
@@ -145,9 +145,3 @@ ALL = (
     statefulset,
     ttl_after_finished,
 )
-
-
-def workload_controller(name: str, *rules: RuleArgument) -> Controller:
-    """For other projects' policies. The waivers of those above are in waivers.py."""
-    why = "it runs workloads in every namespace, kube-system included"
-    return controller(name, *rules).waive("system-workloads", why).waive("escalation-path", why)

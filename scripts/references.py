@@ -1,4 +1,4 @@
-"""Write the references of the commands and the Python API from the code."""
+"""Write the references of the commands, the doubts and the Python API from the code."""
 
 from __future__ import annotations
 
@@ -11,9 +11,19 @@ from typing import Any
 import click
 
 from rbacgen.cli.main import cli
+from rbacgen.doubts import DOUBTS
+from rbacgen.result import Result
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 _WRITTEN_BY = "`python -m scripts.references` writes this page from the code."
+_DOUBT_HEADINGS = {
+    "source": "About a source",
+    "question": "About the members of groups",
+    "diff": "In `diff`",
+    "drift": "In `drift`",
+    "audit": "In `audit`",
+    "needs": "In `needs`",
+}
 _MODULES = {
     "rbacgen": "The names that a policy is written with.",
     "rbacgen.api": "One function for each command, and the types that they take and return.",
@@ -22,7 +32,22 @@ _MODULES = {
 
 
 def pages() -> dict[str, str]:
-    return {"commands.md": "\n".join(_commands()), "api.md": "\n".join(_api())}
+    return {
+        "commands.md": "\n".join(_commands()),
+        "api.md": "\n".join(_api()),
+        "doubts.md": "\n".join(_doubts()),
+    }
+
+
+def _doubts() -> Iterator[str]:
+    yield from ("# Doubts", "", _WRITTEN_BY, "[Formats](formats.md#doubts) says what a doubt does.", "")
+    for origin, heading in _DOUBT_HEADINGS.items():
+        if found := sorted((code, each) for code, each in DOUBTS.items() if each.arises_in == origin):
+            yield from (f"## {heading}", "", "| Code | Meaning | Remedy |", "|---|---|---|")
+            yield from (
+                f"| `{code}` | {_cell(each.meaning)} | {_cell(each.remedy)} |" for code, each in found
+            )
+            yield ""
 
 
 def _commands() -> Iterator[str]:
@@ -76,10 +101,8 @@ def _paragraphs(text: str | None) -> str:
 
 def _api() -> Iterator[str]:
     yield from ("# Python API", "", _WRITTEN_BY, "")
-    yield from (
-        "Bad input raises `RbacgenError`, whose `problems` are `Diagnostic`s. Warnings go to the function in",
-    )
-    yield from ("`Options(note=...)`, and each result keeps those that matter in `doubts`.", "")
+    yield from ("Bad input raises `RbacgenError`, whose `problems` are `Diagnostic`s. Each command returns",)
+    yield from ("a [`Result`](#result), which holds its doubts and notes.", "")
     for name, purpose in _MODULES.items():
         module = import_module(name)
         yield from (f"## {name}", "", purpose, "")
@@ -93,7 +116,8 @@ def _entry(name: str, value: Any) -> Iterator[str]:
         return
     yield from (f"### {name}", "", f"`{name}{_signature(value)}`", "")
     yield from (text, "") if (text := _doc(value)) else ()
-    owners = [owner for owner in getattr(value, "__mro__", ()) if owner.__module__.startswith("rbacgen")]
+    bases = (each for each in getattr(value, "__mro__", ()) if each is value or each is not Result)
+    owners = [owner for owner in bases if owner.__module__.startswith("rbacgen")]
     members = {key: each for owner in reversed(owners) for key, each in vars(owner).items() if key[0] != "_"}
     lines = []
     for key, member in sorted(members.items()):

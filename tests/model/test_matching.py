@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbacgen.model.grouping import gather, in_words
-from rbacgen.model.matching import Request, allows, overlap, permissions, uncovered
+from rbacgen.model.matching import Request, allows, overlap, permissions
 from rbacgen.model.objects import Requirement, Rule, Selector
+from rbacgen.model.permission_set import PermissionSet
 
 
 def core(verb, resource, *names):
@@ -71,7 +72,7 @@ def allowed(listed):
 @given(rules, rules, rules)
 def test_overlap_covering_and_gathering_agree_with_single_requests(wanted, one, other):
     assert allowed(each.as_rule() for each in overlap(one, wanted)) == allowed([one]) & allowed([wanted])
-    assert (not uncovered([wanted], [one, other])) == (allowed([wanted]) <= allowed([one, other]))
+    assert PermissionSet([one, other]).covers(wanted) == (allowed([wanted]) <= allowed([one, other]))
     single = {each for rule in (wanted, one, other) for each in permissions(rule)}
     assert {each for rule in gather(single) for each in permissions(rule)} == single
 

@@ -13,13 +13,12 @@ from rbacgen.access.questions import as_sent
 from rbacgen.access.scoped import Scoped
 from rbacgen.catalogue import Catalogue
 from rbacgen.errors import Diagnostic, RbacgenError
+from rbacgen.model.keys import ROLE_KINDS, SUBJECT_KINDS, parse_key
 from rbacgen.model.matching import Permission, Request
-from rbacgen.model.objects import ACCOUNT_PREFIX, MASTERS_GROUP, Key, Rule, user_key
+from rbacgen.model.objects import MASTERS_GROUP, Key, Rule, user_key
 from rbacgen.model.permission_set import PermissionSet
 from rbacgen.support.text import did_you_mean, listed
 
-_KINDS = {kind.lower(): kind for kind in ("User", "Group", "ServiceAccount", "ClusterRole", "Role")}
-_KINDS |= {f"{word}s": kind for word, kind in _KINDS.items()} | {"sa": "ServiceAccount"}
 _FORMS = (
     "Write User/NAME, Group/NAME, ServiceAccount/NAMESPACE/NAME, ClusterRole/NAME or Role/NAMESPACE/NAME."
 )
@@ -36,17 +35,10 @@ def find_holder(
 
     A bare name that an account shares with its roles means the account.
     """
-    if text.startswith(ACCOUNT_PREFIX):
-        return user_key(text)
-    word, slash, rest = text.partition("/")
-    kind = _KINDS.get(word.lower(), "") if slash and rest else ""
-    name = rest if kind else text
-    if kind in ("User", "Group"):
-        return user_key(name) if kind == "User" else Key(kind, "", name)
-    if kind in ("ServiceAccount", "Role") and "/" in name:
-        namespace, _, name = name.partition("/")
-    if kind == "ServiceAccount" and namespace:
-        return Key(kind, namespace, name)
+    kind, given, name = parse_key(text, (*SUBJECT_KINDS, *ROLE_KINDS))
+    namespace = given or namespace
+    if name and (kind in ("User", "Group") or (kind == "ServiceAccount" and namespace)):
+        return Key(kind, namespace if kind == "ServiceAccount" else "", name)
     subjects = sorted({*authorizer.subjects, *users, *(account.key for account in authorizer.rbac.accounts)})
     roles = [role.key for role in authorizer.rbac.roles]
     for keys in (subjects, roles):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rbacgen.model.objects import Rule
@@ -165,31 +165,3 @@ def permissions(rule: Rule) -> Iterator[Permission]:
     for url in rule.urls:
         for verb in rule.verbs:
             yield Permission(verb, url=url)
-
-
-def uncovered(wanted: Iterable[Rule], held: Sequence[Rule]) -> dict[Permission, Rule]:
-    """The permissions of `wanted` that no rule of `held` covers, each with the first rule that wants it."""
-    identical = set(held)
-    lacking: dict[Permission, Rule] = {}
-    for rule in wanted:
-        if rule in identical:
-            continue
-        candidates: Sequence[Rule] = held
-        target = None
-        for permission in permissions(rule):
-            if target != (permission.group, permission.resource):
-                target = (permission.group, permission.resource)
-                candidates = _on_target(held, permission)
-            if not any(covers(candidate, permission) for candidate in candidates):
-                lacking.setdefault(permission, rule)
-    return lacking
-
-
-def _on_target(rules: Sequence[Rule], permission: Permission) -> list[Rule]:
-    group, resource = permission.group, permission.resource
-    if group is None or resource is None:
-        return [rule for rule in rules if rule.urls]
-    subresource = resource.partition("/")[2]
-    return [
-        r for r in rules if _listed(r.groups, group) and _resource_listed(r.resources, resource, subresource)
-    ]

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from rbacgen.access.questions import interpret
 from rbacgen.errors import Location, RbacgenError
-from rbacgen.model.objects import ACCOUNT_PREFIX, Key, Rule, Subject, user_key
+from rbacgen.model.keys import NAMESPACED_KINDS, ROLE_KINDS, SUBJECT_KINDS, parse_key
+from rbacgen.model.objects import ACCOUNT_PREFIX, Key, Rule, Subject
 from rbacgen.model.origin import Origin
 from rbacgen.model.validation import namespace_fault
 from rbacgen.sources.declare.expectations import SubjectPattern
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from rbacgen.config import Config
     from rbacgen.sources.views import View
 
-_KINDS = {kind.lower(): kind for kind in ("User", "Group", "ServiceAccount", "ClusterRole", "Role")}
 _SUBJECT_FORM = "Write User/NAME, Group/NAME or ServiceAccount/NAMESPACE/NAME."
 
 
@@ -47,20 +47,21 @@ class Table:
 
     def key(self, text: str, *path: str | int) -> Key:
         """A subject or a role."""
-        if text.startswith(ACCOUNT_PREFIX) and user_key(text).namespace:
-            return user_key(text)
-        word, _, rest = text.strip().partition("/")
-        kind = _KINDS.get(word.lower(), "")
-        namespace, _, name = rest.partition("/") if kind in ("ServiceAccount", "Role") else ("", "", rest)
-        if not (kind and name) or (kind in ("ServiceAccount", "Role") and (not namespace or "/" in name)):
+        kind, namespace, name = key = parse_key(text, (*SUBJECT_KINDS, *ROLE_KINDS))
+        is_cut_short = kind == "User" and text.startswith(ACCOUNT_PREFIX)
+        if (
+            not (kind and name)
+            or is_cut_short
+            or (kind in NAMESPACED_KINDS and (not namespace or "/" in name))
+        ):
             raise RbacgenError(f"{text!r} is not a subject", _SUBJECT_FORM, self.place(*path))
-        return Key(kind, namespace, name)
+        return key
 
     def subject(self, text: str, *path: str | int) -> Subject:
         key = self.key(text, *path)
         if key.is_role:
             raise RbacgenError(f"{text!r} is a role, and not a subject", _SUBJECT_FORM, self.place(*path))
-        kind, namespace, name = user_key(key.name) if key.kind == "User" else key
+        kind, namespace, name = key
         made = SubjectPattern if "*" in namespace + name else Subject
         return made(kind, name, namespace, Origin(*self.place(*path)))
 

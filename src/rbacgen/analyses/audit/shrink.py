@@ -15,6 +15,7 @@ from rbacgen.analyses.audit.users import EVERYBODY, UserFilter
 from rbacgen.analyses.audit.visibility import Visibility
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.grouping import gather
+from rbacgen.model.keys import ROLE_KINDS, parse_key
 from rbacgen.model.matching import Permission, Request
 from rbacgen.model.objects import AUTHENTICATED, MASTERS_GROUP, RBAC_GROUP, Key, Role, Rule
 from rbacgen.model.origin import NOWHERE
@@ -28,8 +29,10 @@ RulesByNamespace = dict[str, tuple[Rule, ...]]
 
 def role_to_shrink(view: View, name: str) -> Role:
     """By `NAME`, `ClusterRole/NAME` or `Role/NAMESPACE/NAME`. The sources' own come before built-in ones."""
+    kind, namespace, rest = parse_key(name, ROLE_KINDS)
+    wanted = f"{namespace}/{rest}" if namespace else rest
     for roles in (view.own.roles, view.rbac.roles):
-        found = [each for each in roles if name in _spellings(each.key)]
+        found = [e for e in roles if kind in ("", e.kind) and wanted in (e.name, f"{e.namespace}/{e.name}")]
         if len(found) > 1:
             keys = listed([each.key for each in found])
             raise RbacgenError(f"several roles are called {name}", f"Name one in full: {keys}.")
@@ -38,11 +41,6 @@ def role_to_shrink(view: View, name: str) -> Role:
     choices = [each for role in view.rbac.roles for each in (role.name, str(role.key))]
     otherwise = "Write NAME, ClusterRole/NAME or Role/NAMESPACE/NAME."
     raise RbacgenError(f"there is no role {name}", did_you_mean(name, choices, otherwise))
-
-
-def _spellings(key: Key) -> tuple[str, ...]:
-    rest = str(key).partition("/")[2]
-    return key.name, rest, str(key), f"{key.kind.lower()}/{rest}"
 
 
 def holders_of(view: View, role: Role, patterns: Sequence[str]) -> list[BoundSubject]:

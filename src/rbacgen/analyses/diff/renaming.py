@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from rbacgen.errors import RbacgenError
-from rbacgen.model.objects import ACCOUNT_PREFIX, ACCOUNTS, Account, Binding, Key, Object, Subject, user_key
+from rbacgen.model.keys import SUBJECT_KINDS, parse_key
+from rbacgen.model.objects import ACCOUNTS, Account, Binding, Key, Object, Subject
 from rbacgen.support.text import one_or_more
 
 _FORMS = (
     "Write two namespaces, as in staging=prod, or two subjects, as in Group/devs=Group/developers or "
     "ServiceAccount/ops/old=ServiceAccount/ops/new."
 )
-_KINDS = {kind.lower(): kind for kind in ("User", "Group", "ServiceAccount", "Namespace")}
-_KINDS |= {"sa": "ServiceAccount", "ns": "Namespace"}
-# A user's name may hold an equals sign, as in CN=ann.
-_BEFORE_A_KIND = re.compile(rf"=(?=(?:{'|'.join(_KINDS)})/|{ACCOUNT_PREFIX})", re.IGNORECASE)
+_KINDS = (*SUBJECT_KINDS, "Namespace")
 
 
 class Renaming:
@@ -87,23 +84,16 @@ class Renaming:
 
 
 def _split(text: str) -> tuple[str, str]:
-    parts = _BEFORE_A_KIND.split(text)
-    parts = parts if len(parts) > 1 else text.split("=")
+    # A user's name may hold an equals sign, as in CN=ann.
+    signs = [at for at, char in enumerate(text) if char == "=" and parse_key(text[at + 1 :], _KINDS).kind]
+    parts = [text[: signs[0]], text[signs[0] + 1 :]] if len(signs) == 1 else text.split("=")
     if len(parts) != 2:
         raise RbacgenError(f"--map {text} is not OLD=NEW", _FORMS)
     return parts[0].strip(), parts[1].strip()
 
 
 def _key(text: str) -> Key:
-    word, slash, name = text.partition("/")
-    kind = _KINDS.get(word.lower(), "") if slash else ""
-    if text.startswith(ACCOUNT_PREFIX) or kind == "User":
-        key = user_key(name if kind else text)
-    elif kind == "ServiceAccount":
-        namespace, _, name = name.partition("/")
-        key = Key(kind, namespace, name if namespace else "")
-    else:
-        key = Key(kind, "", name if kind else text)
-    if not key.name:
+    key = parse_key(text, _KINDS)
+    if not key.name or (key.kind == "ServiceAccount" and not key.namespace):
         raise RbacgenError(f"--map: {text!r} names no subject or namespace", _FORMS)
     return key

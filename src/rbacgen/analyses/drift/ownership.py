@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase, translate
 
 from rbacgen.errors import Place, RbacgenError
+from rbacgen.model.keys import kind_named
 from rbacgen.model.objects import CLUSTER_KINDS, KINDS, Key, Object, Pairs
 from rbacgen.support.text import did_you_mean, one_or_more
 
@@ -54,7 +55,7 @@ def parse_labels(text: str, place: Place | None = None) -> Pairs:
 def checked_pattern(text: str, place: Place | None = None) -> str:
     """With its kind as Kubernetes spells it. A pattern that can match nothing is refused."""
     word, slash, rest = text.strip().partition("/")
-    kind = next((each for each in KINDS if word.lower() in (each.lower(), f"{each.lower()}s")), word)
+    kind = kind_named(word, KINDS) or word
     if not (rest if slash else "*" in word) or not (
         any(fnmatchcase(each, kind) for each in KINDS) or (not slash and word.startswith("*"))
     ):

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from rbacgen.catalogue import Catalogue
 from rbacgen.errors import RbacgenError
-from rbacgen.model.matching import Permission, permissions, uncovered
+from rbacgen.model.matching import Permission, permissions
 from rbacgen.model.objects import Binding, Key, Object, Role, Rule
+from rbacgen.model.permission_set import PermissionSet
 from rbacgen.model.rbac import Rbac
 from rbacgen.model.validation import namespace_fault
 from rbacgen.outputs.transform.scopes import Scopes
@@ -188,7 +189,10 @@ class _Conversion:
         local = [each for each in of_cluster_role if each.namespace == new.namespace]
         if _subjects([*bound_to_new, *local]) != _subjects(bound_to_old):
             return None
-        return replace(old, rules=(*old.rules, *(rule for rule in new.rules if uncovered([rule], old.rules))))
+        return replace(
+            old,
+            rules=(*old.rules, *(rule for rule in new.rules if not PermissionSet(old.rules).covers(rule))),
+        )
 
 
 def _by_role(bindings: Iterable[Binding]) -> dict[Key, list[Binding]]:
