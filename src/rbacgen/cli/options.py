@@ -20,6 +20,7 @@ _SOURCE_FLAGS = (
         metavar="1.NN",
         help="The Kubernetes release, or latest. [default: the configuration's or the policy's]",
     ),
+    click.option("--install", metavar="NAME", is_eager=True, help="One [install.NAME] of the configuration."),
     click.option("--feature-gates", metavar="A=true,B=false", multiple=True, help="Gates to set."),
     click.option(
         "--default-namespace",
@@ -52,6 +53,7 @@ def source_options(command: Command) -> Command:
     @functools.wraps(command)
     def with_options(
         release: str | None,
+        install: str | None,
         feature_gates: tuple[str, ...],
         default_namespace: str | None,
         skip_invalid: bool,
@@ -66,6 +68,7 @@ def source_options(command: Command) -> Command:
 
         options = Options(
             release=release or None,
+            install=install or "",
             feature_gates=",".join(filter(None, feature_gates)),
             default_namespace="default" if default_namespace is None else default_namespace,
             namespace_given=default_namespace is not None,
@@ -99,11 +102,12 @@ SOURCE = _Input(readable=False, allow_dash=True)
 
 
 def _or_configured(
-    _context: click.Context, _option: click.Parameter, specs: tuple[str, ...]
+    context: click.Context, _option: click.Parameter, specs: tuple[str, ...]
 ) -> tuple[str, ...]:
     from rbacgen.sources.loading import default_specs
+    from rbacgen.sources.source import Options
 
-    return default_specs(specs)
+    return default_specs(specs, Options(install=context.params.get("install") or ""))
 
 
 sources_option = click.option(

@@ -79,6 +79,23 @@ def check(
     options, named = options or Options(), one_or_more(sources)
     _refuse_misuse(options, update, named)
     config = options.config
+    each = [_checked(one, update, named) for one in ([options] if named else options.installs)]
+    said = [said for one in each for said in one.diagnostics]
+    # An acceptance may be meant for another install than the one that was named.
+    unused = () if options.install else unused_acceptances(config, said)
+    return Checked(
+        [file for one in each for file in one.comparisons],
+        [verdict for one in each for verdict in one.verdicts],
+        [file for one in each for file in one.updated],
+        fails_in_ci=any(one.fails_in_ci for one in each),
+        outputs=[file for one in each for file in one.outputs],
+        diagnostics=tuple(dict.fromkeys((*said, *unused))),
+    )
+
+
+def _checked(options: Options, update: bool, named: Sequence[str]) -> Checked:
+    """One install."""
+    config = options.config
     suite = Suite(config, options=options, sources=named)
     if named and not suite.expectations:
         remedy = "Run it in a project that has some: [[expect]] in rbacgen.toml, or expect= in the policy."
@@ -110,7 +127,7 @@ def check(
         updated,
         fails_in_ci=in_ci() and any(each.updatable for each in updated),
         outputs=outputs,
-        diagnostics=options.judged(*said, *dead, *unused_acceptances(config, said)),
+        diagnostics=options.judged(*said, *dead),
     )
 
 

@@ -25,6 +25,26 @@ class Config:
     table: Mapping[str, Any] = field(default_factory=dict)
     """All of it, checked against `schemas/config.json`. Each area reads its own keys."""
     text: str = field(default="", repr=False)
+    install: str = ""
+    """The `[install.NAME]` whose keys have been laid over the project's."""
+
+    @property
+    def installs(self) -> tuple[Config, ...]:
+        """What is checked apart from the rest: each `[install.NAME]`, or else the project itself."""
+        names = () if self.install else self.table.get("install", ())
+        return tuple(map(self.of_install, names)) or (self,)
+
+    def of_install(self, name: str) -> Config:
+        """An install adds to the project's expectations and `[helm]` keys, and replaces its other keys."""
+        installs = self.table.get("install", {})
+        if name not in installs:
+            otherwise = f"There are {', '.join(installs)}." if installs else "Leave out --install."
+            raise RbacgenError(f"there is no install {name}", did_you_mean(name, installs, otherwise))
+        own = installs[name]
+        helm = {**self.table.get("helm", {}), **own.get("helm", {})}
+        expect = [*own.get("expect", ()), *self.table.get("expect", ())]
+        table = {**self.table, **own, "helm": helm, "expect": expect}
+        return replace(self, table=table, fixtures=self.fixtures / name, install=name)
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -44,20 +64,31 @@ class Config:
         if self.file is None:
             return Location("")
         lines = _key_lines(self.text)
+        path = self._as_written(path) if self.install else path
         path = ("tool", "rbacgen", *path) if self.file.name == "pyproject.toml" else path
         found = (lines[path[:end]] for end in range(len(path), 0, -1) if path[:end] in lines)
         return Location(str(self.file), next(found, 0))
 
+    def _as_written(self, path: tuple[str | int, ...]) -> tuple[str | int, ...]:
+        own = self.table["install"][self.install]
+        match path:
+            case ("expect", int(number), *rest) if number >= len(own.get("expect", ())):
+                return ("expect", number - len(own.get("expect", ())), *rest)
+            case ("helm", key, *_) if key not in own.get("helm", ()):
+                return path
+        return ("install", self.install, *path) if path and path[0] in own else path
 
-def load_config(folder: Path | None = None) -> Config:
-    """The configuration of a folder, by default the working one."""
+
+def load_config(folder: Path | None = None, install: str = "") -> Config:
+    """The configuration of a folder, by default the working one, or of one of its installs."""
     root = Path.cwd() if folder is None else folder.absolute()
     file, table = _table(root)
     config = Config(root, file, root / "policy", root / "fixtures", {}, table, _text(file) if file else "")
     if table != {} and (problems := list(_problems(config))):
         raise RbacgenError.of(problems)
     policy, fixtures = (root / table.get(key, key) for key in ("policy", "fixtures"))
-    return replace(config, policy=policy, fixtures=fixtures, lint=table.get("lint", {}))
+    config = replace(config, policy=policy, fixtures=fixtures, lint=table.get("lint", {}))
+    return config.of_install(install) if install else config
 
 
 def find_project(start: Path) -> Config:
@@ -108,6 +139,10 @@ def _key_lines(text: str) -> Mapping[tuple[str | int, ...], int]:
 
 
 def _problems(config: Config) -> Iterator[Diagnostic]:
+    for key in ("source", "output") if isinstance(config.table, dict) and "install" in config.table else ():
+        if key in config.table:
+            message, remedy = f"{key} stands beside installs", "Move it into one [install.NAME]."
+            yield Diagnostic(message, remedy, config.place(key), code="bad-config")
     for error in validator("config").iter_errors(config.table):
         path = list(error.absolute_path)
         names = [step for step in path if isinstance(step, str)]

@@ -33,6 +33,9 @@ def default_specs(specs: Iterable[str] | str | None = (), options: Options | Non
     if given := one_or_more(() if specs is None else specs):
         return given
     config = (options or Options()).config
+    if "install" in config.table and not config.install:
+        remedy = f"Name one with --install: {', '.join(config.table['install'])}."
+        raise RbacgenError("this project's sources are separate installs", remedy, config.place("install"))
     try:
         return tuple(anchored(text, config.root) for text in config.sources) or ("policy",)
     except RbacgenError as error:

@@ -64,11 +64,13 @@ def checked_out(spec: Spec, options: Options) -> Iterator[Checkout]:
                 from rbacgen.sources.helm.chart import supply_dependencies
 
                 supply_dependencies(top / start, top, Path(revision.top))
+        then = load_config(here)
+        was_there = then.file and (not options.install or options.install in then.table.get("install", ()))
         inside = replace(
             options,
             values=tuple(_as_it_was(each, top, revision) for each in options.values),
             # A change to the configuration's values is a change too.
-            project=here if load_config(here).file else options.config.root,
+            project=here if was_there else options.config.root,
             # Gates only choose what is looked at, and both sides of a diff need the same.
             gates_project=options.config.root if options.config.file else None,
         )

@@ -44,10 +44,17 @@ class Options:
     """Whether `default_namespace` was asked for, even if it is `default`."""
     gates_project: Path | None = None
     """The folder whose configuration gives a chart its further gates, if it is not `project`."""
+    install: str = ""
+    """Which `[install.NAME]` of the configuration applies."""
 
     @property
     def config(self) -> Config:
-        return load_config(self.project)
+        return load_config(self.project, self.install)
+
+    @property
+    def installs(self) -> list[Options]:
+        """One for each install that is meant: the one that is named, or else all of them."""
+        return [replace(self, install=each.install) for each in self.config.installs]
 
     @property
     def chosen_namespace(self) -> str | None:

@@ -108,7 +108,7 @@ def _helm(options: Options, kube_version: str) -> Helm:
 
 
 def _configured_gates(options: Options) -> dict[str, Any]:
-    config = load_config(options.gates_project or options.project)
+    config = load_config(options.gates_project or options.project, options.install)
     gates = config.table.get("helm", {}).get("gates", {})
     for name in gates:
         try:
