@@ -10,8 +10,10 @@ def main() -> None:
     gc.set_threshold(5_000_000, 50, 100)
     try:
         from rbacgen.cli.main import cli
+        from rbacgen.support.signals import unwinding
 
-        cli(prog_name="rbacgen")
+        with unwinding():
+            cli(prog_name="rbacgen")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except Exception:

@@ -305,35 +305,13 @@ def test_manifests_take_a_release_unless_a_file_has_that_very_name(project):
     assert (str(load("r.json@1.30").release), names("r.json@1.31")) == ("1.30", ["odd"])
 
 
-def test_kustomize_is_asked_for_and_never_sent_to_fetch(run, project, monkeypatch):
+def test_kustomize_is_asked_for(run, project, monkeypatch):
     monkeypatch.setenv("PATH", str(project.path))
     project.write(
         {"k/base/kustomization.yaml": "resources: []", "k/top/kustomization.yaml": "bases: [../base]"}
     )
     assert "such as kustomize:k/base" in run("lint", "kustomize:k").stderr
     assert "needs kustomize or kubectl on PATH" in run("lint", "kustomize:k/top").stderr
-    project.write({"k/base/kustomization.yaml": "namespace: a\nresources: [https://example.invalid/a.yaml]"})
-    assert "k/base/kustomization.yaml:2: https://example.invalid/a.yaml is remote" in (
-        run("lint", "kustomize:k/top").stderr
-    )
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Resources: [URL]",
-        "configMapGenerator: [{name: a, env: URL}]",
-        "openapi: {path: URL}",
-        "transformers: ['{apiVersion: builtin, kind: PatchTransformer, path: URL}']",
-        "transformers: [plugin.yaml]",
-    ],
-)
-def test_no_key_of_a_kustomization_sends_it_to_fetch(run, project, monkeypatch, text):
-    monkeypatch.setenv("PATH", str(project.path))
-    plugin = "{apiVersion: builtin, kind: ReplacementTransformer, replacements: [{path: URL}]}"
-    files = {"k/kustomization.yaml": text, "k/plugin.yaml": plugin}
-    project.write({name: each.replace("URL", '"http://127.0.0.1:1/a"') for name, each in files.items()})
-    assert "is remote" in run("lint", "kustomize:k").stderr
 
 
 def test_a_charts_first_warning_hides_no_later_error(project, run):

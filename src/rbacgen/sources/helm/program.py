@@ -1,26 +1,16 @@
-"""The user's own Helm. It is never given a reason to fetch anything, or to contact a cluster."""
+"""The user's own Helm. It runs with no network."""
 
 from __future__ import annotations
 
-import os
 import re
-import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from rbacgen.errors import Location, RbacgenError
-from rbacgen.support.disk import explained
+from rbacgen.support.programs import Finished, find, run_offline
 
-TIMEOUT_SECONDS = 300
-
-
-class Outcome(NamedTuple):
-    succeeded: bool
-    output: str
-    said: str
-    """Helm's error, without the warnings before it."""
+Outcome = Finished
 
 
 class Helm(NamedTuple):
@@ -36,7 +26,7 @@ class Helm(NamedTuple):
     def template(self, chart: Path, more_values: Sequence[Path] = ()) -> Outcome:
         # As absolute paths, these cannot be taken for a URL or for a repository's chart.
         files = [_csv(str(each.absolute())) for each in (*map(Path, self.values), *more_values)]
-        return run(
+        outcome = run(
             "template",
             f"--namespace={self.namespace}",
             f"--kube-version={self.kube_version}",
@@ -47,36 +37,22 @@ class Helm(NamedTuple):
             self.release_name,
             str(chart.absolute()),
         )
+        if outcome.wanted_network and self.applies_schema:
+            # A schema may refer to a URL. Without it Helm only accepts more values.
+            return self._replace(applies_schema=False).template(chart, more_values)
+        return outcome
 
 
 def run(*arguments: str) -> Outcome:
-    program = shutil.which("helm")
+    """What it `said` is its error, without the warnings before it."""
+    program = find("helm")
     if program is None:
         raise RbacgenError(
             "a helm: source needs Helm, and there is no helm on PATH",
             "Install Helm 3 or 4: https://helm.sh/docs/intro/install/",
         )
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("HELM_KUBE")}
-    environment |= {"KUBECONFIG": os.devnull, "HELM_DEBUG": "false", "HELM_NO_PLUGINS": "1"}
-    try:
-        with explained("run", program, "Install it again."):
-            done = subprocess.run(
-                [program, *arguments],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                env=environment,
-                timeout=TIMEOUT_SECONDS,
-            )
-    except subprocess.TimeoutExpired:
-        raise RbacgenError(
-            f"Helm did not finish within the limit of {TIMEOUT_SECONDS} s",
-            "Look for a very long loop in the chart.",
-        ) from None
-    said = done.stderr.decode(errors="replace")
-    error = re.search("(?m)^Error: ", said)
-    return Outcome(
-        done.returncode == 0, done.stdout.decode(errors="replace"), said[error.end() :] if error else said
-    )
+    done = run_offline([program, *arguments], {"HELM_DEBUG": "false", "HELM_NO_PLUGINS": "1"})
+    return done._replace(said=re.split("(?m)^Error: ", done.said, maxsplit=1)[-1])
 
 
 def refusal(outcome: Outcome, chart: str) -> RbacgenError:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import shutil
-import subprocess
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,19 +15,11 @@ from rbacgen.sources.read.documents import LineMapping, documents
 from rbacgen.sources.read.kinds import unwrapped
 from rbacgen.sources.read.kustomizations import KUSTOMIZATION_NAMES, is_remote
 from rbacgen.sources.read.manifests import Reader, Reading
-from rbacgen.support.disk import check_size, decode, explained, read_bytes
+from rbacgen.support.disk import decode, read_bytes
+from rbacgen.support.programs import find, run_offline
 
-MAX_SECONDS = 300
-
-_LISTS_OF_OBJECTS = ("resources", "bases", "components")
-_LISTS_OF_PLUGINS = ("generators", "transformers", "validators")
-_PATHS = (
-    *_LISTS_OF_OBJECTS,
-    *_LISTS_OF_PLUGINS,
-    *("crds", "configurations", "patchesstrategicmerge", "path", "paths", "files", "env", "envs"),
-)
+_LISTS_OF_FILES = ("resources", "bases", "components", "generators", "transformers", "validators")
 """In lower case, as kustomize takes a key in any case."""
-_FREE_TEXT = ("commonannotations", "commonlabels")
 _Original = tuple[Mapping[str, Any], str]
 
 
@@ -42,8 +33,9 @@ def read_kustomization(path: Path, default_namespace: str) -> Reading:
         remedy = f"Name a folder that has one, such as kustomize:{below}." if below else "Check the path."
         raise RbacgenError("there is no kustomization.yaml here", remedy, Location(str(path)))
     originals: dict[str, list[_Original]] = {}
-    for listed in _originals(top):
-        originals.setdefault(str(listed[0].get("kind")), []).append(listed)
+    for listed, manifests in _listed(top):
+        for manifest in manifests if listed.name not in KUSTOMIZATION_NAMES else ():
+            originals.setdefault(str(manifest.get("kind")), []).append((manifest, str(listed)))
     reader = Reader(default_namespace)
     for document in documents(_built(folder, top), f"kustomize:{folder}"):
         built = mapping_at(document.data)
@@ -58,54 +50,49 @@ def _kustomization_in(folder: Path) -> Path | None:
 
 
 def _built(folder: Path, top: Path) -> str:
-    if program := shutil.which("kustomize"):
+    if program := find("kustomize"):
         command = [program, "build"]
-    elif program := shutil.which("kubectl"):
+    elif program := find("kubectl"):
         command = [program, "kustomize"]
     else:
         remedy = "Install either: https://kubectl.docs.kubernetes.io/installation/"
         raise RbacgenError("a kustomize: source needs kustomize or kubectl on PATH", remedy)
-    # Building needs neither a cluster nor a clone.
-    environment = os.environ | {"KUBECONFIG": os.devnull, "GIT_ALLOW_PROTOCOL": "none"}
-    try:
-        with explained("run", program, "Install it again."):
-            done = subprocess.run(
-                [*command, str(folder.absolute())],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                env=environment,
-                timeout=MAX_SECONDS,
-            )
-    except subprocess.TimeoutExpired:
-        message = f"kustomize took longer than the limit of {MAX_SECONDS} seconds"
-        raise RbacgenError(message, "Build it yourself, and pipe that in as -.", Location(str(top))) from None
-    if done.returncode:
-        raise RbacgenError("kustomize cannot build it", decode(done.stderr).strip(), Location(str(top)))
-    check_size(len(done.stdout), str(top))
-    return decode(done.stdout)
+    done = run_offline([*command, str(folder.absolute())], place=Location(str(top)))
+    if done.succeeded:
+        return done.output
+    if not done.wanted_network:
+        raise RbacgenError("kustomize cannot build it", done.said.strip(), Location(str(top)))
+    remote, place = next(_remotes(top, done.said), ("something that it names", Location(str(top))))
+    remedy = "Keep a copy, as `kustomize localize` makes, or build it yourself and pipe that in as -."
+    raise RbacgenError(f"{remote} is remote, and rbacgen fetches nothing", remedy, place)
 
 
-def _originals(top: Path) -> Iterator[_Original]:
-    """The manifests that a kustomization lists, at any depth. Refuses what kustomize would have to fetch."""
+def _remotes(top: Path, said: str) -> Iterator[tuple[str, Location]]:
+    """Where the files name an address that kustomize's error repeats."""
+    for file, _ in _listed(top):
+        for number, line in enumerate(decode(read_bytes(file)).split("\n"), 1):
+            for word in re.findall(r"""[^\s"',\[\]{}]+""", re.sub(r"(^|\s)#.*", "", line)):
+                address = word if is_remote(word) else word.partition("=")[2]
+                if is_remote(address) and address in said:
+                    yield address, Location(str(file), number)
+
+
+def _listed(top: Path) -> Iterator[tuple[Path, list[Mapping[str, Any]]]]:
+    """A kustomization and the files that it lists, at any depth, each with its manifests."""
     pending, seen = [top], {top.resolve()}
     while pending:
         file = pending.pop()
-        for manifest in _manifests(file):
-            if file.name not in KUSTOMIZATION_NAMES:
-                if manifest.get("apiVersion") == "builtin":
-                    _refuse_remote(manifest, file)
-                yield manifest, str(file)
-                continue
-            _refuse_remote(manifest, file)
-            for key in (
-                key for key in manifest if str(key).lower() in (*_LISTS_OF_OBJECTS, *_LISTS_OF_PLUGINS)
-            ):
-                for entry in entries(manifest[key]):
-                    path = Path(short_path(os.path.normpath(file.parent / str(entry))))
-                    target = _kustomization_in(path) or path
-                    if os.path.isfile(target) and target.resolve() not in seen:  # noqa: PTH113  (Path's can raise)
-                        seen.add(target.resolve())
-                        pending.append(target)
+        manifests = list(_manifests(file))
+        yield file, manifests
+        for manifest in manifests if file.name in KUSTOMIZATION_NAMES else ():
+            lists = (value for key, value in manifest.items() if str(key).lower() in _LISTS_OF_FILES)
+            for entry in (entry for value in lists for entry in entries(value)):
+                # As in kustomize, `..` starts from where a linked folder really is.
+                path = Path(short_path(os.path.normpath(file.parent.resolve() / str(entry))))
+                target = _kustomization_in(path) or path
+                if os.path.isfile(target) and target.resolve() not in seen:  # noqa: PTH113  (Path's can raise)
+                    seen.add(target.resolve())
+                    pending.append(target)
 
 
 def _manifests(file: Path) -> Iterator[Mapping[str, Any]]:
@@ -113,33 +100,6 @@ def _manifests(file: Path) -> Iterator[Mapping[str, Any]]:
     with suppress(RbacgenError):
         for document in documents(decode(read_bytes(file)), str(file)):
             yield from unwrapped(document.data, str(file))
-
-
-def _refuse_remote(kustomization: Mapping[str, Any], file: Path) -> None:
-    for key, value in kustomization.items():
-        for path in _paths(str(key).lower(), value, file):
-            is_local = os.path.lexists(file.parent / path)
-            if not is_local and (is_remote(path) or is_remote(path.partition("=")[2])):
-                remedy = (
-                    "Keep a copy, as `kustomize localize` makes, or build it yourself and pipe that in as -."
-                )
-                place = Location(str(file), getattr(kustomization, "lines", {}).get(key, 0))
-                raise RbacgenError(f"{path} is remote, and rbacgen fetches nothing", remedy, place)
-
-
-def _paths(key: str, value: object, file: Path) -> Iterator[str]:
-    """The files that one key of a kustomization, or of a plugin's configuration, may name."""
-    for entry in entries(value):
-        if isinstance(entry, dict):
-            for field, inner in entry.items() if key not in _FREE_TEXT else ():
-                yield from _paths(str(field).lower(), inner, file) if str(field).lower() in _PATHS else ()
-        elif key in _LISTS_OF_PLUGINS and "apiVersion" in str(entry):
-            # A plugin's configuration may stand in place of its file's name.
-            for document in documents(str(entry), str(file)):
-                for field, inner in mapping_at(document.data).items():
-                    yield from _paths(str(field).lower(), inner, file)
-        elif key in _PATHS:
-            yield str(entry)
 
 
 def _original_of(built: Mapping[str, Any], candidates: list[_Original]) -> _Original | None:
