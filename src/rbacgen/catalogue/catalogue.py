@@ -86,12 +86,19 @@ class Catalogue:
         The first is the one that kubectl would take: a full name beats a short one, then the server's
         order of groups decides.
         """
-        word = word.lower()
-        candidates = self.resources if group is None else self.in_group(group)
-        top_level = [resource for resource in candidates if not resource.subresource]
-        by_name = [r for r in top_level if word in (r.name.lower(), r.singular, r.kind.lower())]
-        by_short_name = [r for r in top_level if word in r.short_names and r not in by_name]
-        return (*by_name, *by_short_name) if word else ()
+        return tuple(each for each in self._by_word.get(word.lower(), ()) if group in (None, each.group))
+
+    @cached_property
+    def _by_word(self) -> dict[str, dict[Resource, None]]:
+        top_level = [each for each in self.resources if not each.subresource]
+        names = [
+            (w, each) for each in top_level for w in (each.name.lower(), each.singular, each.kind.lower())
+        ]
+        found: dict[str, dict[Resource, None]] = {}
+        for word, resource in (*names, *((word, each) for each in top_level for word in each.short_names)):
+            if word:
+                found.setdefault(word, {})[resource] = None
+        return found
 
     def releases_serving(self, group: str, name: str) -> tuple[Release, ...]:
         """The bundled releases that serve or check the resource, if need be behind a gate."""

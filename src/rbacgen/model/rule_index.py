@@ -8,7 +8,7 @@ from functools import cache, cached_property, reduce
 from operator import and_, or_
 from typing import Any, TypeVar
 
-from rbacgen.model.matching import Request, allows
+from rbacgen.model.matching import Permission, Request, allows
 from rbacgen.model.objects import Rule
 
 T = TypeVar("T")
@@ -53,6 +53,16 @@ class RuleIndex:
         exact = (f for f in ("groups", "resources", "verbs") if not any("*" in w for w in getattr(rule, f)))
         masks = (reduce(or_, (self._covering(f, word) for word in getattr(rule, f)), 0) for f in exact)
         return positions(reduce(and_, masks, self._all))
+
+    def by_verb(self, target: Permission, literal: bool = False) -> dict[str, int]:
+        """For each verb that the rules spell, the mask of those that cover the target, whatever its verb."""
+        look_up = self._listing if literal else self._covering
+        if target.url is not None:
+            mask = look_up("urls", target.url)
+        else:
+            mask = look_up("groups", target.group) & look_up("resources", target.resource)
+            mask &= look_up("names", target.name)
+        return {verb: each & mask for verb, each in self._filed["verbs"].items() if each & mask}
 
     def split(
         self, rule: Rule, outcome: Callable[[int], T | None], among: int | None = None, literal: bool = False
