@@ -20,6 +20,7 @@ from rbacgen.support.progress import working
 
 if TYPE_CHECKING:
     from rbacgen.config import Config
+    from rbacgen.model.rbac import Rbac
     from rbacgen.sources.declare.policy import Policy
     from rbacgen.sources.views import View
 
@@ -54,6 +55,8 @@ def graph_with(
     clusters = (source for source in view.sources if source.holds_builtin)
     if any(all(each.form != "pods" for each in source.conditional.workloads) for source in clusters):
         assume["unlisted-workloads"] = True
+    if view.is_cluster and not _shows_eks(view.own_conditional):
+        assume["aws-auth"] = False
     for policy, translated in policies:
         steps += _declared_steps(policy, translated)
         assume |= policy.assume
@@ -62,6 +65,15 @@ def graph_with(
         assume[name] = value
     grants = view.grants if all_settings else view.authorizer.table
     return EscalationGraph(grants, view.release, steps, assume, view.catalogue)
+
+
+def _shows_eks(rbac: Rbac) -> bool:
+    """Whether it has the ConfigMap, or the objects and subjects that EKS installs."""
+    return (
+        any(each.name.startswith("eks:") or each.name == "aws-node" for each in rbac)
+        or any(each.key.name == "aws-auth" for each in rbac.memberships)
+        or any(subject.name.startswith("eks:") for each in rbac.bindings for subject in each.subjects)
+    )
 
 
 def configured_steps(config: Config, view: View) -> Iterator[Step]:

@@ -90,6 +90,8 @@ class Hop(NamedTuple):
             return f"hold {role} {'cluster-wide' if kind == steps.CLUSTER_WIDE_ROLE else scope}"
         if kind == steps.CONSTRAINED:
             return f"act as {name}"
+        if self.target == steps.BOOTSTRAPPERS:
+            return "act as any bootstrap group"
         if self.target == steps.NODE:
             return "act as a node and the accounts of its pods"
         return f"act as any {kind.lower()}" if kind in ("User", "Group") else f"act as the accounts {scope}"

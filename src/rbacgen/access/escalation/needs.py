@@ -101,7 +101,7 @@ class StepMatcher:
             by_limit = met.setdefault(step, [{} for _ in step.needs])[number]
             for name in shared.names or ("",):
                 is_scope = need.scope == "here" and _is_on_namespaces(shared)
-                if name or not shared.names or not (need.named or is_scope) or "create" in shared.verbs:
+                if name or not shared.names or not (need.named or is_scope) or _is_on_post(shared):
                     limit = (name, "") if is_scope else ("", name if need.named else "")
                     by_limit.setdefault(limit, []).append(evidence)
         return met
@@ -128,7 +128,7 @@ class StepMatcher:
                 in_a_pod = target.kind in _A_NEW_POD_GIVES and target.namespace == HERE
                 if not (target in certain or (in_a_pod and Key(steps.NEW_POD, HERE, "") in certain)):
                     allowed.append(Allowed(step, limit, condition, rules))
-                if condition is ALWAYS and not (limit[0] or step.namespaces):
+                if condition is ALWAYS and not (limit[0] or step.namespaces or step.given):
                     certain.add(target)
                 if is_whole := condition is ALWAYS and limit == _NO_LIMIT:
                     break
@@ -137,6 +137,11 @@ class StepMatcher:
                     Partial(step, at, *each) for at, need in enumerate(needs) for each in need.items()
                 )
         return allowed, partial
+
+
+def _is_on_post(rule: Rule) -> bool:
+    """Whether the server may ask for it under the empty name."""
+    return "create" in rule.verbs or "escalate" in rule.verbs
 
 
 def _is_on_namespaces(rule: Rule) -> bool:

@@ -31,7 +31,8 @@ class Network:
         self, grants: Grants, targets: Targets, known: Sequence[Step], dated: Callable[[Condition], Condition]
     ) -> None:
         self._grants, self._space, self._targets = grants, grants.space, targets
-        known = [*known, steps.READ_LISTED_TOKEN] if targets.tokens else known
+        # Most sources have no token Secret and no workload with the host.
+        known = [step for step in known if self._given(step, "", "") is not NEVER]
         self._matcher = StepMatcher([*known, *steps.by_server_side_apply(known)], dated)
         self.holdings: dict[Key, list[Holding]] = {}
         self.outgoing: dict[Key, list[Edge]] = defaultdict(list)
@@ -79,7 +80,7 @@ class Network:
 
     def _hold(self, holding: Holding) -> None:
         self.holdings[holding.subject].append(holding)
-        edges = list(_edges(holding, self._matcher))
+        edges = list(self._edges(holding, self._matcher))
         self._by_long_lists += len(edges) if len(edges) > _LONG_LIST else 0
         if self._by_long_lists > MOST_STEPS_BY_NAME:
             raise RbacgenError(
@@ -92,6 +93,17 @@ class Network:
             self._add(edge)
         if partial := self._matcher.of(holding.permissions, not holding.namespace)[1]:
             self._partial.setdefault(id(partial), (partial, []))[1].append(holding)
+
+    def _edges(self, holding: Holding, matcher: StepMatcher) -> Iterator[Edge]:
+        allowed, _ = matcher.of(holding.permissions, not holding.namespace)
+        for step, (only_in, name), condition, rules in allowed:
+            namespace = _where(step, holding, only_in)
+            if namespace is not None and (given := self._given(step, namespace, name)) is not NEVER:
+                target, when = target_of(step, namespace, name), holding.condition & condition & given
+                yield Edge(holding.subject, target, when, step, namespace, holding, rules)
+
+    def _given(self, step: Step, namespace: str, name: str) -> Condition:
+        return step.given(self._targets.surroundings, namespace, name) if step.given else ALWAYS
 
     def _pool(self) -> None:
         """Who reaches the holders of all a step's needs can take it, though no one binding allows it."""
@@ -144,6 +156,8 @@ class Network:
             return reaching[id(means), target]
 
         for (namespace, name), found in combinations(needs):
+            if (given := self._given(step, namespace, name)) is NEVER:
+                continue
             target = target_of(step, namespace, name)
             pooled = [list(need.values()) for need in found]
             # What is met under a wider limit serves other targets too, and is searched once for all.
@@ -163,7 +177,7 @@ class Network:
                 if admins.get(node) is not ALWAYS and node != target
             }
             for node, condition in able.items():
-                if (condition := tidied(condition, self._space)) is NEVER:
+                if (condition := tidied(condition & given, self._space)) is NEVER:
                     continue
                 groups = self._targets.groups_of(node) if is_subject(node) else ()
                 known = self._pooled.get((node, step, target), NEVER)
@@ -200,7 +214,7 @@ class Network:
             return
         for subject, keys in actors:
             own = [each for key in keys for each in self.holdings[key]]
-            for edge in (edge for holding in own for edge in _edges(holding, self._constrained)):
+            for edge in (edge for holding in own for edge in self._edges(holding, self._constrained)):
                 mode = f"{steps.CONSTRAINED_STEPS[edge.step]}:" if edge.step else ""
                 limits = [
                     h._replace(permissions=on) for h in own if (on := _requests_on(h.permissions, mode))
@@ -236,15 +250,6 @@ def _where(step: Step, holding: Holding, only_in: str) -> str | None:
     ):
         return None
     return namespace or only_in
-
-
-def _edges(holding: Holding, matcher: StepMatcher) -> Iterator[Edge]:
-    for step, (only_in, name), condition, rules in matcher.of(holding.permissions, not holding.namespace)[0]:
-        if (namespace := _where(step, holding, only_in)) is not None:
-            target = target_of(step, namespace, name)
-            yield Edge(
-                holding.subject, target, holding.condition & condition, step, namespace, holding, rules
-            )
 
 
 def _requests_on(held: PermissionSet, mode: str) -> PermissionSet:

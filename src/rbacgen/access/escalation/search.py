@@ -13,7 +13,7 @@ from rbacgen.access.escalation.chains import Chain, Held, Hop, is_subject
 from rbacgen.access.escalation.edges import Edge, Holding, Means, spread
 from rbacgen.access.escalation.goals import EVERY_NAMESPACE, Goal, GoalMatcher
 from rbacgen.access.escalation.network import Network
-from rbacgen.access.escalation.steps import STEPS, Step, assumed
+from rbacgen.access.escalation.steps import ASSUMPTIONS, STEPS, Step, assumed
 from rbacgen.access.escalation.targets import Targets, bound_role
 from rbacgen.access.grants import Grants
 from rbacgen.catalogue import Catalogue, bundled
@@ -71,6 +71,15 @@ class EscalationGraph:
     ) -> Reached:
         """All that a subject reaches. The search goes no further than those who always hold `until`."""
         return Reached(self, who, until, via)
+
+    def on(self, grants: Grants, release: Release | None = None) -> EscalationGraph:
+        """The graph of other objects, with the same declared steps and assumptions."""
+        assume = {name: name in self.assumed for name in ASSUMPTIONS}
+        return EscalationGraph(grants, release or self.release, self.declared_steps, assume, self.catalogue)
+
+    def admits_privileged(self, namespace: str) -> Condition:
+        """When Pod Security lets a privileged pod into the namespace. This takes no search."""
+        return self._targets.surroundings.admits_privileged(namespace)
 
     def is_builtin(self, held: Held) -> bool:
         """Whether the built-in policy gives it by itself."""

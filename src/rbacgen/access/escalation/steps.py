@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from rbacgen.access.escalation.surroundings import Surroundings
 from rbacgen.catalogue.checks import further_checks_on, impersonation_modes
 from rbacgen.errors import Place, RbacgenError
-from rbacgen.model.conditions import ALWAYS, Condition, Since
+from rbacgen.model.conditions import ALWAYS, Condition, Since, constant
 from rbacgen.model.objects import RBAC_GROUP, Key, Rule
 from rbacgen.model.origin import NOWHERE, Origin
 from rbacgen.model.release import latest_release
@@ -27,6 +28,8 @@ BOUND_CLUSTER_ROLE = "BoundClusterRole"
 CLUSTER_WIDE_ROLE = "ClusterWideRole"
 CONSTRAINED = "Constrained"
 """Another subject, for only some requests."""
+BOOTSTRAPPERS = Key("Bootstrappers", "", "")
+"""The users and groups that a bootstrap token can name."""
 NODES = Key("Group", "", "system:nodes")
 NODE = Key("Node", "", "")
 KUBELET = Key("Kubelet", "", "")
@@ -47,7 +50,7 @@ class Assumption(NamedTuple):
 
 ASSUMPTIONS = {
     "node-escape": Assumption(True, "a pod that mounts the host or is privileged takes over its node"),
-    "privileged-pods": Assumption(False, "admission lets any namespace run privileged pods"),
+    "privileged-pods": Assumption(True, "a namespace with no Pod Security label admits privileged pods"),
     "node-authorizer": Assumption(True, "a node gets the tokens and secrets of the pods that it runs"),
     "interception": Assumption(True, "who sees or changes others' requests comes by their rights"),
     "aws-auth": Assumption(True, "the cluster maps IAM identities to groups through aws-auth"),
@@ -96,6 +99,8 @@ class Step:
     """Where it can be taken. Empty for any namespace."""
     origin: Origin = NOWHERE
     """Its condition says when the step exists."""
+    given: Callable[[Surroundings, str, str], Condition] | None = None
+    """When it can be taken in a namespace and on a name, if that depends on more than permissions."""
 
 
 def only_creates(rule: Rule) -> bool:
@@ -134,12 +139,33 @@ def _cluster(*rules: Rule, named: bool = False) -> Need:
     return Need(rules, "cluster", named)
 
 
-def _workloads(verbs: str) -> Need:
+def _workloads(verbs: str, *more: Rule) -> Need:
     return _here(
         _rule(verbs, "", "pods replicationcontrollers"),
         _rule(verbs, "apps", "daemonsets deployments replicasets statefulsets"),
         _rule(verbs, "batch", "cronjobs jobs"),
+        *more,
     )
+
+
+def _change_host_workload(kind: str, group: str) -> Step:
+    return Step(
+        "host-workload",
+        f"change a {kind} that has the host",
+        (_here(_rule(_CHANGE, group, f"{kind.lower()}s"), named=True),),
+        NODE,
+        "node-escape",
+        given=lambda around, namespace, name: around.has_host_workload(namespace, name, kind),
+    )
+
+
+def _is_nameless(_: Surroundings, _namespace: str, name: str) -> Condition:
+    """A POST has no name, so the server asks for `escalate` on no name."""
+    return constant(not name)
+
+
+def _is_bootstrap_token(_: Surroundings, _namespace: str, name: str) -> Condition:
+    return constant(not name or name.startswith("bootstrap-token-"))
 
 
 def _approval(signer: str) -> tuple[Need, ...]:
@@ -157,6 +183,18 @@ _READ_SECRETS = _rule("get list watch patch delete deletecollection", "", "secre
 """A patch is answered with the whole object. So is a delete that orphans, even in a dry run."""
 _REQUEST_CERTIFICATE = _cluster(_rule("create", _CERTIFICATES, "certificatesigningrequests"))
 _ANY_POD = _workloads(_WRITE)
+_DEBUG = _rule(_CHANGE, "", "pods/ephemeralcontainers")
+_ANY_CONTAINER = _workloads(_WRITE, _DEBUG)
+_EXEC = (
+    _rule("create", "", "pods/attach pods/exec"),
+    # A WebSocket is opened with a GET, for which nothing more was asked until then.
+    _rule("get", "", "pods/attach pods/exec", when=~Since(_WEBSOCKET.since)),
+)
+_WORKLOAD_KINDS = {
+    "ReplicationController": "",
+    **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"), "apps"),
+    **dict.fromkeys(("CronJob", "Job"), "batch"),
+}
 _WRITE_BINDINGS = _here(_rule(_WRITE, RBAC_GROUP, "rolebindings"))
 _ESCALATE_CLUSTER_ROLES = _cluster(_rule("escalate", RBAC_GROUP, "clusterroles"), named=True)
 _ACCOUNT, _ANY_ACCOUNT = Key("ServiceAccount", HERE, NAMED), Key("ServiceAccount", HERE, "")
@@ -165,26 +203,9 @@ _POD = Key(NEW_POD, HERE, "")
 STEPS = (
     Step("run-pod", "run a pod", (_workloads("create"),), _POD),
     Step("change-workload", "change what a pod runs", (_workloads(_CHANGE),), _POD),
-    Step(
-        "exec",
-        "run a command in a pod",
-        (
-            _here(
-                _rule("create", "", "pods/attach pods/exec"),
-                # A WebSocket is opened with a GET, for which nothing more was asked until then.
-                _rule("get", "", "pods/attach pods/exec", when=~Since(_WEBSOCKET.since)),
-                named=True,
-            ),
-        ),
-        Key(RUNNING_PODS, HERE, NAMED),
-    ),
+    Step("exec", "run a command in a pod", (_here(*_EXEC, named=True),), Key(RUNNING_PODS, HERE, NAMED)),
     *(
-        Step(
-            "ephemeral-container",
-            "add a container to a pod",
-            (_here(_rule(_CHANGE, "", "pods/ephemeralcontainers"), named=True),),
-            target,
-        )
+        Step("ephemeral-container", "add a container to a pod", (_here(_DEBUG, named=True),), target)
         # The new container's environment may refer to any secret.
         for target in (Key(RUNNING_PODS, HERE, NAMED), Key(SECRETS, HERE, ""))
     ),
@@ -212,7 +233,30 @@ STEPS = (
         (_here(_rule("create", "", "secrets")), _here(_READ_SECRETS)),
         _ANY_ACCOUNT,
     ),
+    Step(
+        "repoint-token",
+        "point a token Secret at another account, read it",
+        (_here(_rule(_CHANGE, "", "secrets"), named=True), _here(_READ_SECRETS, named=True)),
+        _ANY_ACCOUNT,
+        given=Surroundings.has_token,
+    ),
     Step("read-token", "read a token", (_here(_READ_SECRETS),), _ANY_ACCOUNT, "token-secrets"),
+    Step(
+        "read-token",
+        "read a token",
+        # Any other way to read one leads to `get` first.
+        (_here(_rule("get", "", "secrets"), named=True),),
+        Key(TOKENS, HERE, NAMED),
+        given=Surroundings.has_token,
+    ),
+    Step(
+        "bootstrap-token",
+        "write or read a bootstrap token",
+        (_here(_rule(f"get {_WRITE}", "", "secrets"), named=True),),
+        BOOTSTRAPPERS,
+        namespaces=("kube-system",),
+        given=_is_bootstrap_token,
+    ),
     Step(
         "impersonate-account",
         "impersonate",
@@ -259,11 +303,15 @@ STEPS = (
         ),
         Key(CLUSTER_WIDE_ROLE, "", NAMED),
     ),
-    Step(
-        "escalate",
-        "write any rule into a Role",
-        tuple(_here(_rule(verbs, RBAC_GROUP, "roles"), named=True) for verbs in (_WRITE, "escalate")),
-        Key(BOUND_CLUSTER_ROLE, HERE, ""),
+    *(
+        Step(
+            "escalate",
+            "write any rule into a Role",
+            tuple(_here(_rule(verbs, RBAC_GROUP, "roles"), named=True) for verbs in (writing, "escalate")),
+            Key(BOUND_CLUSTER_ROLE, HERE, ""),
+            given=given,
+        )
+        for writing, given in ((_CHANGE, None), ("create", _is_nameless))
     ),
     Step(
         "escalate-cluster-wide",
@@ -276,6 +324,7 @@ STEPS = (
         "make a ClusterRole whose labels or selectors feed any rule to another",
         (_cluster(_rule("create", RBAC_GROUP, "clusterroles"), named=True), _ESCALATE_CLUSTER_ROLES),
         ALL_RIGHTS,
+        given=_is_nameless,
     ),
     Step(
         "client-certificate",
@@ -316,6 +365,23 @@ STEPS = (
         "interception",
     ),
     Step(
+        "privileged-pod",
+        "run a privileged pod",
+        (_ANY_CONTAINER,),
+        NODE,
+        "node-escape",
+        given=Surroundings.admits_privileged,
+    ),
+    Step(
+        "host-workload",
+        "enter or change a pod that has the host",
+        (_here(*_EXEC, _DEBUG, _rule(_CHANGE, "", "pods"), named=True),),
+        NODE,
+        "node-escape",
+        given=Surroundings.has_host_pod,
+    ),
+    *(_change_host_workload(*each) for each in _WORKLOAD_KINDS.items()),
+    Step(
         "persistent-volume",
         "mount a node's files in a pod",
         (_cluster(_rule("create", "", "persistentvolumes")), _ANY_POD._replace(scope="anywhere")),
@@ -325,11 +391,16 @@ STEPS = (
     Step(
         "pod-security-label",
         "lift Pod Security, run a privileged pod",
-        (_here(_rule(_CHANGE, "", " ".join(NAMESPACE_PARTS))), _ANY_POD),
+        (_here(_rule(_CHANGE, "", " ".join(NAMESPACE_PARTS))), _ANY_CONTAINER),
         NODE,
         "node-escape",
     ),
-    Step("privileged-pod", "run a privileged pod", (_ANY_POD,), NODE, "privileged-pods"),
+    Step(
+        "openshift-group",
+        "join a group",
+        (_cluster(_rule(_WRITE, "user.openshift.io", "groups"), named=True),),
+        Key("Group", "", NAMED),
+    ),
     *(
         Step("aws-auth", "map itself to any group", needs, ALL_RIGHTS, "aws-auth", ("kube-system",))
         for needs in (
@@ -341,10 +412,6 @@ STEPS = (
         )
     ),
 )
-READ_LISTED_TOKEN = Step(
-    "read-token", "read a token", (_here(_rule("get", "", "secrets"), named=True),), Key(TOKENS, HERE, NAMED)
-)
-"""It is tried only where a source has token Secrets. Any other way to read one leads to `get` first."""
 
 _IMPERSONATED = {
     "serviceaccounts": _ACCOUNT,

@@ -11,6 +11,7 @@ from rbacgen.access.escalation import steps
 from rbacgen.access.escalation.chains import is_subject
 from rbacgen.access.escalation.edges import Holding
 from rbacgen.access.escalation.goals import EVERY_NAMESPACE
+from rbacgen.access.escalation.surroundings import Surroundings, may_make
 from rbacgen.access.grants import EVERYTHING, Grants
 from rbacgen.model.conditions import ALWAYS, Condition, any_of
 from rbacgen.model.facts import Workload
@@ -36,6 +37,11 @@ def bound_role(node: Key) -> Key | None:
     return node._replace(kind="Role") if node.kind == steps.BOUND_ROLE and all(node) else None
 
 
+def _is_bootstrapper(subject: Key) -> bool:
+    start = "system:bootstrappers:" if subject.kind == "Group" else "system:bootstrap:"
+    return f"{subject.name}:".startswith(start)
+
+
 class Targets:
     """One node stands for "any account of a namespace" and the like, which keeps the graph linear."""
 
@@ -43,14 +49,10 @@ class Targets:
         self._grants = grants
         self._assumed = assumed
         self._workloads: dict[str, list[Workload]] = defaultdict(list)
-        self.tokens: dict[str, list[Workload]] = defaultdict(list)
-        """The token Secrets of each namespace, and all of them under the empty one."""
+        self.surroundings = Surroundings(grants.rbac, assumed)
         for workload in grants.rbac.workloads:
             if workload.form != "token":
                 self._workloads[workload.key.namespace or workload.account.namespace].append(workload)
-            else:
-                for scope in dict.fromkeys((workload.key.namespace, "")):
-                    self.tokens[scope].append(workload)
         self._bound = frozenset(grants.subjects)
         self.anonymous = [key for key in Identity.authenticated(ANONYMOUS).keys if key in self._bound]
         self._accounts: dict[str, list[Key]] = defaultdict(list, default=[])
@@ -94,10 +96,8 @@ class Targets:
         if node.kind == steps.RUNNING_PODS and node.namespace:
             return self._in_running_pods(node.namespace, node.name)
         if node.kind == steps.TOKENS:
-            tokens = (
-                each for each in self.tokens.get(node.namespace, ()) if node.name in ("", each.key.name)
-            )
-            return ((each.account, each.origin.condition) for each in tokens)
+            tokens = self.surroundings.tokens.get(node.namespace, ())
+            return ((e.account, e.origin.condition) for e in tokens if node.name in ("", e.key.name))
         return ((each, ALWAYS) for each in self._always_included(node))
 
     def _always_included(self, node: Key) -> Iterable[Key]:
@@ -122,6 +122,8 @@ class Targets:
         if kind == steps.BOUND_ROLE and not (namespace and name):
             roles = self._roles[namespace]
             return [Key(kind, each.namespace, each.name) for each in roles if name in ("", each.name)]
+        if node == steps.BOOTSTRAPPERS:
+            return [each for each in self._grants.subjects if _is_bootstrapper(each)]
         if node == steps.NODE:
             return [Key(steps.RUNNING_PODS, "", ""), steps.NODES]
         return [steps.NODES] if node == steps.KUBELET else []
@@ -129,10 +131,9 @@ class Targets:
     def _in_running_pods(self, namespace: str, pod: str) -> Iterator[tuple[Key, Condition]]:
         listed: list[Condition] = []
         for workload in self._workloads.get(namespace, ()):
-            is_certain = workload.form == "pods"
-            if pod in ("", workload.key.name) or pod.startswith(f"{workload.key.name}-") or not is_certain:
+            if may_make(workload, pod):
                 present = workload.origin.condition
-                listed += [present] if is_certain else []
+                listed += [present] if workload.form == "pods" else []
                 yield workload.account, present
                 for secret in ("",) if workload.secrets is None else workload.secrets:
                     yield Key(steps.SECRETS, namespace, secret), present
