@@ -14,9 +14,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
-
 from rbacgen.model.release import Release
 from scripts.binaries import NEWEST, binary
 from scripts.loopback import LOOPBACK, Client, free_ports
@@ -288,8 +285,4 @@ class ControlPlane:
 
 
 def _private_key() -> bytes:
-    return rsa.generate_private_key(public_exponent=65537, key_size=2048).private_bytes(
-        serialization.Encoding.PEM,
-        serialization.PrivateFormat.TraditionalOpenSSL,
-        serialization.NoEncryption(),
-    )
+    return subprocess.run(["openssl", "genrsa", "2048"], capture_output=True, check=True).stdout

@@ -8,7 +8,7 @@ from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
-for requirement in (*project["dependencies"], *extras["test"], *extras["cluster"]):
+for requirement in (*project["dependencies"], *extras["test"]):
     bound = re.match(r"([\w.-]+)(?:\[.*\])?>=([\w.]+)", requirement)
     if bound is None:
         raise SystemExit(f"{requirement} states no lower bound")

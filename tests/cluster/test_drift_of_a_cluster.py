@@ -84,15 +84,15 @@ def test_a_binding_that_outlived_its_gate_is_not_passed_in_silence(run, cluster,
 
 
 def test_a_forbidden_kind_gives_no_answer_at_all(run, cluster):
-    cluster.scripts["rolebindings"] = [(403, {})]
+    cluster.refused["rolebindings"] = "Forbidden"
     result = run("drift", "--kubeconfig", cluster.kubeconfig())
     assert (result.exit_code, result.stdout) == (2, "")
-    assert result.stderr.startswith("error: cannot list rolebindings")
+    assert result.stderr.startswith("error: cluster:mock: kubectl cannot list rolebindings")
 
 
 def test_the_remedy_carries_a_kubeconfig_from_the_environment(run, cluster, monkeypatch):
     one = cluster.kubeconfig()
-    two = os.pathsep.join([one, cluster.kubeconfig(name="other")])
+    two = os.pathsep.join([one, "other"])
     for value, words in ((one, f"kubectl --kubeconfig={one}"), (two, f"env KUBECONFIG={two} kubectl")):
         monkeypatch.setenv("KUBECONFIG", value)
         assert f"| {words} --context=mock auth reconcile" in run("drift", "policy@1.34").stdout

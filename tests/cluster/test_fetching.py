@@ -1,169 +1,127 @@
-import gzip
-import json
-import socket
-import sys
+"""What is asked of kubectl, and what is made of its answers."""
 
 import pytest
 
+from rbacgen import RbacgenError
 from rbacgen.catalogue import Resource
-from rbacgen.errors import RbacgenError
 from rbacgen.model.release import Release
-from rbacgen.sources.cluster import api, fetch
+from rbacgen.sources.cluster import fetch
 
-EXPIRED = (410, {"kind": "Status", "reason": "Expired", "metadata": {"continue": "+/500"}})
-
-
-def roles(count):
-    return [{"kind": "ClusterRole", "metadata": {"name": f"role-{number}"}} for number in range(count)]
+ROLES = "/apis/rbac.authorization.k8s.io/v1/clusterroles?limit=2000"
+AWS_AUTH = "/api/v1/namespaces/kube-system/configmaps/aws-auth"
 
 
-def names(snapshot):
-    return [each["metadata"]["name"] for each in snapshot.manifests]
+def named(kind, name, **fields):
+    return {"kind": kind, "metadata": {"name": name, "namespace": "web"}, **fields}
 
 
-def failure(cluster, **fields):
-    with pytest.raises(RbacgenError) as caught:
-        fetch(None, cluster.kubeconfig(**fields))
-    assert cluster.token not in str(caught.value)
-    return str(caught.value)
+def test_without_kubectl_it_says_so(run, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "needs kubectl, and there is none on PATH" in run("render", "cluster").stderr
 
 
-def test_each_kind_is_listed_once_in_pages(cluster):
-    cluster.objects = [*roles(1001), {"kind": "ServiceAccount", "metadata": {"name": "a", "namespace": "b"}}]
-    snapshot = fetch(None, cluster.kubeconfig())
-    assert names(snapshot) == ["a", *(f"role-{number}" for number in range(1001))]
-    assert {(each["apiVersion"], each["kind"]) for each in snapshot.manifests} == {
-        ("v1", "ServiceAccount"),
-        ("rbac.authorization.k8s.io/v1", "ClusterRole"),
-    }
-    assert [asked.path.rpartition("/")[2] for asked in cluster.asked] == [
-        "version",
-        "serviceaccounts",
-        *["clusterroles"] * 3,
-        "roles",
-        "clusterrolebindings",
-        "rolebindings",
-    ]
-    assert snapshot.name == "cluster:mock"
-    assert cluster.token not in repr(snapshot)
+@pytest.mark.parametrize(
+    ("context", "config", "words"),
+    [
+        (None, {"contexts": None, "current-context": ""}, "no current context"),
+        (None, {"current-context": ""}, "The contexts are mock"),
+        ("mocks", {}, "Did you mean mock?"),
+        (None, {"clusters": None}, "leads to no server"),
+        (None, {"clusters": [{"name": "mock", "cluster": {"server": ""}}]}, "leads to no server"),
+    ],
+)
+def test_without_a_context_that_names_a_server_nothing_is_requested(cluster, context, config, words):
+    with pytest.raises(RbacgenError, match=words):
+        fetch(context, cluster.kubeconfig(**config))
+    assert [each.split()[0] for each in cluster.asked] == ["config"]
+
+
+def test_every_request_is_a_get_that_names_its_context_and_has_no_fallback(cluster, monkeypatch):
+    for name in ("KUBERNETES_SERVICE_HOST", "KUBERNETES_MASTER"):
+        monkeypatch.setenv(name, "127.0.0.1")
+    fetch(None, kubeconfig := cluster.kubeconfig()).read()
+    for line in cluster.asked[1:]:
+        assert line.startswith("get --raw=/")
+        assert " --context=mock " in line
+        assert line.endswith(f"--kubeconfig={kubeconfig} ")
+        assert "secrets" not in line
+
+
+def test_a_list_is_read_to_its_last_page(cluster):
+    cluster.documents[ROLES] = {"items": [named("ClusterRole", "a")], "metadata": {"continue": "+/"}}
+    cluster.documents[f"{ROLES}&continue=%2B%2F"] = {"items": [named("ClusterRole", "b")]}
+    assert [each.name for each in fetch(None, cluster.kubeconfig()).read().objects] == ["a", "b"]
+
+
+@pytest.mark.parametrize("answer", [[], {}, {"items": [], "metadata": {"continue": "a"}}])
+def test_an_answer_that_is_no_list_is_an_error(cluster, answer):
+    cluster.documents |= {ROLES: answer, f"{ROLES}&continue=a": answer}
+    with pytest.raises(RbacgenError, match="not that of a Kubernetes API server"):
+        fetch(None, cluster.kubeconfig()).read()
 
 
 @pytest.mark.parametrize(
     ("answer", "release"),
     [
-        ((200, {"major": "1", "minor": "31+", "gitVersion": "v1.31.2-eks-7f9249a"}), Release(1, 31)),
-        ((200, {"gitVersion": "v1.34.0", "emulationMajor": "1", "emulationMinor": "32"}), Release(1, 32)),
-        ((200, {"major": "1", "minor": "30+", "gitVersion": "v0.0.0-master"}), Release(1, 30)),
-        ((200, {}), None),
-        ((403, {}), None),
+        ({"major": "1", "minor": "31+", "gitVersion": "v1.31.2-eks-7f9249a"}, Release(1, 31)),
+        ({"gitVersion": "v1.34.0", "emulationMajor": "1", "emulationMinor": "32"}, Release(1, 32)),
+        ({"major": "1", "minor": "30+", "gitVersion": "v0.0.0-master"}, Release(1, 30)),
+        ({}, None),
     ],
 )
 def test_the_release_is_the_one_that_the_server_behaves_as(cluster, answer, release):
-    cluster.scripts["version"] = [answer]
+    cluster.documents["/version"] = answer
     assert fetch(None, cluster.kubeconfig()).release == release
 
 
-def test_a_compressed_page_is_read(cluster):
-    page = gzip.compress(json.dumps({"items": roles(1)}).encode())
-    cluster.scripts["clusterroles"] = [(200, page, {"Content-Encoding": "gzip"})]
-    assert names(fetch(None, cluster.kubeconfig())) == ["role-0"]
-
-
-def test_an_expired_page_token_restarts_the_list_and_drops_the_old_pages(cluster):
-    cluster.objects = roles(600)
-    stale = {"items": [{"metadata": {"name": "deleted-since"}}], "metadata": {"continue": "old"}}
-    cluster.scripts["clusterroles"] = [(200, stale), EXPIRED]
-    assert names(fetch(None, cluster.kubeconfig())) == [f"role-{number}" for number in range(600)]
-
-
-def test_a_token_that_always_expires_is_an_error(cluster):
-    cluster.objects = roles(600)
-    cluster.scripts["clusterroles"] = [None, EXPIRED] * api.LIST_ATTEMPTS
-    assert "keeps expiring" in failure(cluster)
-
-
-def test_a_list_without_an_end_is_an_error(cluster):
-    cluster.scripts["roles"] = [(200, {"items": [], "metadata": {"continue": "same"}})] * 2
-    assert "the same page again" in failure(cluster)
-
-
-def test_a_busy_server_is_given_the_time_it_asks_for_within_a_limit(cluster, pauses):
-    cluster.objects = roles(1)
-    cluster.scripts["clusterroles"] = [
-        (429, {}, {"Retry-After": "2"}),
-        (503, {}, {"Retry-After": "86400"}),
-        (500, b"<html>", {"Retry-After": "soon"}),
-        "hang up",
+@pytest.fixture
+def furnished(cluster):
+    pod = {"containers": [{"name": "c"}]}
+    cluster.objects = [
+        named("Namespace", "web"),
+        named("Pod", "a", spec=pod),
+        named("Deployment", "b", spec={"template": {"spec": pod}}),
+        named("Group", "ops", users=["ann"]),
     ]
-    assert names(fetch(None, cluster.kubeconfig())) == ["role-0"]
-    assert pauses == [2, api.LONGEST_PAUSE_SECONDS, 1, 2]
+    cluster.documents[AWS_AUTH] = {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "aws-auth", "namespace": "kube-system"},
+        "data": {"mapUsers": "- {userarn: arn, username: bob, groups: [ops]}"},
+    }
+    return cluster
 
 
 @pytest.mark.parametrize(
-    ("answer", "message"),
+    ("forbidden", "lacking", "said"),
     [
-        ((429, {}), "keeps answering 429"),
-        ((502, b"<html>"), "keeps answering 502"),
-        ("hang up", "broke off"),
-        ((200, b'{"items": [', {"Content-Length": "99"}), "broke off"),
+        ("", [], []),
+        ("deployments", ["Deployment", "Pod"], [("forbidden-kind", False)]),
+        ("namespaces", ["Namespace"], [("forbidden-kind", False)]),
+        ("aws-auth", ["ConfigMap"], []),
+        ("groups", ["Group"], []),
     ],
 )
-def test_retries_come_to_an_end(cluster, answer, message):
-    cluster.scripts["roles"] = [answer] * (api.ATTEMPTS + 1)
-    assert message in failure(cluster)
-    assert len(cluster.scripts["roles"]) == 1
+def test_the_facts_that_may_be_read(furnished, forbidden, lacking, said):
+    furnished.refused[forbidden] = "Forbidden"
+    reading = fetch(None, furnished.kubeconfig()).read()
+    kinds = {"Namespace", "Pod", "Deployment", "Group", "ConfigMap"}
+    assert {each.key.kind for each in reading.facts} == kinds - set(lacking)
+    assert [(each.code, each.is_doubt) for each in reading.notes] == said
 
 
-@pytest.mark.parametrize(
-    "kind", ["serviceaccounts", "clusterroles", "roles", "clusterrolebindings", "rolebindings"]
-)
-def test_one_forbidden_kind_fails_the_whole_reading(cluster, kind):
-    cluster.scripts[kind] = [(403, {"message": f'User "ann" with {cluster.token} cannot list'})]
-    assert f'cannot list {kind} at {cluster.url}: it is forbidden (403): User "ann"' in failure(cluster)
+def test_forbidden_members_are_a_doubt_on_a_cluster_that_has_them(furnished):
+    furnished.refused = {"aws-auth": "Forbidden", "groups": "Forbidden"}
+    furnished.documents["/version"] = {"gitVersion": "v1.33.2-eks-1"}
+    furnished.documents["/apis/user.openshift.io/v1"] = {"resources": []}
+    doubts = [each for each in fetch(None, furnished.kubeconfig()).read().notes if each.is_doubt]
+    assert [each.object for each in doubts] == ["ConfigMap/kube-system/aws-auth", "Group/*"]
 
 
-def test_an_expired_credential_is_named_and_not_retried(cluster):
-    cluster.scripts["version"] = [(401, {"message": f"bad token {cluster.token}"})]
-    assert "expired (401 Unauthorized)" in failure(cluster)
-    assert len(cluster.asked) == 1
-
-
-@pytest.mark.parametrize(
-    "body",
-    [b"<html>Sign in</html>", b"\xff", {}, [], {"items": {"a": 1}}, {"items": [1]}, {"kind": "Status"}],
-)
-def test_an_answer_that_is_no_list_is_not_taken_for_an_empty_one(cluster, body):
-    cluster.scripts["roles"] = [(200, body)]
-    assert "not that of a Kubernetes API server" in failure(cluster)
-
-
-def test_a_redirect_is_not_followed(cluster, start_cluster):
-    other = start_cluster()
-    cluster.scripts["version"] = [(302, {}, {"Location": f"{other.url}/version"})]
-    assert "answers 302" in failure(cluster)
-    assert other.asked == []
-
-
-def test_a_silent_server_times_out(cluster, monkeypatch):
-    monkeypatch.setattr(api, "READ_SECONDS", 0.05)
-    cluster.scripts["version"] = ["stall"]
-    assert "timed out" in failure(cluster)
-    assert len(cluster.asked) <= 1
-
-
-def test_a_closed_port_is_a_plain_message_without_the_password_in_the_url(cluster, own_addresses):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        own_addresses.add(closed.getsockname())
-        address = "{}:{}".format(*closed.getsockname())
-        message = failure(cluster, server=f"https://ann:{cluster.token}@{address}")
-    assert f"cannot reach the cluster at https://{address}: the connection failed" in message
-
-
-def test_a_missing_client_says_what_to_install(cluster, monkeypatch):
-    monkeypatch.delitem(sys.modules, "rbacgen.sources.cluster.login", raising=False)
-    monkeypatch.setitem(sys.modules, "urllib3", None)
-    assert "pip install '.[cluster]'" in failure(cluster)
+def test_any_other_failure_gives_no_answer(furnished):
+    furnished.refused["pods"] = "InternalError"
+    with pytest.raises(RbacgenError, match="cannot list pods"):
+        fetch(None, furnished.kubeconfig()).read()
 
 
 def serve(cluster, *versions):
@@ -177,7 +135,7 @@ def serve(cluster, *versions):
 def test_discovery_is_fetched_on_demand_and_knows_custom_resources(cluster):
     serve(cluster, "ex.io/v1")
     snapshot = fetch(None, cluster.kubeconfig())
-    assert "/apis" not in [asked.path for asked in cluster.asked]
+    assert not any("/apis" in line for line in cluster.asked)
     catalogue = snapshot.catalogue()
     assert catalogue.release == Release(1, 33)
     assert catalogue.get("ex.io", "widgets").namespaced
@@ -188,7 +146,7 @@ def test_discovery_is_fetched_on_demand_and_knows_custom_resources(cluster):
 
 def test_a_group_that_does_not_answer_is_not_held_against_its_resources(cluster):
     serve(cluster, "ex.io/v1", "down.io/v1beta1", "apps/v1beta1")
-    cluster.scripts["v1beta1"] = [(503, {})] * 9
+    cluster.refused["v1beta1"] = "ServiceUnavailable"
     catalogue = fetch(None, cluster.kubeconfig()).catalogue()
     for each in (catalogue, catalogue.with_resources([Resource("crd.io", "things", frozenset(), True)])):
         assert "down.io" in each.groups
@@ -198,9 +156,9 @@ def test_a_group_that_does_not_answer_is_not_held_against_its_resources(cluster)
     assert catalogue.silent == {"apps", "down.io"}
 
 
-@pytest.mark.parametrize("answer", [(403, {}), (200, {}), (200, {"groups": [1]})])
+@pytest.mark.parametrize("answer", [[], {}, {"groups": [1]}])
 def test_discovery_without_its_list_of_groups_is_an_error(cluster, answer):
     serve(cluster)
-    cluster.scripts["apis"] = [answer]
+    cluster.documents["/apis"] = answer
     with pytest.raises(RbacgenError, match="discover"):
         fetch(None, cluster.kubeconfig()).catalogue()

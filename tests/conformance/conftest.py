@@ -1,7 +1,19 @@
+import os
+
 import pytest
 
+from scripts.binaries import binary
 from scripts.browser import chromium
 from scripts.control_plane import ControlPlane
+
+
+@pytest.fixture(scope="module", autouse=True)
+def kubectl_on_path():
+    """It finds no cluster but the one whose kubeconfig a test gives it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", f"{binary('kubectl').parent}{os.pathsep}{os.environ['PATH']}")
+        patch.setenv("KUBECONFIG", os.devnull)
+        yield
 
 
 @pytest.fixture(scope="module")

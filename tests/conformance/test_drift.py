@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from rbacgen.sources.cluster import api
+from rbacgen.sources.cluster import kubectl
 from scripts.binaries import KUBERNETES_BUILDS, binary
 from scripts.control_plane import ControlPlane
 
@@ -117,7 +117,7 @@ def cluster(server, run, tmp_path_factory):
 
 
 def test_defaults_aggregation_and_what_others_add_are_no_drift(run, cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr(api, "PAGE_SIZE", 7)
+    monkeypatch.setattr(kubectl, "PAGE_SIZE", 7)
     cluster.kubectl("label", "clusterrole/app", "theirs=yes")
     cluster.kubectl("annotate", "serviceaccount/app", "-n", "ops", "theirs=yes")
     kinds = "clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts"

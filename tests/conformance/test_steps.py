@@ -4,12 +4,11 @@ Nothing here needs a kubelet. Constrained impersonation needs a server of 1.35.
 """
 
 import base64
+import os
+import subprocess
 import time
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from scripts.control_plane import ControlPlane
 from tests.proofs.step_cases import CASES, TARGETS
@@ -258,10 +257,9 @@ class Actor:
             raise RefusedError
 
     def _request_certificate(self, signer, subject):
-        builder = x509.CertificateSigningRequestBuilder().subject_name(x509.Name.from_rfc4514_string(subject))
-        pem = builder.sign(ec.generate_private_key(ec.SECP256R1()), hashes.SHA256()).public_bytes(
-            serialization.Encoding.PEM
-        )
+        key = ["-newkey", "rsa:2048", "-nodes", "-keyout", os.devnull]
+        command = ["openssl", "req", "-new", *key, "-subj", "/" + subject.replace(",", "/")]
+        pem = subprocess.run(command, capture_output=True, check=True).stdout
         spec = {"request": base64.b64encode(pem).decode(), "signerName": f"kubernetes.io/{signer}"}
         self.send("POST", CSRS, self.named(spec={**spec, "usages": ["client auth", "digital signature"]}))
 

@@ -14,7 +14,7 @@ from rbacgen.sources.builtin import builtin_rbac, holds_builtin
 from rbacgen.sources.layers import layered_cluster
 from rbacgen.sources.read.deployers import UNREAD_DEPLOYER
 from rbacgen.sources.read.files import files_at
-from rbacgen.sources.read.manifests import TOLERATED, File, Reading, read_data, read_files
+from rbacgen.sources.read.manifests import TOLERATED, File, Reading, read_files
 from rbacgen.sources.read.unrendered import chart_fault
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
@@ -35,13 +35,9 @@ def manifest_source(spec: Spec, options: Options) -> Source:
         return replace(source_of(spec, reading, options), had_input=had_input)
     from rbacgen.sources.cluster import fetch
 
-    snapshot = fetch(spec.location or None, options.kubeconfig)
-    source = source_of(spec, read_data(snapshot.manifests, snapshot.name), options)
-    return replace(
-        source,
-        release=snapshot.release,
-        discover=snapshot.catalogue,
-    )
+    cluster = fetch(spec.location or None, options.kubeconfig)
+    source = source_of(spec, cluster.read(), options)
+    return replace(source, release=cluster.release, discover=cluster.catalogue)
 
 
 def pass_over(problems: Sequence[Diagnostic], options: Options) -> list[Diagnostic]:
@@ -71,7 +67,10 @@ def source_of(spec: Spec, reading: Reading, options: Options) -> Source:
     is_whole = spec.kind == "cluster" or holds_builtin(rbac)
     if is_whole:
         # A cluster holds what its deployers have made.
-        said = [each for each in said if each.code != UNREAD_DEPLOYER]
+        running = {("unread-rbac", str(each.key)) for each in rbac.workloads if each.form == "pods"}
+        said = [
+            each for each in said if each.code != UNREAD_DEPLOYER and (each.code, each.object) not in running
+        ]
     said += _left_out_of_a_dump(spec, rbac)
     return Source(
         spec.text,
@@ -86,13 +85,18 @@ def source_of(spec: Spec, reading: Reading, options: Options) -> Source:
 
 
 def _left_out_of_a_dump(spec: Spec, rbac: Rbac) -> Iterator[Diagnostic]:
-    """Every cluster has bindings of both kinds, some of them in kube-system."""
+    """Every cluster has roles and bindings of both kinds, some of them in kube-system."""
     if spec.kind == "cluster" or not all(Key("ClusterRole", "", e) in rbac for e in _IN_EVERY_CLUSTER):
         return
-    namespaces = {binding.namespace for binding in rbac.bindings}
-    for namespace, bindings in (("", "ClusterRoleBinding"), ("kube-system", "RoleBinding of kube-system")):
-        if namespace not in namespaces:
-            message = f"it has a cluster's built-in roles and no {bindings}, so it may lack others"
+    present = {(item.kind, item.namespace) for item in rbac}
+    for kind, namespace in (
+        ("ClusterRoleBinding", ""),
+        ("Role", "kube-system"),
+        ("RoleBinding", "kube-system"),
+    ):
+        if (kind, namespace) not in present:
+            lacking = f"{kind} of {namespace}" if namespace else kind
+            message = f"it has a cluster's built-in roles and no {lacking}, so it may lack others"
             yield Diagnostic(message, "", Location(spec.text), code="partial-dump", digest=digest_of(message))
 
 

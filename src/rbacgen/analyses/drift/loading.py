@@ -90,14 +90,14 @@ class Loader:
             options.kubeconfig, os.environ.get("KUBECONFIG") if parsed.kind == "cluster" else None
         )
         if parsed.kind == "cluster":
-            from rbacgen.sources.cluster.kubeconfig import select
+            from rbacgen.sources.cluster.kubectl import Kubectl
 
             releases = self._releases()
             live = load(live_spec, replace(options, feature_gates=""))
             options, told = self._options_for(live.release, releases)
             declared = self._load(options)
             # Named even if it is the current one, which may be another by the time the commands are run.
-            context = select(parsed.location or None, options.kubeconfig).name
+            context = Kubectl.of(parsed.location or None, options.kubeconfig).context
             live = replace(live, name=f"cluster:{context}")
             kubectl.append(f"--context={context}")
         elif parsed.is_python or parsed.kind == "helm" or (live_spec == "-" and "-" in self._texts):

@@ -1,5 +1,5 @@
-"""Read a live cluster. Every request is a GET, and the answer is whole or there is none."""
+"""Read a live cluster through the user's kubectl. Every request is a GET."""
 
-from rbacgen.sources.cluster.snapshot import Snapshot, fetch
+from rbacgen.sources.cluster.contents import Cluster, fetch
 
-__all__ = ["Snapshot", "fetch"]
+__all__ = ["Cluster", "fetch"]

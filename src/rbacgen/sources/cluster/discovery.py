@@ -9,29 +9,27 @@ from rbacgen.catalogue import Catalogue, bundled, nearest_bundled
 from rbacgen.catalogue.discovery import served_resources
 from rbacgen.errors import RbacgenError
 from rbacgen.model.release import Release
-from rbacgen.sources.cluster.api import Api, Document
-from rbacgen.sources.cluster.login import CONNECTIONS
+from rbacgen.sources.cluster.kubectl import AT_ONCE, Document, Kubectl
+from rbacgen.support.signals import unwinding
 
 _PURPOSE = "discover the API"
-# An aggregated API that is down stays down for longer than anybody would wait.
-_GROUP_ATTEMPTS = 2
 
 
-def discover(api: Api, release: Release | None) -> Catalogue:
+def discover(kubectl: Kubectl, release: Release | None) -> Catalogue:
     release = release or nearest_bundled(None)
 
     def ask(version: str) -> Document | None:
         try:
-            answer = api.get(f"/apis/{quote(version)}", _PURPOSE, _GROUP_ATTEMPTS)
+            answer = kubectl.get(f"/apis/{quote(version)}", _PURPOSE)
         except RbacgenError:
             return None
         return answer | {"groupVersion": version} if answer.get("resources") else None
 
     try:
-        core = api.get("/api/v1", _PURPOSE)
-        groups = api.get("/apis", _PURPOSE)["groups"] or ()
+        core = kubectl.get("/api/v1", _PURPOSE)
+        groups = kubectl.get("/apis", _PURPOSE)["groups"] or ()
         versions = [str(version["groupVersion"]) for group in groups for version in group["versions"]]
-        with ThreadPoolExecutor(CONNECTIONS) as pool:
+        with unwinding(), ThreadPoolExecutor(AT_ONCE) as pool:
             answers = dict(zip(versions, pool.map(ask, versions), strict=True))
         served = served_resources([core, *filter(None, answers.values())])
     except (AttributeError, KeyError, TypeError):
