@@ -60,11 +60,6 @@ _OF_SOURCES = {
         "A kustomization in a plain folder would change, add or leave out objects.",
         "Name its folder as kustomize:DIR.",
     ),
-    "olm-install-mode": Doubt(
-        "An OLM bundle may be installed so that its `permissions` hold in other namespaces.",
-        "Read the cluster that it is installed in.",
-        only_adds=True,
-    ),
     "aggregation-cycle": Doubt(
         "In a cycle of aggregation, chance decides which written rules a cluster keeps.",
         "Break the cycle, or move the rules into a role that selects no other.",

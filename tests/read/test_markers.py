@@ -105,13 +105,13 @@ def test_only_the_comments_that_controller_gen_takes_count():
 
 
 def test_only_the_files_that_go_builds_count(project):
-    read = ["a.go", "deep/b_linux.go", "tagged.go", "crlf.go"]
+    read = ["a.go", "deep/b_linux.go", "tagged.go", "crlf.go", "testdata/module/deep/a.go"]
     passed_over = ["a_test.go", "vendor/a.go", "testdata/a.go", "_old/a.go", "a_windows.go", "tool.go"]
     files = {name: go(f"urls=/{name},verbs=get") for name in (*read, *passed_over)}
     files["tool.go"] = "//go:build tools\n\n" + files["tool.go"]
     files["tagged.go"] = "//go:build (linux || darwin) && !race\n\n" + files["tagged.go"]
     files["crlf.go"] = files["crlf.go"].replace("\n", "\r\n").encode("utf-8-sig")
-    project.write(files)
+    project.write(files | {"testdata/module/go.mod": "module example.com/m"})
     source = load("go:./...")
     assert {rule.urls[0][1:] for rule in source.rbac.roles[0].rules} == set(read)
     assert [(each.code, each.place.file) for each in source.diagnostics] == [("ignored-marker", "tool.go")]

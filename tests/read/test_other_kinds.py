@@ -63,16 +63,49 @@ def test_a_bundles_own_account_wins_over_the_implied_one():
 
 def test_an_operator_for_all_namespaces_only_holds_its_permissions_everywhere():
     (wide,) = (item for item in read(csv(modes=["AllNamespaces"])).objects if item.kind == "ClusterRole")
-    assert [each.resources for each in wide.rules] == [("nodes",), ("pods",)]
+    assert [each.resources for each in wide.rules] == [("nodes",), ("pods",), ("namespaces",)]
 
 
-def test_other_install_modes_are_a_doubt_that_a_diff_has_only_if_they_or_the_permissions_change(run, project):
-    modes = ["OwnNamespace", "AllNamespaces"]
-    assert [each.code for each in read(csv(modes=modes)).notes if each.is_doubt] == ["olm-install-mode"]
+@pytest.mark.parametrize(
+    ("modes", "gates", "reached"),
+    [
+        ("Own", "", ["default"]),
+        ("Own All", "", ["default", "watched-namespace", "vault"]),
+        ("Own All", "AllNamespaces=false", ["default"]),
+        ("Own Single", "", ["default"]),
+        ("Own Multi All", "AllNamespaces=false,MultiNamespace=true", ["default", "watched-namespace"]),
+        ("Single All", "AllNamespaces=false", ["default", "watched-namespace"]),
+    ],
+)
+def test_install_modes_are_gates(run, project, modes, gates, reached):
+    modes = [f"{each}Namespace{'s' * (each == 'All')}" for each in modes.split()]
+    project.write({"csv": as_file([csv(modes=modes)])})
+    asked = ("--as=system:serviceaccount:default:agent", "-f", "csv", f"--feature-gates={gates}")
+    namespaces = ("default", "watched-namespace", "vault")
+    assert [n for n in namespaces if not run("can-i", "get", "pods", "-n", n, *asked).exit_code] == reached
+    assert run("can-i", "list", "namespaces", *asked).exit_code == ("vault" not in reached)
+
+
+@pytest.mark.parametrize("mode", ["AllNamespaces", "SingleNamespace"])
+def test_a_further_install_mode_fails_a_proof_and_a_diff(run, project, mode):
+    modes = ["OwnNamespace", mode]
     versions = {"own": csv(), "a": csv(modes=modes), "b": csv("1.1.0", modes=modes)}
     project.write({name: as_file([each]) for name, each in versions.items()})
-    assert run("diff", "a", "b", "--fail-on=granted").exit_code == 0
-    assert run("diff", "own", "a", "--fail-on=granted").exit_code == 1
+    expectation = "subject = 'ServiceAccount/default/agent'\ncannot = 'get pods'\noutside = ['default']"
+    project.write({"rbacgen.toml": f"[[expect]]\n{expectation}"})
+    assert [run("check", "-f", each).exit_code for each in ("own", "a")] == [0, 1]
+    assert run("diff", "a", "b", "--all-settings", "--fail-on=any").exit_code == 0
+    assert run("diff", "own", "a", "--all-settings", "--fail-on=granted").exit_code == 1
+
+
+def test_the_users_of_an_openshift_group_hold_what_it_is_bound_to(run, project):
+    group = other("Group", "user.openshift.io/v1", users=["ann", "bob"])
+    project.write({"all": as_file([group, binding("b", "cluster-admin", "Group/x")])})
+    assert [run("can-i", "delete", "nodes", "--as", e, "-f", "all").exit_code for e in ("ann", "cy")] == [
+        0,
+        1,
+    ]
+    assert all(name in run("review", "all").stdout for name in ("ann", "bob"))
 
 
 def test_two_versions_of_a_bundle_differ_by_their_rules_alone(run, project):

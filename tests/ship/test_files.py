@@ -11,6 +11,7 @@ from rbacgen.api import Output, load, render
 from rbacgen.model.objects import Role
 from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.render.layout import manifest_files
+from rbacgen.support.disk import write_files
 
 POLICY = """
     from rbacgen import OWN, Controller, Gate, Policy, allow
@@ -140,3 +141,12 @@ def test_a_list_that_holds_another_kind_is_the_users(run, project, file, form):
     project.write({"policy/__init__.py": POLICY, f"out/{file}": text.encode()})
     run("render", "-o", "out", f"--format={form}")
     assert Path("out", file).read_text() == text
+
+
+def test_a_run_leaves_the_drafts_of_one_beside_it_and_removes_those_of_a_killed_one(tmp_path):
+    fresh, old = (tmp_path / f".a.yaml.{mark}.rbacgen-draft" for mark in "12")
+    fresh.touch()
+    old.touch()
+    os.utime(old, (0, 0))
+    write_files(tmp_path, {"a.yaml": ""})
+    assert {each.name for each in tmp_path.iterdir()} == {fresh.name, "a.yaml"}

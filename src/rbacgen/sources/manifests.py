@@ -10,7 +10,9 @@ from pathlib import Path
 from rbacgen.errors import Diagnostic, Location, RbacgenError, digest_of
 from rbacgen.model.objects import Key
 from rbacgen.model.rbac import Rbac
+from rbacgen.model.space import SettingSpace
 from rbacgen.sources.builtin import builtin_rbac, holds_builtin
+from rbacgen.sources.gated import in_chosen_setting
 from rbacgen.sources.layers import layered_cluster
 from rbacgen.sources.read.deployers import UNREAD_DEPLOYER
 from rbacgen.sources.read.files import files_at
@@ -63,7 +65,7 @@ def source_of(spec: Spec, reading: Reading, options: Options) -> Source:
         else:
             said.append(note)
     said += pass_over(reading.problems, options)
-    rbac = Rbac(reading.objects, facts=reading.facts)
+    rbac = Rbac(reading.objects, SettingSpace(reading.gates), reading.facts)
     is_whole = spec.kind == "cluster" or holds_builtin(rbac)
     if is_whole:
         # A cluster holds what its deployers have made.
@@ -72,9 +74,10 @@ def source_of(spec: Spec, reading: Reading, options: Options) -> Source:
             each for each in said if each.code != UNREAD_DEPLOYER and (each.code, each.object) not in running
         ]
     said += _left_out_of_a_dump(spec, rbac)
-    return Source(
+    source = Source(
         spec.text,
         layered_cluster(rbac, builtin_rbac()) if is_whole else rbac,
+        setting=rbac.space.setting(None, {}) if reading.gates else None,
         release=spec.release or options.chosen_release,
         holds_builtin=is_whole,
         problems=tuple(problems),
@@ -82,6 +85,7 @@ def source_of(spec: Spec, reading: Reading, options: Options) -> Source:
         diagnostics=tuple(said),
         from_markers=spec.kind == "go",
     )
+    return in_chosen_setting(source, spec, options) if reading.gates else source
 
 
 def _left_out_of_a_dump(spec: Spec, rbac: Rbac) -> Iterator[Diagnostic]:

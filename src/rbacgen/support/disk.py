@@ -6,6 +6,7 @@ import json
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -17,6 +18,7 @@ from rbacgen.errors import Location, RbacgenError
 MAX_FILE_BYTES = 512 * 1024 * 1024
 STDIN_NAME = "<stdin>"
 _DRAFT_SUFFIX = ".rbacgen-draft"
+_DRAFT_SECONDS = 600
 _handed_out: WeakSet[BinaryIO] = WeakSet()
 
 
@@ -86,15 +88,17 @@ def write_files(folder: Path, files: Mapping[str, str]) -> None:
     """Write drafts of all the files, then rename each into place, so that none is ever half written."""
     targets = {_through_link(_inside(folder, name)): text.encode() for name, text in files.items()}
     drafts: dict[Path, Path] = {}
+    mark = os.urandom(4).hex()
     remedy = "Check the folder's permissions and the free space, then run the command again."
+    for parent in {target.parent for target in targets}:
+        _remove_old_drafts(parent)
     try:
         for target, data in targets.items():
             with explained("write", target, remedy):
-                _remove_drafts(target)
                 if target.is_file() and target.read_bytes() == data:
                     continue
                 target.parent.mkdir(parents=True, exist_ok=True)
-                draft = drafts[target] = target.with_name(f".{target.name}.{os.getpid()}{_DRAFT_SUFFIX}")
+                draft = drafts[target] = target.with_name(f".{target.name}.{mark}{_DRAFT_SUFFIX}")
                 draft.write_bytes(data)
                 if target.is_file():
                     draft.chmod(stat.S_IMODE(target.stat().st_mode))
@@ -131,8 +135,9 @@ def _through_link(path: Path) -> Path:
         return path.resolve()
 
 
-def _remove_drafts(target: Path) -> None:
-    """A run that was killed may have left one."""
-    for draft in target.parent.glob(f".*{_DRAFT_SUFFIX}"):
-        if draft.name.startswith(f".{target.name}."):
-            draft.unlink(missing_ok=True)
+def _remove_old_drafts(folder: Path) -> None:
+    """A run that was killed may have left some. A new one may be that of a run beside ours."""
+    with suppress(OSError):
+        for draft in folder.glob(f".*{_DRAFT_SUFFIX}"):
+            if draft.lstat().st_mtime < time.time() - _DRAFT_SECONDS:
+                draft.unlink()

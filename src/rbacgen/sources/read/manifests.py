@@ -12,9 +12,12 @@ import msgspec
 from rbacgen.catalogue.crds import crd_resources, faulty_fields
 from rbacgen.catalogue.resource import Resource
 from rbacgen.errors import Diagnostic, Location, RbacgenError, digest_of, where
+from rbacgen.model.conditions import ALWAYS, Condition
 from rbacgen.model.facts import Fact, Membership
+from rbacgen.model.gates import Gate
 from rbacgen.model.objects import KINDS, Object
 from rbacgen.model.origin import Origin
+from rbacgen.model.parts import narrowed
 from rbacgen.model.validation import problems
 from rbacgen.sources.read import kustomizations, olm, openshift, typed, unrendered
 from rbacgen.sources.read.convert import (
@@ -66,6 +69,8 @@ class Reading(NamedTuple):
     resources: list[Resource]
     """What the CRDs among the manifests define."""
     facts: list[Fact]
+    gates: tuple[Gate, ...] = ()
+    """Those that the objects' conditions name: OLM's install modes."""
 
 
 def read_files(files: Iterable[File], default_namespace: str = "default") -> Reading:
@@ -104,6 +109,8 @@ class Reader:
         self._digests: dict[str, str] = {}
         self._seen = 0
         self._in_template = False
+        self._gates: set[Gate] = set()
+        self._condition: Condition = ALWAYS
         self._may_have_placeholders = True
 
     def reading(self, unparsable: Iterable[Diagnostic] = ()) -> Reading:
@@ -121,7 +128,7 @@ class Reader:
         if charts and not (self._seen or self._found.resources):
             raise RbacgenError.of(charts)
         objects = list(self._objects.values())
-        return self._found._replace(objects=objects, notes=notes)
+        return self._found._replace(objects=objects, notes=notes, gates=tuple(sorted(self._gates, key=str)))
 
     def _with_digest(self, said: Diagnostic) -> Diagnostic:
         """A doubt about a file as a whole is pinned by that file."""
@@ -253,7 +260,7 @@ class Reader:
         elif kind == "Template" and group in ("template.openshift.io", "v1") and "objects" in manifest:
             parts = openshift.processed(manifest, file, self._namespace)
         elif kind == "ClusterServiceVersion" and group == "operators.coreos.com":
-            parts = olm.installed(manifest, file, self._namespace)
+            self._add_operator(manifest, file)
         elif kind == "Namespace" and group == "v1":
             self._found.facts.append(namespace_of(manifest, file))
         elif not self._deployers.add(kind, group, manifest, file):
@@ -265,12 +272,20 @@ class Reader:
                 self._found.notes.append(part)
             elif isinstance(part, Membership):
                 self._found.facts.append(part)
-            elif kind != "Template" and mapping_at(part).get("kind") == "ServiceAccount":
-                self._implied.append((mapping_at(part), file))
             else:
-                self._in_template = kind == "Template"
+                self._in_template = True
                 self.add(part, file)
                 self._in_template = False
+
+    def _add_operator(self, csv: Mapping[str, Any], file: str) -> None:
+        self._gates.update(olm.gates_of(csv))
+        for manifest, condition in olm.installed(csv, self._namespace):
+            if manifest["kind"] == "ServiceAccount":
+                self._implied.append((manifest, file))
+            else:
+                self._condition = condition
+                self.add(manifest, file)
+                self._condition = ALWAYS
 
     def _add_object(self, kind: str, manifest: Mapping[str, Any], file: str) -> None:
         self._seen += 1
@@ -301,7 +316,7 @@ class Reader:
             self._found.notes.append(
                 Diagnostic(message, remedy, item.origin, str(item.key), "old-api-version", "note")
             )
-        self._keep(item)
+        self._keep(narrowed(item, self._condition))
 
     def _checked(
         self, kind: str, manifest: Mapping[str, Any], file: str
