@@ -1,4 +1,4 @@
-"""Write the references of the commands, the doubts and the Python API from the code."""
+"""Write the references of the commands, the checks, the doubts and the Python API from the code."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from rbacgen.analyses.lint.topics import TOPICS
 from rbacgen.cli.main import cli
 from rbacgen.doubts import DOUBTS
 from rbacgen.result import Result
@@ -36,7 +37,16 @@ def pages() -> dict[str, str]:
         "commands.md": "\n".join(_commands()),
         "api.md": "\n".join(_api()),
         "doubts.md": "\n".join(_doubts()),
+        "checks.md": "\n".join(_checks()),
     }
+
+
+def _checks() -> Iterator[str]:
+    yield from ("# Lint's checks", "", _WRITTEN_BY, "`rbacgen lint --explain CHECK` prints the same.", "")
+    for topic in TOPICS:
+        yield from (f"## {topic.title}", "", *([topic.text, ""] if topic.text else []))
+        for check in topic.checks:
+            yield from (f"### `{check.name}`", "", f"{check.severity.title()}. {check.text}", "")
 
 
 def _doubts() -> Iterator[str]:

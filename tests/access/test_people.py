@@ -6,7 +6,7 @@ import io
 import pytest
 
 from rbacgen import RbacgenError
-from rbacgen.analyses.lint.engine import Outcome
+from rbacgen.analyses.lint.linted import Linted
 from rbacgen.api import load
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.objects import Key
@@ -222,7 +222,7 @@ def test_a_chain_that_takes_two_of_a_members_groups_is_found(ask):
     assert {row["subject"] for row in rows if row["chain"]} == {"User/ann"}
     found = ask(objects, "who-can get secrets --indirectly --members people.csv --format json", members).json
     assert {"User/ann", "User/bob"} & set(found["subjects"]) == {"User/ann"}
-    report = contents(view("rbac.json"), Outcome([], []), read_members(members, "people.csv"))
+    report = contents(view("rbac.json"), Linted([], []), read_members(members, "people.csv"))
     assert "User/ann" in report["tables"]["chains"]["columns"]["subject"]["values"]
 
 

@@ -1,13 +1,10 @@
 """For each check, an input where it fires and one where it nearly does."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 from rbacgen import ClusterRole, Controller, Gate, Policy, allow, rules_of
 from rbacgen.analyses.lint import Installer, LintSettings, lint
-from rbacgen.analyses.lint.engine import CHECKS
+from rbacgen.analyses.lint.topics import CHECKS, TOPIC_OF
 from rbacgen.sources.layers import layered_policy
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
@@ -163,7 +160,7 @@ def test_it_nearly_fires(check):
     assert severities(check, CASES[check][1]) == set()
 
 
-def test_each_check_has_its_section_in_the_manual():
-    page = (Path(__file__).parents[2] / "docs" / "lint.md").read_text(encoding="utf-8")
-    sections = re.findall(r"^### `(.+)`\n\n(Error|Warning|Note)\b", page, re.MULTILINE)
-    assert sorted(sections) == [(name, check.severity.title()) for name, check in CHECKS.items()]
+@pytest.mark.parametrize("check", CHECKS.values(), ids=CHECKS)
+def test_it_has_a_text_and_a_topic(check):
+    assert len(check.text) > len(check.summary)
+    assert check in TOPIC_OF[check.name].checks

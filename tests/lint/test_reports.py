@@ -4,17 +4,13 @@ import json
 
 import pytest
 
-from rbacgen.analyses.lint.config import LintSettings
-from rbacgen.analyses.lint.engine import examine
 from rbacgen.api import lint, lint_sources, view
-from rbacgen.model.rbac import Rbac
-from rbacgen.outputs.results.lint import as_json
 from rbacgen.schemas import validator
-from rbacgen.sources.source import Source
-from rbacgen.sources.views import View
 from tests.lint.builders import as_yaml, binding, granted, role, verdicts
 
 FORMATS = ("text", "markdown", "github", "json", "sarif")
+INSTALLS = '[install.a]\nsource = "a.yaml"\n[install.b]\nsource = "b.yaml"\n'
+SECRETS = as_yaml(granted("get core:secrets"))
 VENDOR = as_yaml([binding("cluster-admin", annotations={"waive.rbacgen/cluster-admin": "we need it all"})])
 
 
@@ -30,16 +26,19 @@ def test_what_was_not_read_is_no_all_clear(run, project, output):
     assert "No findings" not in result.stdout
 
 
-@pytest.mark.parametrize("output", FORMATS)
-def test_every_format_lists_what_was_waived(run, output):
+@pytest.mark.parametrize("output", FORMATS[:-1])
+def test_what_was_waived_is_listed(run, output):
     result = run("lint", "-", "--format", output, input=VENDOR)
     assert result.exit_code == 0
     assert all(word in result.stdout for word in ("we need it all", "annotation", "cluster-admin"))
     assert "we need" not in run("lint", "-", "--format", output, "--hide-waived", input=VENDOR).stdout
 
 
-def test_a_waived_finding_is_a_suppression_in_sarif(run):
-    (result,) = run("lint", "-", "--format", "sarif", input=VENDOR).json["runs"][0]["results"]
+def test_sarif_has_a_waived_finding_only_on_request(run):
+    assert run("lint", "-", "--format", "sarif", input=VENDOR).json["runs"][0]["results"] == []
+    (result,) = run("lint", "-", "--format", "sarif", "--show-waived", input=VENDOR).json["runs"][0][
+        "results"
+    ]
     (suppression,) = result["suppressions"]
     assert (suppression["kind"], suppression["justification"]) == ("inSource", "we need it all")
     assert "primaryLocationLineHash" not in result["partialFingerprints"]
@@ -56,19 +55,16 @@ def test_the_function_gives_what_the_command_prints(run, project):
     project.write({"a.yaml": as_yaml([refused, *granted("list core:secrets")]), "b.yaml": VENDOR})
     printed = run("lint", ".", "--format", "json").json
     validator("lint").validate(printed)
-    assert printed == {"version": 1, "doubts": [], "accepted": [], **as_json(lint_sources("."))}
+    assert printed == {"version": 1, **lint_sources(".").as_json()}
     assert lint(view(".")) == lint_sources(".").findings
     assert ("invalid-object", "error") in verdicts(lint(view(".")))
 
 
-def test_a_wildcard_rules_findings_stand_together_once(run, project):
-    manifests = [*granted("get,watch *:*"), binding("app", "ann", name="ann", namespace="ops")]
-    project.write({"rbac.yaml": as_yaml(manifests)})
-    first, *rest = run("lint", "rbac.yaml").stdout.splitlines()[:-1]
-    assert first.endswith("[wildcard]")
-    assert all(line.startswith("  ") for line in rest)
-    assert sum("| - apiGroups:" in line for line in rest) == 1
-    assert sum(line.endswith("[read-secrets]") for line in rest) == 2
+def test_an_acceptance_that_answers_nothing_is_reported(run, project):
+    accept = '[[accept]]\ncode = "{}"\nbecause = "it is a test"\n'
+    project.write({"rbacgen.toml": accept.format("unknown-role") + accept.format("unread-deployer")})
+    notes = run("lint", "-", "--format", "json", input=as_yaml([binding("absent")])).json["notes"]
+    assert [(each["code"], each["line"]) for each in notes] == [("unused-acceptance", 4)]
 
 
 def test_no_name_can_leave_the_markdown_block(run):
@@ -93,10 +89,38 @@ def test_a_repeated_marker_is_no_finding(project):
     assert lint(view("go:pkg")) == []
 
 
-def chart(objects, space):
-    gated = Rbac(objects, space)
-    setting = space.setting(None, {})
-    return examine(View([Source("chart", gated, setting=setting)]), LintSettings())
+def test_a_subject_added_to_another_built_in_role_is_not_built_in(run, project):
+    """The scheduler is a built-in subject of ClusterRoleBindings, but not of this role."""
+    project.write({"builtin.yaml": run("render", "builtin").stdout})
+    assert lint(view("builtin.yaml")) == []
+    added = as_yaml([binding("cluster-admin", "system:kube-scheduler", name="extra")])
+    project.write({"dump.yaml": f"{(project.path / 'builtin.yaml').read_text()}---\n{added}"})
+    assert view("dump.yaml").is_cluster
+    assert ("cluster-admin", "warning") in verdicts(lint(view("dump.yaml")))
+
+
+def test_a_baseline_of_the_second_revision_holds_in_every_install(run, project):
+    entry = {"object": "ClusterRole/app", "check": "read-secrets", "severity": "warning"}
+    recorded = [entry | {"facts": ["ServiceAccount/ops/app cluster-wide", "get secrets"]}]
+    project.write({"rbacgen-baseline.json": json.dumps({"version": 1, "revision": 2, "findings": recorded})})
+    project.write({"rbacgen.toml": INSTALLS, "a.yaml": SECRETS, "b.yaml": SECRETS})
+    assert run("lint").stdout == "No findings (2 in the baseline).\n"
+    project.write({"b.yaml": as_yaml(granted("get,delete core:secrets"))})
+    assert "not in the baseline: delete secrets" in run("lint").stdout
+
+
+def test_one_installs_baseline_hides_nothing_in_another(run, project):
+    project.write({"rbacgen.toml": INSTALLS, "a.yaml": SECRETS, "b.yaml": as_yaml(granted("get core:pods"))})
+    assert run("lint", "--update-baseline").exit_code == 0
+    project.write({"b.yaml": SECRETS})
+    assert [each["install"] for each in run("lint", "--format", "json").json["findings"]] == ["b"]
+
+
+def test_a_waiver_that_one_install_needs_is_not_stale(run, project):
+    waiver = '[[lint.waive]]\ncheck = "read-secrets"\nbecause = "it is a test"\n'
+    project.write({"rbacgen.toml": INSTALLS + waiver, "a.yaml": as_yaml([role()]), "b.yaml": SECRETS})
+    assert run("lint").stdout == "No findings (1 waived).\n"
+    assert run("lint", "--install", "a").exit_code == 0
 
 
 def test_a_baseline_of_the_first_revision_holds_what_it_did(run, project):

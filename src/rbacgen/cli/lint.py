@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,24 +11,39 @@ import click
 
 from rbacgen.cli.options import SOURCE, example, format_option, source_options
 from rbacgen.cli.runner import finish
-from rbacgen.outputs.results.streams import emit, json_text, note, use_colour
+from rbacgen.outputs.results.streams import emit, note, use_colour
 
 if TYPE_CHECKING:
-    from rbacgen.analyses.lint.engine import Outcome
+    from rbacgen.analyses.lint.linted import Linted
+    from rbacgen.outputs.results.lint import Shown
     from rbacgen.sources.source import Options
 
 
 def _list_checks(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted and not context.resilient_parsing:
-        from rbacgen.analyses.lint.engine import CHECKS
+        from rbacgen.analyses.lint.topics import CHECKS
 
-        emit("\n".join(f"{name:<24} {severity:<8} {summary}" for name, severity, summary in CHECKS.values()))
+        emit("\n".join(f"{each.name:<24} {each.severity:<8} {each.summary}" for each in CHECKS.values()))
+        context.exit()
+
+
+def _explain(context: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name is not None and not context.resilient_parsing:
+        from rbacgen.analyses.lint.checks.stale import nearest_check
+        from rbacgen.analyses.lint.topics import CHECKS
+        from rbacgen.outputs.results.lint import explanation
+
+        # It may be pasted with its brackets.
+        if not (check := CHECKS.get(name.strip("[]"))):
+            raise click.BadParameter(f"there is no check {name!r}. {nearest_check(name, CHECKS)}")
+        emit(explanation(check))
         context.exit()
 
 
 @click.command(
     epilog=example("""
         rbacgen lint
+        rbacgen lint --explain read-secrets
         helm template chart | rbacgen lint - --fail-on error
         rbacgen lint manifests/ --update-baseline
         rbacgen lint manifests/ --installer system:serviceaccount:ci:deployer --installer-rbac cluster
@@ -41,6 +57,16 @@ def _list_checks(context: click.Context, _: click.Parameter, wanted: bool) -> No
     help="Exit 1 on a finding this grave or graver. [default: warning]",
 )
 @format_option("text", "json", "sarif", "github", "markdown")
+@click.option("--show-notes", is_flag=True, help="List the notes, which text otherwise only counts.")
+@click.option("--show-all", is_flag=True, help="List each finding in full, and not one for each cause.")
+@click.option(
+    "--explain",
+    metavar="CHECK",
+    is_eager=True,
+    expose_value=False,
+    callback=_explain,
+    help="Say what a check means, and what to do about it.",
+)
 @click.option("--installer", metavar="USER", help="Report what the server would not let this user grant.")
 @click.option("--installer-group", metavar="GROUP", multiple=True, help="A group of the installer.")
 @click.option(
@@ -92,6 +118,8 @@ def command(
     installer_rbac: tuple[str, ...],
     installer_mode: str | None,
     print_installer_role: bool,
+    show_notes: bool,
+    show_all: bool,
     show_waived: bool | None,
     options: Options,
     **choices: Any,
@@ -99,6 +127,7 @@ def command(
     """Find rules that grant nothing, and rules that grant too much."""
     from rbacgen.analyses.lint.installer import DEFAULT_MODE
     from rbacgen.commands.lint import installer_role, lint_sources, load_installer
+    from rbacgen.outputs.results.lint import Shown, hint
 
     user = "installer" if installer is None and print_installer_role else installer
     if user == "" or (user is None and (installer_group or installer_rbac or installer_mode)):
@@ -115,28 +144,34 @@ def command(
         emit(yaml_documents(installer_role(specs, who, options)))
         note("note: this covers roles, bindings and accounts; add other objects, and Helm's release secrets")
         return
-    outcome = lint_sources(specs, options, installer=who, **choices)
-    # Its JSON takes the same choice as its other formats, so it is written with them.
-    text = partial(_text, outcome, output_format, show_waived)
-    finish(outcome, "text", text, lists_doubts=output_format not in ("json", "sarif"))
+    linted, shown = (
+        lint_sources(specs, options, installer=who, **choices),
+        Shown(show_notes, show_all, show_waived),
+    )
+    finish(
+        linted,
+        output_format,
+        partial(_text, linted, output_format, shown),
+        lists_doubts=output_format != "sarif",
+        closing=hint(linted, shown) if output_format == "text" and sys.stderr.isatty() else (),
+        show_waived=show_waived,
+    )
 
 
-def _text(outcome: Outcome, output_format: str, show_waived: bool | None) -> str:
+def _text(linted: Linted, output_format: str, shown: Shown) -> str:
     from rbacgen.outputs.results import lint as formats
 
-    if output_format == "json":
-        return json_text(outcome.as_json() | formats.as_json(outcome, show_waived))
     if output_format == "sarif":
         import json
         from importlib.metadata import version
 
         from rbacgen.outputs.results.sarif import as_sarif
 
-        return json.dumps(as_sarif(outcome, version("rbacgen"), show_waived), indent=2)
+        return json.dumps(as_sarif(linted, version("rbacgen"), shown.waived), indent=2)
     if output_format == "github":
-        return formats.as_github(outcome, show_waived)
+        return formats.as_github(linted, shown.waived)
     if output_format == "markdown":
-        return formats.as_markdown(outcome, show_waived)
+        return formats.as_markdown(linted, shown)
     from rbacgen.outputs.results.excerpts import Excerpts
 
-    return formats.as_text(outcome, Excerpts(), use_colour(), show_waived)
+    return formats.as_text(linted, shown, Excerpts(), use_colour())

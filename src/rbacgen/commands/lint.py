@@ -9,11 +9,13 @@ from pathlib import Path
 from rbacgen.analyses.lint.baseline import Baseline
 from rbacgen.analyses.lint.config import LintSettings, baseline_path
 from rbacgen.analyses.lint.context import LintContext
-from rbacgen.analyses.lint.engine import Outcome, examine
+from rbacgen.analyses.lint.engine import examine
 from rbacgen.analyses.lint.finding import SEVERITIES, Severity
 from rbacgen.analyses.lint.installer import DEFAULT_MODE, Install, Installer
 from rbacgen.analyses.lint.installer_role import installer_rbac
+from rbacgen.analyses.lint.linted import Linted
 from rbacgen.analyses.lint.waivers import Waivers
+from rbacgen.config.acceptances import acceptances, unused_acceptances
 from rbacgen.errors import Diagnostic, RbacgenError, short_path
 from rbacgen.model.rbac import Rbac
 from rbacgen.sources.source import Options, Source
@@ -32,7 +34,7 @@ def lint_sources(
     update_baseline: bool = False,
     no_baseline: bool = False,
     ignore_waiver_annotations: bool = False,
-) -> Outcome:
+) -> Linted:
     """The findings, what was waived and the doubts. Each argument is the flag of that name."""
     if no_baseline and (baseline or update_baseline):
         raise RbacgenError(
@@ -50,17 +52,28 @@ def lint_sources(
         fail_on=fail_on or settings.fail_on,
         ignore_waiver_annotations=ignore_waiver_annotations or settings.ignore_waiver_annotations,
     )
-    outcome = examine(_view(specs, catalogue, options), settings, installer)
+    named = one_or_more(specs)
+    if update_baseline and options.install:
+        raise RbacgenError("the baseline is of all the installs", "Leave out --install.")
+    views = [_view(named, catalogue, each) for each in ([options] if named else options.installs)]
+    linted = examine(views, settings, installer)
+    # The baseline and the acceptances may be meant for the other installs.
+    if options.install:
+        return linted
+    if acceptances(options.config):
+        # Lint has a finding for these, and other commands a doubt.
+        unknown = [each for seen in views for each in seen.unknown_roles()]
+        linted = linted.noting(*unused_acceptances(options.config, [*linted.diagnostics, *unknown]))
     shown = printable(short_path(str(path)))
     if update_baseline:
-        Baseline.of(outcome.unwaived).write(path)
-        message = f"wrote {counted(len(outcome.unwaived), 'finding')} to {shown}"
-        return replace(outcome.noting(Diagnostic(message, code="baseline", severity="note")), findings=[])
-    if gone := settings.baseline.gone(outcome.unwaived):
+        Baseline.of(linted.unwaived).write(path)
+        message = f"wrote {counted(len(linted.unwaived), 'finding')} to {shown}"
+        return replace(linted.noting(Diagnostic(message, code="baseline", severity="note")), findings=[])
+    if gone := settings.baseline.gone(linted.unwaived):
         entries = counted(gone, "entry", "entries")
         message = f"nothing here matches {entries} of {shown}; --update-baseline drops what is fixed"
-        return outcome.noting(Diagnostic(message, code="outdated-baseline", severity="note"))
-    return outcome
+        return linted.noting(Diagnostic(message, code="outdated-baseline", severity="note"))
+    return linted
 
 
 def load_installer(

@@ -4,42 +4,35 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
-from rbacgen.analyses.lint.finding import SEVERITIES, Finding
+from rbacgen.analyses.lint.finding import SEVERITIES, Finding, Severity
 from rbacgen.errors import RbacgenError
 from rbacgen.model.origin import Origin
 from rbacgen.support.disk import decode, read_bytes, write_files
 
 VERSION = 1
-REVISION = 2
-"""Of the checks. A file without one was written by the first, which saw less."""
-_UNSEEN_BY_FIRST = {
-    "read-secrets": re.compile(r"delete(collection)? "),
-    "impersonate": re.compile(r"impersonate:"),
-    "system-workloads": re.compile(r"(patch|update) "),
-    "widened-view": re.compile(
-        r"delete(collection)? secrets|impersonate:|(patch|update) (?!\S*(admission|/))"
-        r"|create (apiservices\.|persistentvolumes$|\S+/nodeclient)"
-    ),
-    "invalid-object": re.compile(r"[a-z-]+$"),
-    "bind-powerful-role": re.compile(
-        r"(api-services|aws-auth|change-pods|namespace-labels|node-certificates|persistent-volumes"
-        r"|system-workloads) of "
-    ),
-    "escalation-path": re.compile(r"to (?!cluster-admin |bind |escalate |impersonate )"),
-    "installer-cannot-create": re.compile(r"(get|patch) "),
-}
-"""The facts that a finding may have now and lacked then, for the very same RBAC. They are no wording."""
-_NAMED_BY_FIRST = {"not-served": ("unknown-resource", "unknown-subresource", "wrong-group")}
-"""It had no data for the releases after 1.34, so it took their resources for slips."""
-_MILDER_IN_FIRST = ("system-workloads", "installer-cannot-create")
-_Entry = tuple[str, str, str]
-"""An object, a check and a severity."""
+REVISION = 3
+"""Of the checks. A file without one was written by the first."""
+
+
+class Entry(NamedTuple):
+    object: str
+    check: str
+    severity: Severity
+    facts: frozenset[str]
+    install: str | None = ""
+    """None stands for any."""
+    unseen: str = ""
+    """A pattern for the facts that the same RBAC has now, and that its writer could not see."""
+    also: str = ""
+    """Another check that it holds findings of."""
+    anywhere: bool = False
+    """Whether it holds findings at any object."""
 
 
 @dataclass(frozen=True)
@@ -49,19 +42,14 @@ class Baseline:
     It comes back when it gains a fact, such as one more subject or verb, or grows graver.
     """
 
-    facts: Mapping[_Entry, frozenset[str]] = field(default_factory=dict)
-    revision: int = REVISION
+    entries: Sequence[Entry] = ()
 
     @classmethod
     def of(cls, findings: Iterable[Finding]) -> Baseline:
-        return cls._gathered(((f.object, f.check, f.severity), f.facts) for f in findings)
-
-    @classmethod
-    def _gathered(cls, entries: Iterable[tuple[_Entry, Iterable[str]]], revision: int = REVISION) -> Baseline:
-        facts: dict[_Entry, set[str]] = {}
-        for entry, more in entries:
-            facts.setdefault(entry, set()).update(more)
-        return cls({entry: frozenset(each) for entry, each in facts.items()}, revision)
+        facts: dict[tuple[str, str, Severity, str], set[str]] = {}
+        for each in findings:
+            facts.setdefault((each.object, each.check, each.severity, each.install), set()).update(each.facts)
+        return cls([Entry(*key[:3], frozenset(facts[key]), key[3]) for key in sorted(facts)])
 
     @classmethod
     def read(cls, path: Path) -> Baseline:
@@ -82,43 +70,97 @@ class Baseline:
         if fault := next(iter(validator("baseline").iter_errors(data)), None):
             message = f"this is no baseline: {fault.json_path}: {fault.message[:200]}"
             raise RbacgenError(message, remedy, Origin(str(path)))
-        entries = (((e["object"], e["check"], e["severity"]), e["facts"]) for e in data["findings"])
-        return cls._gathered(entries, data.get("revision", 1))
+        entries = [
+            Entry(
+                each["object"],
+                each["check"],
+                each["severity"],
+                frozenset(each["facts"]),
+                each.get("install", ""),
+            )
+            for each in data["findings"]
+        ]
+        for migrated in (_from_first, _from_second)[data.get("revision", 1) - 1 :]:
+            entries = list(map(migrated, entries))
+        return cls(entries)
 
     def write(self, path: Path) -> None:
         findings = [
-            {"object": name, "check": check, "severity": severity, "facts": sorted(facts)}
-            for (name, check, severity), facts in sorted(self.facts.items())
+            {
+                "object": each.object,
+                "check": each.check,
+                "severity": each.severity,
+                "facts": sorted(each.facts),
+            }
+            | ({"install": each.install} if each.install else {})
+            for each in self.entries
         ]
         text = json.dumps({"version": VERSION, "revision": REVISION, "findings": findings}, indent=2)
         write_files(path.parent, {path.name: text + "\n"})
 
     def holds(self, finding: Finding) -> bool:
-        name, check, facts = finding.object, finding.check, finding.facts
-        as_grave = SEVERITIES[: SEVERITIES.index(finding.severity) + 1]
-        if self.revision == 1 and check in _UNSEEN_BY_FIRST:
-            facts = tuple(fact for fact in facts if not _UNSEEN_BY_FIRST[check].match(fact))
-            as_grave = SEVERITIES if check in _MILDER_IN_FIRST else as_grave
-            if check == "escalation-path":
-                # Of several chains, it may have chosen one that begins at another rule.
-                return self._chains.issuperset(facts)
-        checks = (check, *(_NAMED_BY_FIRST.get(check, ()) if self.revision == 1 else ()))
-        recorded = [self.facts[key] for key in product([name], checks, as_grave) if key in self.facts]
-        return bool(recorded) and all(any(fact in each for each in recorded) for fact in facts)
-
-    @cached_property
-    def _chains(self) -> frozenset[str]:
-        return frozenset(
-            f for (_, check, _), each in self.facts.items() if check == "escalation-path" for f in each
-        )
+        return bool(self._recorded(finding)) and not self.growth(finding)
 
     def growth(self, finding: Finding) -> list[str]:
         """The facts that a finding has gained since it was recorded; none if it never was."""
-        recorded = self.facts.get((finding.object, finding.check, finding.severity))
-        return [fact for fact in finding.facts if fact not in recorded] if recorded else []
+        recorded = self._recorded(finding)
+        return [
+            fact
+            for fact in (finding.facts if recorded else ())
+            if not any(
+                fact in each.facts or (each.unseen and re.match(each.unseen, fact)) for each in recorded
+            )
+        ]
 
     def gone(self, findings: Iterable[Finding]) -> int:
         """How many entries none of the findings matches any more."""
-        former = _NAMED_BY_FIRST if self.revision == 1 else {}
-        current = {(f.object, check) for f in findings for check in (f.check, *former.get(f.check, ()))}
-        return sum((name, check) not in current for name, check, _ in self.facts)
+        current = {(each.object, each.check) for each in findings} if self.entries else set()
+        return sum(current.isdisjoint([(e.object, e.check), (e.object, e.also)]) for e in self.entries)
+
+    def _recorded(self, finding: Finding) -> list[Entry]:
+        rank = SEVERITIES.index(finding.severity)
+        return [
+            each
+            for name in (finding.object, None)
+            for each in self._by_key.get((name, finding.check), ())
+            if SEVERITIES.index(each.severity) <= rank and each.install in (None, finding.install)
+        ]
+
+    @cached_property
+    def _by_key(self) -> dict[tuple[str | None, str], list[Entry]]:
+        found: dict[tuple[str | None, str], list[Entry]] = {}
+        for each in self.entries:
+            for check in filter(None, (each.check, each.also)):
+                found.setdefault((None if each.anywhere else each.object, check), []).append(each)
+        return found
+
+
+def _from_first(entry: Entry) -> Entry:
+    """Revision 1 saw fewer facts, was milder in two checks, and chose among chains otherwise."""
+    unseen = {
+        "read-secrets": r"delete(collection)? ",
+        "impersonate": r"impersonate:",
+        "system-workloads": r"(patch|update) ",
+        "widened-view": r"delete(collection)? secrets|impersonate:|(patch|update) (?!\S*(admission|/))"
+        r"|create (apiservices\.|persistentvolumes$|\S+/nodeclient)",
+        "invalid-object": r"[a-z-]+$",
+        "bind-powerful-role": r"(api-services|aws-auth|change-pods|namespace-labels|node-certificates"
+        r"|persistent-volumes|system-workloads) of ",
+        "escalation-path": r"to (?!cluster-admin |bind |escalate |impersonate )",
+        "installer-cannot-create": r"(get|patch) ",
+    }
+    # It had no data for the releases after 1.34, so it took their resources for slips.
+    is_slip = entry.check in ("unknown-resource", "unknown-subresource", "wrong-group")
+    return entry._replace(
+        severity="error"
+        if entry.check in ("system-workloads", "installer-cannot-create")
+        else entry.severity,
+        unseen=unseen.get(entry.check, ""),
+        also="not-served" if is_slip else "",
+        anywhere=entry.check == "escalation-path",
+    )
+
+
+def _from_second(entry: Entry) -> Entry:
+    """Revision 2 read all of a project's sources as one, so its entries hold in every install."""
+    return entry._replace(install=None)

@@ -62,16 +62,13 @@ class LintSettings:
     def applied(self, findings: Iterable[Finding]) -> Iterator[Finding]:
         """The findings that are not in the baseline, with the project's severities."""
         for finding in findings:
-            if not self.baseline.facts and finding.check not in self.severities:
+            if not self.baseline.entries and finding.check not in self.severities:
                 yield finding
             elif not self.baseline.holds(finding):
                 growth = self.baseline.growth(finding)
                 news = printable(f"; not in the baseline: {listed(growth)}") if growth else ""
                 severity = self.severities.get(finding.check, finding.severity)
-                changed = finding._replace(message=finding.message + news, severity=severity)
-                if news and finding.holding:
-                    changed.holding = finding.holding._replace(privilege=finding.holding.privilege + news)
-                yield changed
+                yield finding._replace(message=finding.message + news, severity=severity)
 
 
 def baseline_path(config: Config) -> Path:

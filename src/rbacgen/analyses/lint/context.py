@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rbacgen.access.grants import BoundSubject
 from rbacgen.access.privileges import CLUSTER_ADMIN, Scope, privileges, scope_of, websocket_check
-from rbacgen.analyses.lint.finding import Family, Remark, Severity
+from rbacgen.analyses.lint.finding import Family, Finding, Severity
 from rbacgen.analyses.lint.vocabulary import Vocabulary
 from rbacgen.analyses.lint.witnesses import Witnesses
 from rbacgen.catalogue import BUNDLED_RELEASES, is_enabled
@@ -39,7 +39,7 @@ class RolePrivilege(NamedTuple):
     condition: Condition
     source: SourcedRule
     added: bool
-    """Whether it is the sources that grant it, and not the bootstrap policy."""
+    """Whether it is the sources that grant it, and not the built-in policy."""
 
 
 class Holders(NamedTuple):
@@ -63,11 +63,12 @@ class Subjects:
         self.related = related
         self.condition = first.condition
         if len(bound) == 1:
+            self.keys: tuple[Key, ...] = (first.subject,)
             self.names, self.scope = str(first.subject), scope_in_words(first.namespace)
             self.who = f"{self.names} holds"
             self.facts: tuple[str, ...] = (f"{self.names} {self.scope}",)
             return
-        subjects = list(dict.fromkeys(each.subject for each in bound))
+        self.keys = subjects = tuple(dict.fromkeys(each.subject for each in bound))
         self.names = listed(subjects)
         self.who = f"{self.names} {'holds' if len(subjects) == 1 else 'hold'}"
         namespaces = list(dict.fromkeys(each.namespace for each in bound))
@@ -80,7 +81,7 @@ class Subjects:
 
 
 class LintContext:
-    """It spans all the settings, so each check says under which condition its remark is true."""
+    """It spans all the settings, so each check says under which condition a finding is true."""
 
     def __init__(self, view: View, waivers: Waivers, installed: Rbac) -> None:
         self.view = view
@@ -92,7 +93,7 @@ class LintContext:
         self.space = view.grants.space
         self.witnesses = Witnesses(view, self.space)
         self.own = view.own_conditional.objects
-        """The sources' objects, without the bootstrap policy that lies beneath them."""
+        """The sources' objects, without the built-in policy that lies beneath them."""
         self.roles = [item for item in self.own if isinstance(item, Role)]
         self.bindings = [item for item in self.own if isinstance(item, Binding)]
         self._privileges: dict[tuple[Key, Scope], list[RolePrivilege]] = {}
@@ -120,19 +121,21 @@ class LintContext:
     def exists(self, key: Key) -> Condition:
         return ALWAYS if key in self.installed else self.rbac.exists(key)
 
-    def remark(
+    def about(
         self,
         item: Object,
         message: str,
         facts: tuple[str, ...],
-        severity: Severity | None = None,
+        severity: Severity = "error",
         *,
         when: Condition = ALWAYS,
         word: str = "",
-    ) -> Remark:
+        cause: str = "",
+    ) -> Finding:
         """About a whole object, while it is there."""
         condition = item.origin.condition & when
-        return Remark(item.key, item.origin, message, facts, severity, condition, word=word or item.name)
+        name, word = str(item.key), word or item.name
+        return Finding(name, item.origin, message, facts, severity, condition, word=word, cause=cause)
 
     def added_rules(self, role: Key) -> list[SourcedRule]:
         return [piece for entry in self._rules_of(role) for piece in entry.own_part()]
@@ -235,4 +238,4 @@ def role_of(entry: SourcedRule) -> Key:
     return entry.role.key
 
 
-SOURCE_CHECKS: Family[LintContext, Remark] = Family()
+SOURCE_CHECKS: Family[LintContext, Finding] = Family()

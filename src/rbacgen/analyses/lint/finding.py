@@ -1,68 +1,56 @@
-"""Checks, what they remark on, and the findings that come of it."""
+"""Checks, and what they find."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from rbacgen.errors import Severity, where
 from rbacgen.model.conditions import ALWAYS, Condition
+from rbacgen.model.objects import Key
 from rbacgen.model.origin import Origin
 from rbacgen.support.text import printable
 
 if TYPE_CHECKING:
     from rbacgen.model.space import Witness
 
-__all__ = ["SEVERITIES", "Check", "Family", "Finding", "Holding", "Remark", "Severity", "in_order"]
+__all__ = ["SEVERITIES", "Check", "Family", "Finding", "Severity", "in_order"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 """The gravest first."""
 
 
-class Holding(NamedTuple):
-    """A privilege's finding in two parts, so that text can say who holds several of them only once."""
+class Finding(NamedTuple):
+    """One thing that a check has found."""
 
-    holders: str
-    """Who, where and through what."""
-    privilege: str
-    role: str = ""
-    """The built-in role, if the finding is at a binding."""
-    by_wildcard: bool = False
-
-
-class _Fields(NamedTuple):
-    check: str
-    severity: Severity
-    message: str
-    """What is wrong, with the likely fix. Safe to print."""
     object: str
     """`Kind/name` or `Kind/namespace/name`; empty for a fault outside any object."""
     origin: Origin
-    gates: str = ""
-    """Under which gates it arises, in words; empty if it does not depend on any."""
-    chain: tuple[str, ...] = ()
-    """The steps of an escalation path."""
+    message: str
+    """What is wrong, with the likely fix."""
     facts: tuple[str, ...] = ()
     """What it is about, with no wording or line numbers, so that a baseline can recognise it."""
+    severity: Severity = "error"
+    """A check gives one only to make the finding milder than its own severity."""
+    condition: Condition = ALWAYS
+    """In which settings it arises. It is dropped if no valid setting meets this."""
     related: tuple[str, ...] = ()
     """Other objects whose waivers answer it."""
     word: str = ""
     """The word at fault, which may stand some lines below the origin."""
-
-
-class Finding(_Fields):
-    """A tuple of ten fields, which programs unpack. What else it knows is in attributes."""
-
-    condition: Condition = ALWAYS
-    """In which settings it arises."""
+    subjects: tuple[Key, ...] = ()
+    """Whom it is about. Empty if it is about the object alone."""
+    cause: str = ""
+    """What it shares with the findings that the same fix would mend, whatever their checks."""
+    check: str = ""
+    chain: tuple[str, ...] = ()
+    """The steps of an escalation path."""
+    gates: str = ""
+    """The condition in words; empty if it arises in every setting."""
     setting: Witness | None = None
-    """A smallest one of them, unless it arises in all."""
-    holding: Holding | None = None
-
-    def _replace(self, **fields: Any) -> Finding:
-        changed = super()._replace(**fields)
-        vars(changed).update(vars(self))
-        return changed
+    """A smallest setting that shows it, unless all do."""
+    install: str = ""
+    """The `[install.NAME]` that it is in."""
 
     @property
     def file(self) -> str:
@@ -89,26 +77,20 @@ class Finding(_Fields):
         return f"{': '.join(filter(None, parts))} [{self.check}]"
 
 
-class Remark(NamedTuple):
-    """What a check has to say. `severity` is given only where it is not the check's own."""
-
-    object: object
-    origin: Origin
-    message: str
-    facts: tuple[str, ...] = ()
-    severity: Severity | None = None
-    condition: Condition = ALWAYS
-    """Exactly when it is true. It is dropped if no valid setting meets this."""
-    related: tuple[str, ...] = ()
-    chain: tuple[str, ...] = ()
-    word: str = ""
-    holding: Holding | None = None
-
-
 class Check(NamedTuple):
     name: str
     severity: Severity
+    """The gravest that its findings are, unless the project says otherwise."""
     summary: str
+    text: str
+    """What `--explain` and the manual say."""
+    module: str
+
+    def of(self, finding: Finding) -> Finding:
+        """The finding as this check's. Unless it names a cause, the word at fault is that."""
+        severity = self.severity if finding.at_least(self.severity) else finding.severity
+        cause = f"{self.name} {finding.cause or finding.word}"
+        return finding._replace(check=self.name, severity=severity, cause=cause)
 
 
 Given = TypeVar("Given")
@@ -124,8 +106,11 @@ class Family(Generic[Given, Said]):
     def check(
         self, name: str, severity: Severity, summary: str
     ) -> Callable[[Callable[[Given], Iterable[Said]]], Callable[[Given], Iterable[Said]]]:
+        """The function's docstring is the check's text, and so is written for users."""
+
         def add(function: Callable[[Given], Iterable[Said]]) -> Callable[[Given], Iterable[Said]]:
-            self.checks[Check(name, severity, summary)] = function
+            text = " ".join((function.__doc__ or "").split())
+            self.checks[Check(name, severity, summary, text, function.__module__)] = function
             return function
 
         return add
@@ -137,5 +122,6 @@ class Family(Generic[Given, Said]):
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    """By file and line, and there the gravest first."""
     rank = {severity: position for position, severity in enumerate(SEVERITIES)}
     return sorted(findings, key=lambda f: (f.origin.file, f.origin.line, f.object, rank[f.severity], f.check))

@@ -1,4 +1,4 @@
-"""Turn remarks into findings: keep those that a valid setting shows, each with a smallest such setting."""
+"""Keep the findings that a valid setting shows, each with a smallest such setting."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from rbacgen.analyses.lint.finding import Check, Finding, Remark
-from rbacgen.model.conditions import ALWAYS, NEVER, Condition
+from rbacgen.analyses.lint.finding import Finding
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
+from rbacgen.model.origin import Origin
 from rbacgen.model.settings import parse_feature_gates
 from rbacgen.model.space import SettingSpace, Witness
 from rbacgen.support.text import printable
@@ -32,29 +33,24 @@ class Witnesses:
         here = self._in_release.smallest(condition)
         return here if here and len(here.gates) == len(anywhere.gates) else anywhere
 
-    def findings(self, remarks: Iterable[tuple[Check, Remark]]) -> Iterator[Finding]:
-        for check, remark in remarks:
-            condition = self._space.simplified(remark.condition)
-            setting = None if condition is ALWAYS or condition is NEVER else self.smallest(condition)
-            if condition is not ALWAYS and setting is None:
-                continue
-            finding = Finding(
-                check.name,
-                remark.severity or check.severity,
-                printable(remark.message),
-                str(remark.object),
-                remark.origin,
-                self._in_words(condition, setting) if setting else "",
-                remark.chain and tuple(map(printable, remark.chain)),
-                remark.facts,
-                remark.related,
-                remark.word,
-            )
-            if setting:
-                finding.condition, finding.setting = condition, setting
-            if remark.holding:
-                finding.holding = remark.holding
-            yield finding
+    def shown(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        """Those that differ only in their conditions are one, as when an option only adds a label."""
+        conditional: dict[Finding, list[Condition]] = {}
+        for each in map(_safe_to_print, findings):
+            if each.condition is ALWAYS:
+                yield each
+            elif each.condition is not NEVER:
+                place = Origin(*each.origin[:2], waivers=each.origin.waivers)
+                conditional.setdefault(each._replace(origin=place, condition=ALWAYS), []).append(
+                    each.condition
+                )
+        for each, conditions in conditional.items():
+            condition = self._space.simplified(any_of(conditions))
+            if condition is ALWAYS:
+                yield each
+            elif condition is not NEVER and (setting := self.smallest(condition)):
+                gates = self._in_words(condition, setting)
+                yield each._replace(condition=condition, setting=setting, gates=gates)
 
     def _in_words(self, condition: Condition, setting: Witness) -> str:
         if self._chosen.holds(condition):
@@ -69,3 +65,9 @@ class Witnesses:
             if source.setting:
                 values |= {gate.name: source.setting.holds(gate) for gate in source.conditional.space.gates}
         return Witness(self.release, values)
+
+
+def _safe_to_print(finding: Finding) -> Finding:
+    if finding.message.isprintable() and not finding.chain:
+        return finding
+    return finding._replace(message=printable(finding.message), chain=tuple(map(printable, finding.chain)))

@@ -9,8 +9,8 @@ from typing import Any
 from rbacgen.access.escalation import ADMIN, Hop
 from rbacgen.access.escalation.chains import is_subject
 from rbacgen.access.members import Members
-from rbacgen.analyses.lint.engine import Outcome
 from rbacgen.analyses.lint.finding import SEVERITIES, Finding
+from rbacgen.analyses.lint.linted import Linted
 from rbacgen.model.grouping import USUAL_VERBS
 from rbacgen.model.objects import Role
 from rbacgen.model.settings import format_feature_gates
@@ -25,7 +25,7 @@ from rbacgen.sources.views import View
 from rbacgen.support.text import counted
 
 
-def contents(view: View, linted: Outcome, members: Members | None = None) -> dict[str, Any]:
+def contents(view: View, linted: Linted, members: Members | None = None) -> dict[str, Any]:
     places, members = Places(map(_files, view.sources)), members or Members()
     doubts = (*linted.doubts, *members.misspelt(view.authorizer.table))
     members = view.members(members)

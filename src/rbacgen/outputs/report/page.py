@@ -40,7 +40,7 @@ _UNSAFE_IN_SCRIPT = re.compile("[<\ud800-\udfff]")
 
 def html_report(view: View, settings: LintSettings | None = None, members: Members | None = None) -> str:
     """The report on a view. The linter's `settings` default to the project's."""
-    report = contents(view, examine(view, settings or LintSettings.of(view.options.config)), members)
+    report = contents(view, examine([view], settings or LintSettings.of(view.options.config)), members)
     data = json.dumps(report, ensure_ascii=False, separators=(",", ":"))
     style, script = _joined(_STYLES), _joined(_SCRIPTS)
     template = environment(autoescape=True).get_template("report/page.html")

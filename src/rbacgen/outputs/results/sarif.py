@@ -9,7 +9,8 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import quote
 
-from rbacgen.analyses.lint.engine import CHECKS, Outcome, Suppressed
+from rbacgen.analyses.lint.linted import Linted, Suppressed
+from rbacgen.analyses.lint.topics import CHECKS
 from rbacgen.analyses.lint.waivers import PlacedWaiver
 from rbacgen.errors import Diagnostic, Place
 from rbacgen.outputs.results.lint import repository_path, with_object
@@ -18,17 +19,23 @@ from rbacgen.support.text import printable
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 # In a message, braces would be read as placeholders and brackets as links.
 _ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]"})
-_DOUBT = ("doubt", "warning", "Part of the input was not read or not decided")
+_DOUBT = (
+    "doubt",
+    "warning",
+    "Part of the input was not read or not decided",
+    "Let it be read, or accept it.",
+)
 
 
-def as_sarif(outcome: Outcome, version: str, show_waived: bool | None = None) -> dict[str, Any]:
-    rules = [_rule(*check) for check in CHECKS.values()]
-    suppressed = () if show_waived is False else outcome.suppressed
-    results = list(_results([*(Suppressed(finding, ()) for finding in outcome.findings), *suppressed]))
-    notifications = [{"descriptor": {"id": each.code}, **_doubt(each)} for each in outcome.doubts]
+def as_sarif(linted: Linted, version: str, show_waived: bool | None = None) -> dict[str, Any]:
+    """GitHub ignores suppressions and would open an alert for each, so they are there only on request."""
+    rules = [_rule(*check[:4]) for check in CHECKS.values()]
+    suppressed = linted.suppressed if show_waived else ()
+    results = list(_results([*(Suppressed(finding, ()) for finding in linted.findings), *suppressed]))
+    notifications = [{"descriptor": {"id": each.code}, **_doubt(each)} for each in linted.doubts]
     # Code scanning shows only results, so a run with a doubt would otherwise look clean.
-    if outcome.doubts:
-        results += ({"ruleId": _DOUBT[0], "ruleIndex": len(rules), **_doubt(each)} for each in outcome.doubts)
+    if linted.doubts:
+        results += ({"ruleId": _DOUBT[0], "ruleIndex": len(rules), **_doubt(each)} for each in linted.doubts)
         rules.append(_rule(*_DOUBT))
     run = {
         "tool": {"driver": {"name": "rbacgen", "version": version, "rules": rules}},
@@ -38,13 +45,13 @@ def as_sarif(outcome: Outcome, version: str, show_waived: bool | None = None) ->
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _rule(name: str, severity: str, summary: str) -> dict[str, Any]:
+def _rule(name: str, severity: str, summary: str, text: str) -> dict[str, Any]:
     return {
         "id": name,
         "name": name.title().replace("-", ""),
         "shortDescription": {"text": summary},
         "fullDescription": {"text": f"{summary}."},
-        "help": {"text": f"{summary}. See {name} in rbacgen's docs/lint.md."},
+        "help": {"text": text},
         "defaultConfiguration": {"level": severity},
     }
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from rbacgen.analyses.lint.checks.requests import out_of_scope
 from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
-from rbacgen.analyses.lint.finding import Remark
+from rbacgen.analyses.lint.finding import Finding
 from rbacgen.analyses.lint.rule_context import RuleContext
 from rbacgen.analyses.lint.spelling import Speller, or_else
 from rbacgen.analyses.lint.vocabulary import Vocabulary
@@ -50,7 +50,10 @@ class _Directory:
 
 
 @SOURCE_CHECKS.check("missing-role", "warning", "A binding refers to a role that does not exist")
-def missing_role(context: LintContext) -> Iterator[Remark]:
+def missing_role(context: LintContext) -> Iterator[Finding]:
+    """A `roleRef` resolves nowhere, so the binding grants nothing, until somebody creates a role of that
+    name. Correct the name or the kind, or lint the role's source too.
+    """
     exists = {role: context.exists(role) for role in {binding.role for binding in context.bindings}}
     if all(condition is ALWAYS for condition in exists.values()):
         return
@@ -60,13 +63,18 @@ def missing_role(context: LintContext) -> Iterator[Remark]:
         if exists[role] is not ALWAYS and not directory.is_refused(role):
             advice = directory.advice(role, "declare it, or lint it together with this source")
             message = f"{role} does not exist, so the binding grants nothing{advice}"
-            yield context.remark(binding, message, (str(role),), when=~exists[role], word=role.name)
+            yield context.about(binding, message, (str(role),), when=~exists[role], word=role.name)
 
 
 @SOURCE_CHECKS.check(
     "undeclared-account", "warning", "A binding or a workload names an account that is declared nowhere"
 )
-def undeclared_account(context: LintContext) -> Iterator[Remark]:
+def undeclared_account(context: LintContext) -> Iterator[Finding]:
+    """A workload runs as a ServiceAccount that the sources lack, or a binding names one though they declare
+    others. Usually it was renamed. For a binding it is a note if they declare none in that namespace. It
+    is also a note if its namesake is in `default` and may get its namespace at install, or if a chart's
+    `serviceAccount.create` is off, which leaves the account to you.
+    """
     workloads = [each for each in context.rbac.workloads if each.form == "pods"]
     named = {*context.grants.subjects, *(each.account for each in workloads)}
     lacking = {key: when for key in named if (when := _when_lacking(context, key)) is not NEVER}
@@ -74,9 +82,9 @@ def undeclared_account(context: LintContext) -> Iterator[Remark]:
         return
     directory = _Directory(context, Account)
 
-    def remarks(
+    def findings(
         key: Key, account: Key, origin: Origin, when: Condition, effect: str = ""
-    ) -> Iterator[Remark]:
+    ) -> Iterator[Finding]:
         namesakes = directory.by_name.get(account.name, ())
         advice = directory.advice(account, "declare it, or correct the name")
         likely = bool(namesakes or effect) or account.namespace in directory.namespaces
@@ -86,19 +94,21 @@ def undeclared_account(context: LintContext) -> Iterator[Remark]:
         fault = "does not exist" if context.rbac.versions(account) else "is declared nowhere"
         name, when = (str(account),), when & lacking[account]
         message = f"{account} {fault}{effect}{advice}"
-        remark = Remark(key, origin, message, name, related=name, word=account.name)
+        finding = Finding(
+            str(key), origin, message, name, related=name, word=account.name, subjects=(account,)
+        )
         doubtful = _when_left_to_the_user(context, account) if likely else ALWAYS
-        yield remark._replace(condition=when & ~doubtful)
-        yield remark._replace(condition=when & doubtful, severity="note")
+        yield finding._replace(condition=when & ~doubtful)
+        yield finding._replace(condition=when & doubtful, severity="note")
 
     for bound in context.grants.bound if directory.namespaces else ():
         if bound.subject in lacking and not directory.is_refused(bound.subject):
             origin = bound.origin if bound.origin.file else bound.binding.origin
-            yield from remarks(bound.binding.key, bound.subject, origin, bound.condition)
+            yield from findings(bound.binding.key, bound.subject, origin, bound.condition)
     for each in workloads:
         if each.account in lacking and not directory.is_refused(each.account):
             effect = ", so no pod of this workload can be made"
-            yield from remarks(each.key, each.account, each.origin, each.origin.condition, effect)
+            yield from findings(each.key, each.account, each.origin, each.origin.condition, effect)
 
 
 def _when_left_to_the_user(context: LintContext, account: Key) -> Condition:
@@ -119,7 +129,10 @@ def _when_lacking(context: LintContext, key: Key) -> Condition:
 
 
 @SOURCE_CHECKS.check("futile-binding", "warning", "A RoleBinding hands out a role that is all cluster-scoped")
-def futile_binding(context: LintContext) -> Iterator[Remark]:
+def futile_binding(context: LintContext) -> Iterator[Finding]:
+    """A RoleBinding hands out a role that has only cluster-scoped rules, such as `system:auth-delegator`.
+    Use a ClusterRoleBinding.
+    """
     for role, holders in context.grants.by_role.items():
         if role.namespace or not any(each.namespace and not each.origin.is_builtin for each in holders):
             continue
@@ -139,7 +152,7 @@ def futile_binding(context: LintContext) -> Iterator[Remark]:
                 each.condition for each in context.grants.subjects_of(binding) if not each.origin.is_builtin
             )
             message = f"all that {role} grants is outside any namespace; bind it with a ClusterRoleBinding"
-            yield context.remark(binding, message, (str(role),), when=futile & listing, word=role.name)
+            yield context.about(binding, message, (str(role),), when=futile & listing, word=role.name)
 
 
 def _is_out_of_scope(rule: Rule, words: Vocabulary) -> bool:
@@ -150,7 +163,10 @@ def _is_out_of_scope(rule: Rule, words: Vocabulary) -> bool:
 
 
 @SOURCE_CHECKS.check("unbound-role", "note", "Nothing binds or selects a role")
-def unbound_role(context: LintContext) -> Iterator[Remark]:
+def unbound_role(context: LintContext) -> Iterator[Finding]:
+    """Nothing binds or selects the role. Bind it, or drop it. Sources with no binding at all are left
+    alone, and so are roles labelled to feed `view`, `edit` or `admin`.
+    """
     # Roles with no binding beside them are plainly there for others to bind.
     problems = (problem for source in context.view.sources for problem in source.problems)
     if all(each.origin.is_builtin for each in context.bindings) or any(
@@ -177,4 +193,4 @@ def unbound_role(context: LintContext) -> Iterator[Remark]:
         offered = any(key.startswith(AGGREGATE_TO) or key == _BOOTSTRAPPED for key, _ in role.labels)
         if in_use is not ALWAYS and not offered and not role.origin.is_builtin:
             message = "nothing here binds or selects it, so it grants nothing yet; bind it, or drop it"
-            yield context.remark(role, message, (), when=~in_use)
+            yield context.about(role, message, (), when=~in_use, cause=message)

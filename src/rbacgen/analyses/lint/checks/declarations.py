@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
-from rbacgen.analyses.lint.finding import Remark
+from rbacgen.analyses.lint.finding import Finding
 from rbacgen.analyses.lint.spelling import Speller, or_else
 from rbacgen.analyses.lint.wording import facts_of
 from rbacgen.errors import Diagnostic
@@ -23,7 +23,11 @@ _FEW_RULES = 32
 
 
 @SOURCE_CHECKS.check("invalid-object", "error", "The API server would refuse an object")
-def invalid_object(context: LintContext) -> Iterator[Remark]:
+def invalid_object(context: LintContext) -> Iterator[Finding]:
+    """The server would refuse the object, or a chart renders no valid YAML with these values. It is left
+    out, and the rest is still linted. With `--skip-invalid`, as for a kustomize base, it is only an
+    accepted doubt.
+    """
     problems = dict.fromkeys(each for source in context.view.sources for each in source.problems)
     for each in problems:
         if each.code != _DEFINED_TWICE:
@@ -32,20 +36,25 @@ def invalid_object(context: LintContext) -> Iterator[Remark]:
 
 
 @SOURCE_CHECKS.check(_DEFINED_TWICE, "warning", "An object has two different definitions")
-def defined_twice(context: LintContext) -> Iterator[Remark]:
+def defined_twice(context: LintContext) -> Iterator[Finding]:
+    """Two definitions of one object differ, so the order of applying decides. Remove or rename one."""
     view = context.view
     within = (each for source in view.sources for each in source.problems if each.code == _DEFINED_TWICE)
     return map(_of_problem, dict.fromkeys((*within, *view.conflicts)))
 
 
-def _of_problem(problem: Diagnostic, *facts: str) -> Remark:
+def _of_problem(problem: Diagnostic, *facts: str) -> Finding:
     origin = Origin(problem.place.file, problem.place.line) if problem.place else NOWHERE
+    condition = problem.place.condition if isinstance(problem.place, Origin) else ALWAYS
     message = f"{problem.message}. {' '.join(problem.remedy.splitlines())}".rstrip()
-    return Remark(problem.object, origin, message, facts)
+    return Finding(problem.object, origin, message, facts, condition=condition, cause=problem.message)
 
 
 @SOURCE_CHECKS.check("empty-selector", "warning", "An aggregation selector selects no role")
-def empty_selector(context: LintContext) -> Iterator[Remark]:
+def empty_selector(context: LintContext) -> Iterator[Finding]:
+    """An aggregation selector matches no ClusterRole. Correct the label. Beside a selector that works, or
+    if it matches a role in another setting, it is a note.
+    """
     aggregated = [role for role in context.roles if role.selectors and not role.origin.is_builtin]
     if not aggregated:
         return
@@ -62,7 +71,7 @@ def empty_selector(context: LintContext) -> Iterator[Remark]:
             words = _in_words(selector)
             message = f"no ClusterRole matches the selector {words}"
             if condition is not NEVER:
-                yield context.remark(role, message, (words,), "note", when=~condition)
+                yield context.about(role, message, (words,), "note", when=~condition)
                 continue
             guess = next(
                 filter(None, (speller.slip(f"{key}={value}") for key, value in selector.labels)), None
@@ -70,11 +79,12 @@ def empty_selector(context: LintContext) -> Iterator[Remark]:
             message += or_else(guess, "label a role for it, or lint that role together with this source")
             # Beside a selector that works, one that waits for other people's roles is usual.
             usual = not guess and any(each is not NEVER for each in fed.values())
-            yield context.remark(role, message, (words,), "note" if usual else None)
+            yield context.about(role, message, (words,), "note" if usual else "warning")
 
 
 @SOURCE_CHECKS.check("universal-selector", "warning", "An aggregation selector selects nearly every role")
-def universal_selector(context: LintContext) -> Iterator[Remark]:
+def universal_selector(context: LintContext) -> Iterator[Finding]:
+    """A selector demands no label, so it gathers `cluster-admin` too. Add `matchLabels`."""
     for role in context.roles:
         for selector in role.selectors or ():
             if selector.selects(()):
@@ -84,7 +94,7 @@ def universal_selector(context: LintContext) -> Iterator[Remark]:
                     f"{' that it does not rule out' if selector.requirements else ', cluster-admin included'}"
                     "; add matchLabels"
                 )
-                yield context.remark(role, message, (words,))
+                yield context.about(role, message, (words,))
 
 
 def _in_words(selector: Selector) -> str:
@@ -96,16 +106,23 @@ def _in_words(selector: Selector) -> str:
 
 
 @SOURCE_CHECKS.check("overwritten-rules", "warning", "An aggregated role has rules of its own")
-def overwritten_rules(context: LintContext) -> Iterator[Remark]:
+def overwritten_rules(context: LintContext) -> Iterator[Finding]:
+    """An aggregated role has rules of its own, which the controller replaces. Move them to a role that it
+    selects.
+    """
     for role in context.roles:
         if role.selectors and role.rules and not role.from_server and not role.origin.is_builtin:
             message = "the cluster replaces an aggregated role's rules; move them to a role that it selects"
             condition = role.origin.condition & has_rules(role)
-            yield Remark(role.key, role.rules[0].origin, message, condition=condition)
+            yield Finding(str(role.key), role.rules[0].origin, message, condition=condition)
 
 
 @SOURCE_CHECKS.check("redundant-rule", "note", "Other rules of the role grant all that a rule does")
-def redundant_rule(context: LintContext) -> Iterator[Remark]:
+def redundant_rule(context: LintContext) -> Iterator[Finding]:
+    """Other rules of the role already grant all of it, in every setting, so narrowing this one changes
+    nothing. Delete it, or narrow the others. Go markers are left alone, since controller-gen merges
+    them.
+    """
     # Each controller repeats the markers that it needs, and controller-gen merges them.
     merged = {item.key for source in context.view.sources if source.from_markers for item in source.declared}
     for role in context.roles:
@@ -125,7 +142,7 @@ def _suspects(rules: Sequence[Rule], index: RuleIndex) -> list[int]:
     ]
 
 
-def _redundant(context: LintContext, role: Role) -> Iterator[Remark]:
+def _redundant(context: LintContext, role: Role) -> Iterator[Finding]:
     """Only a rule that is needed in no setting can be deleted."""
     rules, index = role.rules, RuleIndex(role.rules)
     if not (suspects := _suspects(rules, index)):
@@ -148,4 +165,4 @@ def _redundant(context: LintContext, role: Role) -> Iterator[Remark]:
                 f"the rule at {rules[firsts.pop()].origin}" if len(firsts) == 1 else "other rules of the role"
             )
             message = f"{in_words(rule)} is already granted by {by}"
-            yield Remark(role.key, rule.origin, message, facts_of([rule]), None, condition)
+            yield Finding(str(role.key), rule.origin, message, facts_of([rule]), condition=condition)

@@ -24,6 +24,7 @@ def _written(groups: Iterable[str]) -> str:
 
 @RULE_CHECKS.check("joined-entries", "warning", "Several words are written as one string")
 def joined_entries(context: RuleContext) -> Iterator[Flaw]:
+    """`"get, list"` is one verb. Write a list."""
     fields: tuple[Field, ...] = ("groups", "resources", "verbs")
     for field in fields:
         for entry in getattr(context.rule, field):
@@ -33,6 +34,9 @@ def joined_entries(context: RuleContext) -> Iterator[Flaw]:
 
 @RULE_CHECKS.check("partial-wildcard", "warning", "A star stands where RBAC takes it literally")
 def partial_wildcard(context: RuleContext) -> Iterator[Flaw]:
+    """`pods/*`, `*/*` and `*.k8s.io` are taken literally. Only a lone `*` and `*/SUBRESOURCE` are
+    wildcards. List the entries.
+    """
     rule = context.rule
     for name in rule.resources:
         if name != "*" and "*" in name.removeprefix("*/"):
@@ -50,6 +54,7 @@ def partial_wildcard(context: RuleContext) -> Iterator[Flaw]:
 
 @RULE_CHECKS.check("version-in-group", "warning", "An API group is written with its version")
 def version_in_group(context: RuleContext) -> Iterator[Flaw]:
+    """`apps/v1` and `v1` are API versions, and RBAC ignores versions. Write `apps` and `""`."""
     for group, meant in context.meant.items():
         if VERSION.search(group):
             yield Flaw(
@@ -59,6 +64,7 @@ def version_in_group(context: RuleContext) -> Iterator[Flaw]:
 
 @RULE_CHECKS.check("unknown-group", "warning", "An API group is a near miss of a known one")
 def unknown_group(context: RuleContext) -> Iterator[Flaw]:
+    """The group is a near miss: `app`, `rbac.k8s.io`, or `core` for `""`. Write the full name."""
     for group, meant in context.meant.items():
         instead = (replace(context.rule, groups=(meant,)),) if group == "core" else ()
         yield Flaw(
@@ -68,6 +74,9 @@ def unknown_group(context: RuleContext) -> Iterator[Flaw]:
 
 @RULE_CHECKS.check("not-served", "warning", "The release no longer serves a group or resource, or not yet")
 def not_served(context: RuleContext) -> Iterator[Flaw]:
+    """The release no longer serves it, as with `extensions`, or does not yet. Grant the successor, or put
+    the rule under `since` or `until`.
+    """
     words, rule = context.words, context.rule
     for name in context.unmatched if context.is_closed else ():
         for group in context.known_groups:
@@ -94,6 +103,7 @@ def not_served(context: RuleContext) -> Iterator[Flaw]:
 
 @RULE_CHECKS.check("resource-alias", "warning", "A kind, singular or short name stands for a resource")
 def resource_alias(context: RuleContext) -> Iterator[Flaw]:
+    """`Pod`, `pod` and `po` work in kubectl, but RBAC compares with `pods`. Write the lower-case plural."""
     for name in context.unmatched:
         if plural := context.words.plural(name, context.known_groups):
             message = f"{name} matches nothing: RBAC knows a resource only by its lower-case plural"
@@ -102,6 +112,9 @@ def resource_alias(context: RuleContext) -> Iterator[Flaw]:
 
 @RULE_CHECKS.check("wrong-group", "warning", "A resource is in another API group than the rule names")
 def wrong_group(context: RuleContext) -> Iterator[Flaw]:
+    """The resource lives in another group, as `replicasets` does in `apps`, or a group has none of the
+    rule's resources. Correct the group.
+    """
     words = context.words
     for name in context.unmatched if context.is_closed else ():
         meant, homes = _elsewhere(context, name)
@@ -118,6 +131,9 @@ def wrong_group(context: RuleContext) -> Iterator[Flaw]:
 
 @RULE_CHECKS.check("unknown-subresource", "warning", "A resource has no such subresource")
 def unknown_subresource(context: RuleContext) -> Iterator[Flaw]:
+    """The resource has no such subresource: `pods/logs`, or `/status` where a CRD does not enable it. The
+    message lists the real ones.
+    """
     words = context.words
     for name in context.unmatched:
         parent, slash, subresource = name.partition("/")
@@ -139,6 +155,7 @@ def unknown_subresource(context: RuleContext) -> Iterator[Flaw]:
 
 @RULE_CHECKS.check("unknown-resource", "warning", "No API group of the rule has such a resource")
 def unknown_resource(context: RuleContext) -> Iterator[Flaw]:
+    """No group of the rule has the resource: `podz`. Correct it, or drop it."""
     words = context.words
     for name in context.unmatched if context.known_groups else ():
         spellers = [words.resources_in(group) for group in context.known_groups]

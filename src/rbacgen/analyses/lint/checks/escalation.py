@@ -14,7 +14,7 @@ from rbacgen.access.escalation.edges import Holding
 from rbacgen.access.grants import BoundSubject
 from rbacgen.access.privileges import CLUSTER_ADMIN, SUMMARIES, WILDCARD, scope_of
 from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext, role_of
-from rbacgen.analyses.lint.finding import Remark
+from rbacgen.analyses.lint.finding import Finding
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, all_of, any_of
 from rbacgen.model.objects import MASTERS_GROUP, Binding, Key
 from rbacgen.model.permission_set import SourcedRule
@@ -40,7 +40,7 @@ class _Goal(NamedTuple):
     """Whether the privilege is held only in an ordinary namespace."""
     rank: int
     inherited: bool
-    """Whether it is the bootstrap policy that gives it."""
+    """Whether it is the built-in policy that gives it."""
 
     @property
     def check(self) -> str:
@@ -51,8 +51,13 @@ _Ends = dict[Key, list[Held]]
 
 
 @SOURCE_CHECKS.check(_NAME, "warning", "A subject can become an account that holds more")
-def escalation_path(context: LintContext) -> Iterator[Remark]:
-    """Only the gravest privilege that each subject reaches and lacks."""
+def escalation_path(context: LintContext) -> Iterator[Finding]:
+    """A subject can act as another, and so reach a privilege that it lacks: it runs a pod as that account,
+    makes its token, impersonates it, or takes any other step that proofs know. Move the powerful account
+    to a namespace of its own. Only the gravest end is reported for each subject, and a waiver on any
+    first step towards it answers it. A step that is a privilege by itself is left to that check. To
+    prove that no chain exists, write an expectation.
+    """
     goals = _goals(context)
     told: dict[Key, Condition] = {MASTERS_GROUP: ALWAYS}
     by_name = any(step.origin.file for step in context.graph.steps) or any(
@@ -87,7 +92,7 @@ def escalation_path(context: LintContext) -> Iterator[Remark]:
                 bound = BoundSubject(subject, binding, binding.role, ALWAYS, binding.origin)
                 alike.setdefault(key, (chain, first, condition, []))[3].append(bound)
         for same in alike.values():
-            yield from _remarks(context, goal, *same)
+            yield from _findings(context, goal, *same)
 
 
 def _searches(context: LintContext, goal: _Goal, ends: Sequence[Held]) -> list[Reaching]:
@@ -177,7 +182,7 @@ def _goals(context: LintContext) -> dict[_Goal, _Ends]:
 
 
 def _counts(context: LintContext, goal: _Goal, edge: Edge) -> bool:
-    """Leave out the steps that another check reports by themselves, and those of the bootstrap policy."""
+    """Leave out the steps that another check reports by themselves, and those of the built-in policy."""
     target, holding = edge.target, edge.holding
     # Whoever runs pods in kube-system reaches the control plane's accounts, and is told so once.
     is_named = is_subject(target) or (target.kind == "ServiceAccount" and target.name)
@@ -204,14 +209,14 @@ def _is_added(context: LintContext, holding: Holding, rules: Iterable[SourcedRul
     return not bound.origin.is_builtin or any(each.own_part() for each in rules)
 
 
-def _remarks(
+def _findings(
     context: LintContext,
     goal: _Goal,
     chain: Chain,
     first: Held,
     condition: Condition,
     bound: list[BoundSubject],
-) -> Iterator[Remark]:
+) -> Iterator[Finding]:
     binding, end = bound[0].binding, chain.end
     assert end is not None
     if first.role and SourcedRule(first.rule, ALWAYS, first.role).own_part():
@@ -227,8 +232,8 @@ def _remarks(
         waivers=(*origin.waivers, *(w for each in others for w in each.rule.origin.waivers))
     )
     for subjects in context.by_waiver(_NAME, bound):
-        yield Remark(
-            key,
+        yield Finding(
+            str(key),
             origin,
             f"{subjects.names} can reach the {goal.check} privilege of {end.subject}",
             (*subjects.facts, f"to {goal.check} {scope_in_words(end.namespace)}"),
@@ -236,6 +241,8 @@ def _remarks(
             related=(*subjects.related, *dict.fromkeys(str(role_of(each)) for each in others)),
             chain=chain_lines(chain),
             word=word,
+            subjects=subjects.keys,
+            cause=f"{goal.check} {end.subject}" if not goal.confined else goal.check,
         )
 
 

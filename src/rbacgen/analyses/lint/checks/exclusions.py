@@ -9,7 +9,7 @@ from rbacgen.access.authorizer import Identity
 from rbacgen.access.escalation import Chain, Edge, EscalationGraph, Goal, Reaching
 from rbacgen.analyses.lint.checks.escalation import chain_lines
 from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
-from rbacgen.analyses.lint.finding import Remark
+from rbacgen.analyses.lint.finding import Finding
 from rbacgen.analyses.lint.wording import described
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition
 from rbacgen.model.objects import Binding, Role, Rule, Subject
@@ -23,8 +23,13 @@ from rbacgen.support.text import scope_in_words
 
 
 @SOURCE_CHECKS.check("still-reachable", "warning", "A role still leads to what .without took out of it")
-def still_reachable(context: LintContext) -> Iterator[Remark]:
-    """Each role is given to a user who holds nothing else, so that only what remains of it counts."""
+def still_reachable(context: LintContext) -> Iterator[Finding]:
+    """What remains of a role after `.without(...)` still leads to what was taken out, as creating pods
+    leads to secrets. The finding stands at the `.without` and prints the chain. Take the first step out
+    too, or waive it. The role is tried where it is bound, or else in its widest scope, for a user who
+    holds nothing else.
+    """
+    # Each role is given to a user who holds nothing else, so that only what remains of it counts.
     roles = [role for role in context.roles if any(rule.origin.excluded for rule in role.rules)]
     trials = [(role, list(_trial_bindings(context, role))) for role in roles]
     if not trials:
@@ -41,7 +46,9 @@ def still_reachable(context: LintContext) -> Iterator[Remark]:
                     condition = reach.when(holder) & bound & untold
                     setting = context.witnesses.smallest(condition)
                     if setting and (chain := reach.chain(holder, setting)):
-                        yield _remark(role, exclusion, binding.namespace, chain)._replace(condition=condition)
+                        yield _finding(role, exclusion, binding.namespace, chain)._replace(
+                            condition=condition
+                        )
                         untold = context.space.simplified(untold & ~condition)
 
 
@@ -58,13 +65,13 @@ def _search(
     return graph.reaching(goal, lambda held: held.subject not in own, via)
 
 
-def _remark(role: Role, exclusion: Exclusion, namespace: str, chain: Chain) -> Remark:
+def _finding(role: Role, exclusion: Exclusion, namespace: str, chain: Chain) -> Finding:
     rule, file, line = exclusion
     words, facts = described((rule,))
     scope = scope_in_words(namespace)
     origin = Origin(file, line, waivers=(*rule.origin.waivers, *chain.rests_on[0].rule.origin.waivers))
     message = f"{words} is taken out, but whoever holds the role {scope} still reaches it"
-    return Remark(role.key, origin, message, (scope, *facts), chain=chain_lines(chain))
+    return Finding(str(role.key), origin, message, (scope, *facts), cause=message, chain=chain_lines(chain))
 
 
 def _trial_bindings(context: LintContext, role: Role) -> Iterator[tuple[Binding, Condition]]:

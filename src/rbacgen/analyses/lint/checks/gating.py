@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
-from rbacgen.analyses.lint.finding import Remark
+from rbacgen.analyses.lint.finding import Finding
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, atoms, substitute
 from rbacgen.model.gates import Gate
 from rbacgen.model.objects import Binding, Object, Role
@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 
 @SOURCE_CHECKS.check("impossible-condition", "warning", "A condition holds in no release and gate setting")
-def impossible_condition(context: LintContext) -> Iterator[Remark]:
+def impossible_condition(context: LintContext) -> Iterator[Finding]:
+    """A condition holds in none of the policy's releases under any valid gates, so what it guards is never
+    rendered. Correct it, or delete the rule.
+    """
     for policy in _policies(context):
         possible = cache(policy.span.possible)
         said = _inherited_lines(policy)
@@ -45,7 +48,7 @@ def impossible_condition(context: LintContext) -> Iterator[Remark]:
                     message = (
                         f"{condition} holds for no valid gate setting{span}, so {what} is never rendered"
                     )
-                    yield Remark(item.key, origin, message, (str(condition),))
+                    yield Finding(str(item.key), origin, message, (str(condition),), cause=message)
 
 
 def _policies(context: LintContext) -> list[Policy]:
@@ -73,7 +76,10 @@ def _conditional_parts(item: Object) -> Iterator[tuple[Origin, Condition, str]]:
 
 
 @SOURCE_CHECKS.check("idle-gate", "warning", "A gate changes nothing")
-def idle_gate(context: LintContext) -> Iterator[Remark]:
+def idle_gate(context: LintContext) -> Iterator[Finding]:
+    """No rendered object depends on the gate, so setting it misleads. Use it or drop it. In the
+    configuration its object is `Gate/NAME`.
+    """
     for policy in _policies(context):
         mentions: dict[Condition, list[Condition]] = {}
         parts = {
@@ -98,7 +104,7 @@ def idle_gate(context: LintContext) -> Iterator[Remark]:
                 continue
             why = "no condition depends on its value" if gate in mentions else "no condition mentions it"
             message = f"the gate {gate} changes nothing: {why}; put it in a .when(...), or drop it"
-            yield Remark(f"Gate/{gate}", gate.origin, message)
+            yield Finding(f"Gate/{gate}", gate.origin, message, cause=gate.name)
 
 
 def _decides(gate: Gate, condition: Condition) -> Condition:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain, islice, product
 from typing import TYPE_CHECKING
 
-from rbacgen.analyses.lint.finding import Check, Finding, Remark, in_order
+from rbacgen.analyses.lint.finding import Check, Finding, in_order
 from rbacgen.analyses.lint.misspelling import RuleChecker
 from rbacgen.analyses.lint.rule_context import Flaw
 from rbacgen.analyses.lint.vocabulary import Vocabulary
@@ -53,8 +53,7 @@ def ineffective_rules(view: View, *, every_release: bool = True) -> Iterator[Fin
     whole = view.own_conditional.space if len(view.sources) > 1 else None
     for source in view.sources:
         witnesses = Witnesses(view, whole or source.conditional.space)
-        remarks = _SourceRules(source, chosen, every_release).remarks(confined)
-        yield from witnesses.findings(remarks)
+        yield from witnesses.shown(_SourceRules(source, chosen, every_release).findings(confined))
 
 
 class _SourceRules:
@@ -70,18 +69,16 @@ class _SourceRules:
         ]
         self._homes: dict[Condition, Release] = {}
 
-    def remarks(self, confined: Mapping[str, Condition]) -> Iterator[tuple[Check, Remark]]:
+    def findings(self, confined: Mapping[str, Condition]) -> Iterator[Finding]:
         by_key: dict[Key, list[Role]] = {}
         for role in self._rbac.roles:
             by_key.setdefault(role.key, []).append(role)
         for versions in by_key.values():
             yield from self._of_role(versions, confined)
 
-    def _of_role(
-        self, versions: Iterable[Role], confined: Mapping[str, Condition]
-    ) -> Iterable[tuple[Check, Remark]]:
+    def _of_role(self, versions: Iterable[Role], confined: Mapping[str, Condition]) -> Iterable[Finding]:
         # An overlay splits a role by condition, and a rule must not be faulted once for each part.
-        said: dict[tuple[object, ...], tuple[Check, Remark]] = {}
+        said: dict[tuple[object, ...], Finding] = {}
         undated = self._checker(self._releases[0]) if len(self._releases) == 1 else None
         for role in versions:
             if role.from_server and role.selectors:
@@ -96,10 +93,10 @@ class _SourceRules:
                     continue
                 for check, flaw, when in self._flaws(role, rule, namespaced):
                     siblings = siblings or PermissionSet(written(role))
-                    for remark in _remarks(role, rule, flaw, when, siblings):
-                        key = (check, rule.origin[:2], flaw[:2], remark.facts, remark.severity)
-                        first = said.setdefault(key, (check, remark))[1]
-                        said[key] = check, first._replace(condition=first.condition | remark.condition)
+                    for finding in map(check.of, _findings(role, rule, flaw, when, siblings)):
+                        key = (check, rule.origin[:2], flaw[:2], finding.facts, finding.severity)
+                        first = said.setdefault(key, finding)
+                        said[key] = first._replace(condition=first.condition | finding.condition)
         return said.values()
 
     def _flaws(
@@ -170,20 +167,21 @@ class _SourceRules:
         return self._checkers[release]
 
 
-def _remarks(
+def _findings(
     role: Role, rule: Rule, flaw: Flaw, when: Condition, siblings: PermissionSet
-) -> Iterator[Remark]:
+) -> Iterator[Finding]:
     beside = rule.resources + rule.urls if flaw.field != "resources" else rule.groups
     facts = tuple(f"{flaw.entry} with {each}" for each in beside) or (flaw.entry,)
-    remark = Remark(
-        role.key, rule.origin, flaw.message + flaw.advice, facts, flaw.severity, when, word=flaw.entry
+    message, severity = flaw.message + flaw.advice, flaw.severity or "warning"
+    finding = Finding(
+        str(role.key), rule.origin, message, facts, severity, when, word=flaw.entry, cause=message
     )
     granted = all_of(map(siblings.when_covers, flaw.instead)) if flaw.instead else NEVER
     if granted is not ALWAYS:
-        yield remark._replace(condition=when & ~granted)
+        yield finding._replace(condition=when & ~granted)
     if granted is not NEVER:
         message = f"{flaw.message}; the role grants what was meant anyway"
-        yield remark._replace(message=message, severity="note", condition=when & granted)
+        yield finding._replace(message=message, severity="note", condition=when & granted)
 
 
 def _confined_cluster_roles(view: View) -> dict[str, Condition]:

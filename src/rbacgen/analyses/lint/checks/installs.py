@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rbacgen.access.grants import EVERYTHING
-from rbacgen.analyses.lint.finding import Family, Remark
+from rbacgen.analyses.lint.finding import Family, Finding
 from rbacgen.analyses.lint.installer import Install, request_for
 from rbacgen.analyses.lint.wording import facts_of, gathered
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
@@ -14,20 +14,24 @@ from rbacgen.model.objects import Binding, Object, Role, Rule
 from rbacgen.model.permission_set import PermissionSet, written
 from rbacgen.support.text import listed, scope_in_words
 
-INSTALLER_CHECKS: Family[Install, Remark] = Family()
+INSTALLER_CHECKS: Family[Install, Finding] = Family()
 _Refusals = Iterator[tuple[str, tuple[str, ...], Condition]]
 
 
 @INSTALLER_CHECKS.check(
     "installer-escalation", "error", "The server's escalation check would refuse the installer"
 )
-def installer_escalation(install: Install) -> Iterator[Remark]:
+def installer_escalation(install: Install) -> Iterator[Finding]:
+    """With `--installer`: the user lacks permissions that a role or binding grants. Grant those, or
+    `escalate` or `bind`. It also reports a binding that `--installer-rbac` has with another `roleRef`,
+    which must be deleted first.
+    """
     for item, changed in install.sent:
         if changed is not NEVER and isinstance(item, Role | Binding):
             refusals = _of_role(item, install) if isinstance(item, Role) else _of_binding(item, install)
             for reason, facts, condition in refusals:
                 message = f"the server will refuse it from {install.user}, {reason}"
-                yield install.context.remark(item, message, facts, when=changed & condition)
+                yield install.context.about(item, message, facts, when=changed & condition, cause=reason)
 
 
 def _of_role(role: Role, install: Install) -> _Refusals:
@@ -68,8 +72,11 @@ def _for_lack(install: Install, wanted: PermissionSet, namespace: str, advice: s
 
 
 @INSTALLER_CHECKS.check("installer-cannot-create", "error", "The installer may not send such objects at all")
-def installer_cannot_create(install: Install) -> Iterator[Remark]:
-    """It is a note if the installer may write no such object, as its rights must then lie elsewhere."""
+def installer_cannot_create(install: Install) -> Iterator[Finding]:
+    """With `--installer`: the user lacks a verb that the installing program needs for that kind of object.
+    Grant it, or give the right `--installer-mode`. It is a note if the user may write no such object at
+    all, as its rights must then lie elsewhere.
+    """
     context = install.context
     said: dict[tuple[object, ...], Condition] = {}
     for item, changed in install.sent:
@@ -91,15 +98,24 @@ def installer_cannot_create(install: Install) -> Iterator[Remark]:
                 when = condition & (writes if grave else ~writes) & item.origin.condition
                 if not context.space.implies(when, earlier):
                     said[facts, grave] = earlier | when
-                    yield context.remark(
-                        item, message, facts, None if grave else "note", when=when & ~earlier
+                    yield context.about(
+                        item,
+                        message,
+                        facts,
+                        "error" if grave else "note",
+                        when=when & ~earlier,
+                        cause=message,
                     )
 
 
 @INSTALLER_CHECKS.check(
     "installer-own-rights", "note", "The installer's rights come from the very sources that it installs"
 )
-def installer_own_rights(install: Install) -> Iterator[Remark]:
+def installer_own_rights(install: Install) -> Iterator[Finding]:
+    """With `--installer` and no `--installer-rbac`: the verdicts rest on rights that this very object gives
+    the installer. Nobody can grant themselves rights, so somebody else must install it first. Give
+    `--installer-rbac` to count only what is there.
+    """
     if install.cluster or not install.sent:
         return
     context = install.context
@@ -116,4 +132,4 @@ def installer_own_rights(install: Install) -> Iterator[Remark]:
                 f"it gives {install.user} rights that are counted as held already, so somebody else must "
                 "install it first; to count only what a cluster holds, give --installer-rbac"
             )
-            yield context.remark(giver, message, (install.user,), when=any_of(conditions))
+            yield context.about(giver, message, (install.user,), when=any_of(conditions))

@@ -8,7 +8,7 @@ from functools import cache
 from rbacgen.access.authorizer import Identity
 from rbacgen.access.privileges import websocket_check
 from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext, role_of
-from rbacgen.analyses.lint.finding import Remark
+from rbacgen.analyses.lint.finding import Finding
 from rbacgen.analyses.lint.wording import described
 from rbacgen.model.conditions import ALWAYS, Condition, Since, any_of
 from rbacgen.model.objects import Key, Rule
@@ -18,7 +18,8 @@ _EVENT_GROUPS = ("", "events.k8s.io")
 
 
 @SOURCE_CHECKS.check("list-without-watch", "note", "A resource can be listed but not watched")
-def list_without_watch(context: LintContext) -> Iterator[Remark]:
+def list_without_watch(context: LintContext) -> Iterator[Finding]:
+    """A client's cache lists and then watches. Add `watch`. Any role of the same subject can supply it."""
     catalogue = context.vocabulary.catalogue
 
     def can_be_watched(group: str, name: str) -> bool:
@@ -45,7 +46,11 @@ def list_without_watch(context: LintContext) -> Iterator[Remark]:
 
 
 @SOURCE_CHECKS.check("one-event-group", "note", "Events can be written in only one of their two API groups")
-def one_event_group(context: LintContext) -> Iterator[Remark]:
+def one_event_group(context: LintContext) -> Iterator[Finding]:
+    """Client libraries write events to `""` or to `events.k8s.io`, and RBAC treats the two as unrelated.
+    Grant both, as `record_events()` does.
+    """
+
     def companions(rule: Rule) -> Sequence[Rule]:
         if "events" not in rule.resources or not ("create" in rule.verbs or "*" in rule.verbs):
             return ()
@@ -60,8 +65,13 @@ def one_event_group(context: LintContext) -> Iterator[Remark]:
 @SOURCE_CHECKS.check(
     "exec-without-create", "warning", "A get no longer opens an exec, attach or port-forward"
 )
-def exec_without_create(context: LintContext) -> Iterator[Remark]:
-    """A role that only reads everything was never meant to open them, so a lone `*` does not count."""
+def exec_without_create(context: LintContext) -> Iterator[Finding]:
+    """From 1.35, `get` on `pods/exec`, `pods/attach` or `pods/portforward` no longer opens a WebSocket
+    without `create`. Add `create`, or drop the `get`. With no release named it is a note.
+    `--feature-gates AuthorizePodWebsocketUpgradeCreatePermission=false` says that your cluster does not
+    ask.
+    """
+    # A role that only reads everything was never meant to open them, so a lone `*` does not count.
     check = websocket_check()
     spellings = {word: name for name in check.resources for word in (name, f"*/{name.partition('/')[2]}")}
 
@@ -73,14 +83,14 @@ def exec_without_create(context: LintContext) -> Iterator[Remark]:
 
     why = f"from {check.since} a WebSocket needs it as well as get; add it, or drop the get"
     dates = context.dated(Since(check.since))
-    for remark in _lacking(context, companions, why) if context.checks_websockets else ():
-        severity = remark.severity if context.view.release else "note"
-        yield remark._replace(condition=remark.condition & dates, severity=severity)
+    for finding in _lacking(context, companions, why) if context.checks_websockets else ():
+        severity = finding.severity if context.view.release else "note"
+        yield finding._replace(condition=finding.condition & dates, severity=severity)
 
 
 def _lacking(
     context: LintContext, companions: Callable[[Rule], Sequence[Rule]], why: str
-) -> Iterator[Remark]:
+) -> Iterator[Finding]:
     """Rules whose companions are missing for some subject or, if nobody is bound, from the role."""
     aggregating = cache(lambda: _aggregating(context))
     for role in context.roles:
@@ -98,7 +108,7 @@ def _lacking(
                 continue
             for who, when, held in _holders(context, role.key, aggregating().get(role.key, ()), rest):
                 if short := _possible(context, (rest - held).narrowed(when)):
-                    yield from _remarks(entry, who, short, why)
+                    yield from _findings(entry, who, short, why)
                     if not (rest := _possible(context, rest - short)):
                         break
 
@@ -137,13 +147,18 @@ def _aggregating(context: LintContext) -> dict[Key, list[tuple[Key, Condition]]]
     return tops
 
 
-def _remarks(entry: SourcedRule, who: str, lacking: PermissionSet, why: str) -> Iterator[Remark]:
+def _findings(entry: SourcedRule, who: str, lacking: PermissionSet, why: str) -> Iterator[Finding]:
     by_condition: dict[Condition, list[Rule]] = {}
     for each in lacking:
         by_condition.setdefault(each.condition, []).append(each.rule)
     for condition, rules in by_condition.items():
         words, facts = described(tuple(rules))
         message = f"{who} lacks {words}: {why}"
-        yield Remark(
-            role_of(entry), entry.rule.origin, message, facts, None, condition, word=rules[0].resources[0]
+        yield Finding(
+            str(role_of(entry)),
+            entry.rule.origin,
+            message,
+            facts,
+            condition=condition,
+            word=rules[0].resources[0],
         )

@@ -16,6 +16,7 @@ from rbacgen.access.privileges import (
     Scope,
     scope_of,
 )
+from rbacgen.analyses.lint.checks.privilege_texts import TEXTS
 from rbacgen.analyses.lint.context import (
     SOURCE_CHECKS,
     Holders,
@@ -25,31 +26,32 @@ from rbacgen.analyses.lint.context import (
     merged,
     role_of,
 )
-from rbacgen.analyses.lint.finding import Check, Holding, Remark
+from rbacgen.analyses.lint.finding import Check, Finding
 from rbacgen.analyses.lint.wording import described, facts_of
 from rbacgen.model.conditions import ALWAYS, Condition, any_of
 from rbacgen.model.grouping import in_words
 from rbacgen.model.objects import Key, Role
 from rbacgen.model.origin import Origin
-from rbacgen.support.text import listed, printable, scope_in_words
+from rbacgen.support.text import listed, scope_in_words
 
-PRIVILEGE_CHECKS = {name: Check(name, "warning", summary) for name, summary in SUMMARIES.items()}
+PRIVILEGE_CHECKS = [
+    Check(name, "warning", summary, TEXTS.get(name, ""), __name__) for name, summary in SUMMARIES.items()
+]
 _VIEW = Key("ClusterRole", "", "view")
 
 
-def held_privileges(context: LintContext) -> Iterator[tuple[Check, Remark]]:
+def held_privileges(context: LintContext) -> Iterator[Finding]:
     """A rule of the source is faulted where it is written, and a built-in one at its binding."""
     for holders in context.holders:
         if found := context.privileges(holders.role, holders.namespace):
             yield from _at_rules(context, holders, [each for each in found if each.added])
-            if inherited := [each for each in found if not each.added]:
-                whole = _of_whole_role(context, inherited, scope_of(holders.namespace))
+            if builtin := [each for each in found if not each.added]:
+                whole = _of_whole_role(context, builtin, scope_of(holders.namespace))
                 yield from _at_bindings(context, holders, whole)
 
 
-def _at_rules(
-    context: LintContext, holders: Holders, found: Iterable[RolePrivilege]
-) -> Iterator[tuple[Check, Remark]]:
+def _at_rules(context: LintContext, holders: Holders, found: Iterable[RolePrivilege]) -> Iterator[Finding]:
+    """A wildcard is the one cause of all the privileges that its rule has."""
     subjects_for = cache(lambda check: context.by_waiver(check, holders.bound))
     for privilege in found:
         rule = privilege.source.rule
@@ -59,56 +61,53 @@ def _at_rules(
         word = next(
             (name for each in privilege.rules for name in each.resources if name in rule.resources), "*"
         )
+        cause = in_words(rule) if starred else f"{privilege.check} {words}"
         for subjects in subjects_for(privilege.check):
             how = f"through {'a wildcard and ' if by_wildcard else ''}{subjects.through}"
-            who = f"{subjects.names} {subjects.scope} {subjects.through}"
-            remark = Remark(
-                role_of(privilege.source),
+            yield Finding(
+                str(role_of(privilege.source)),
                 rule.origin,
                 f"{subjects.who} {words} {subjects.scope}, {how}: {privilege.meaning}",
                 subjects.facts + facts,
                 privilege.severity,
                 subjects.condition & privilege.condition,
                 subjects.related,
-                word=word,
-                holding=Holding(who, _brief(privilege), by_wildcard=starred or privilege.check == WILDCARD),
+                word,
+                subjects.keys,
+                f"{cause} {scope_of(holders.namespace)}",
+                privilege.check,
             )
-            yield PRIVILEGE_CHECKS[privilege.check], remark
 
 
-def _at_bindings(
-    context: LintContext, holders: Holders, found: Sequence[RolePrivilege]
-) -> Iterator[tuple[Check, Remark]]:
+def _at_bindings(context: LintContext, holders: Holders, found: Sequence[RolePrivilege]) -> Iterator[Finding]:
     by_binding: dict[int, list[BoundSubject]] = {}
     for each in (each for each in holders.bound if not each.origin.is_builtin):
         by_binding.setdefault(id(each.binding), []).append(each)
-    role = str(holders.role)
+    role, cause = str(holders.role), f"{holders.role} {scope_of(holders.namespace)}"
     # A cluster binds one role thousands of times, so all that can be is worked out once.
+    condition = holders.bound[0].condition
     said = [
-        (each, *described(each.rules), _brief(each), context.waivers.mention(each.check)) for each in found
+        (each, *described(each.rules), condition & each.condition, context.waivers.mention(each.check))
+        for each in found
     ]
     for bound in by_binding.values():
         binding, everybody = bound[0].binding, [Subjects(bound)]
         name = str(binding.key)
-        for privilege, words, facts, brief, may_be_waived in said:
+        for privilege, words, facts, when, may_be_waived in said:
             for subjects in context.by_waiver(privilege.check, bound) if may_be_waived else everybody:
-                remark = Remark(
+                yield Finding(
                     name,
                     binding.origin,
                     f"{subjects.who} {words} {subjects.scope}, through {role}: {privilege.meaning}",
                     subjects.facts + facts,
                     privilege.severity,
-                    subjects.condition & privilege.condition,
+                    when,
                     subjects.related,
-                    (),
                     binding.role_name,
-                    Holding(subjects.names, brief, role, privilege.check == WILDCARD),
+                    subjects.keys,
+                    cause,
+                    privilege.check,
                 )
-                yield PRIVILEGE_CHECKS[privilege.check], remark
-
-
-def _brief(privilege: RolePrivilege) -> str:
-    return printable(f"{described(privilege.rules)[0]}: {privilege.meaning}")
 
 
 def _of_whole_role(context: LintContext, found: Sequence[RolePrivilege], scope: Scope) -> list[RolePrivilege]:
@@ -126,20 +125,26 @@ def _of_whole_role(context: LintContext, found: Sequence[RolePrivilege], scope: 
 
 
 @SOURCE_CHECKS.check(BROAD_SUBJECT, "warning", "A role is granted to everybody")
-def broad_subject(context: LintContext) -> Iterator[Remark]:
+def broad_subject(context: LintContext) -> Iterator[Finding]:
+    """A role reaches `system:authenticated`, `system:unauthenticated`, `system:anonymous` or
+    `system:serviceaccounts`. Name those who need it.
+    """
     for subject, who in BROAD_SUBJECTS.items():
         yield from _granted_to(context, subject, who, "name who needs it")
 
 
 @SOURCE_CHECKS.check("default-account", "warning", "A role is granted to a default account")
-def default_account(context: LintContext) -> Iterator[Remark]:
+def default_account(context: LintContext) -> Iterator[Finding]:
+    """A role reaches a `default` account, and so every pod of that namespace that names none. Give the
+    workload its own account.
+    """
     for subject in context.grants.subjects:
         if subject.name == "default" and subject.kind == "ServiceAccount":
             who = f"every pod in {subject.namespace} that names no account"
             yield from _granted_to(context, subject, who, "give the workload an account of its own")
 
 
-def _granted_to(context: LintContext, subject: Key, who: str, advice: str) -> Iterator[Remark]:
+def _granted_to(context: LintContext, subject: Key, who: str, advice: str) -> Iterator[Finding]:
     for bound in (each for alike in context.grants.bindings_of(subject).values() for each in alike):
         binding, role = bound.binding, bound.role
         added = [
@@ -148,24 +153,31 @@ def _granted_to(context: LintContext, subject: Key, who: str, advice: str) -> It
             if context.space.possible(bound.condition & each.condition)
         ]
         if not bound.origin.is_builtin:
-            yield Remark(
-                binding.key,
+            yield Finding(
+                str(binding.key),
                 binding.origin,
                 f"{role} is granted {scope_in_words(bound.namespace)} to {subject}, which is {who}; {advice}",
                 (f"{role} to {subject}", *facts_of(each.rule for each in added)),
                 condition=bound.condition & any_of(each.condition for each in context.grants.of_role(role)),
                 related=(str(subject),),
                 word=subject.name,
+                subjects=(subject,),
+                cause=str(role),
             )
             continue
         for each in added:
             message = f"{in_words(each.rule)} reaches {subject}, which is {who}, through {binding.key}"
             condition = bound.condition & each.condition
-            yield Remark(role_of(each), each.rule.origin, message, facts_of([each.rule]), None, condition)
+            name, facts = str(role_of(each)), facts_of([each.rule])
+            yield Finding(name, each.rule.origin, message, facts, condition=condition, subjects=(subject,))
 
 
 @SOURCE_CHECKS.check("bind-powerful-role", "warning", "A role that a subject may bind by name is privileged")
-def bind_powerful_role(context: LintContext) -> Iterator[Remark]:
+def bind_powerful_role(context: LintContext) -> Iterator[Finding]:
+    """`bind` is limited by name, but a ClusterRole that it names has one of these privileges, which the
+    subject can give itself. Within a namespace other than `kube-system`, only a role with all rights
+    counts. Name a narrower role.
+    """
     for holders in context.holders:
         namespace = holders.namespace
         named = (
@@ -185,34 +197,40 @@ def bind_powerful_role(context: LintContext) -> Iterator[Remark]:
                 for condition, checks in grave.items():
                     names = sorted(checks)
                     held = f"{subjects.who} bind on {target} {subjects.scope}"
-                    yield Remark(
-                        role_of(privilege.source),
+                    yield Finding(
+                        str(role_of(privilege.source)),
                         privilege.source.rule.origin,
                         f"{held}, and so can take on {listed(names)}",
                         (*subjects.facts, *(f"{name} of {target}" for name in names)),
                         condition=subjects.condition & privilege.condition & condition,
                         related=subjects.related,
                         word=target.name,
+                        subjects=subjects.keys,
                     )
 
 
 @SOURCE_CHECKS.check("widened-view", "warning", "A privilege is added to the built-in view role")
-def widened_view(context: LintContext) -> Iterator[Remark]:
-    def remark(privilege: RolePrivilege, role: Key, origin: Origin) -> Remark:
+def widened_view(context: LintContext) -> Iterator[Finding]:
+    """A role aggregates one of these privileges into `view`, which is handed out as harmless. Aggregate it
+    to `edit` or `admin`. A built-in role's privilege counts too, if a label or a selector passes it on
+    to `view`.
+    """
+
+    def finding(privilege: RolePrivilege, role: Key, origin: Origin) -> Finding:
         words, facts = described(privilege.rules)
         message = f"whoever is bound to view gains {words}: {privilege.meaning}; aggregate it to edit instead"
-        return Remark(role, origin, message, facts, None, privilege.condition)
+        return Finding(str(role), origin, message, facts, condition=privilege.condition, cause=str(role))
 
     # The built-in view has no such privilege, so a built-in rule got there by a label or a selector.
     passed_on: dict[tuple[Key, Origin], list[RolePrivilege]] = {}
     for privilege in context.privileges(_VIEW, ""):
         if privilege.severity == "warning" and privilege.added:
-            yield remark(privilege, role_of(privilege.source), privilege.source.rule.origin)
+            yield finding(privilege, role_of(privilege.source), privilege.source.rule.origin)
         elif privilege.severity == "warning":
             for role in _links_to_view(context, role_of(privilege.source)):
                 passed_on.setdefault((role.key, role.origin), []).append(privilege)
     for place, found in passed_on.items():
-        yield from (remark(each, *place) for each in merged(found, by_rule=False))
+        yield from (finding(each, *place) for each in merged(found, by_rule=False))
 
 
 def _links_to_view(context: LintContext, feeder: Key) -> Iterator[Role]:

@@ -40,6 +40,10 @@ _ACROSS_NAMESPACES = ("create", "list", "watch")
 
 @RULE_CHECKS.check("unknown-verb", "warning", "Kubernetes never asks for such a verb")
 def unknown_verb(context: RuleContext) -> Iterator[Flaw]:
+    """Nothing asks for `gett`, `GET` or `read`. Use Kubernetes' verb. Made-up verbs on custom resources are
+    left alone. The verbs of constrained impersonation, on URLs too, of DRA and of pod certificates are
+    known from their releases on.
+    """
     rule, words = context.rule, context.words
     strict = all(group == "*" or group in words.builtin_groups for group in context.groups)
     # Several words, or a star among letters, have checks of their own.
@@ -78,6 +82,9 @@ def _is_known(context: RuleContext, verb: str) -> bool:
 
 @RULE_CHECKS.check("inapplicable-verb", "warning", "A real verb is granted where nothing asks for it")
 def inapplicable_verb(context: RuleContext) -> Iterator[Flaw]:
+    """A real verb is never asked for there: `delete` on `pods/eviction`, or `list` on a URL. Use a verb
+    that the message names. A spare ordinary verb beside one that works is a note.
+    """
     rule = context.rule
     if rule.urls:
         idle = [verb for verb in rule.verbs if verb in USUAL_VERBS and verb not in _HTTP_METHODS.words]
@@ -119,6 +126,9 @@ def _takes_free_text(context: RuleContext, verb: str) -> bool:
 
 @RULE_CHECKS.check("name-pattern", "warning", "A resource name is written as a pattern")
 def name_pattern(context: RuleContext) -> Iterator[Flaw]:
+    """`resourceNames` has no patterns, so `app-*` and `*` name objects that are called just that. List the
+    names, or leave the field out. On `signers`, `example.com/*` is a real name and `*` is not.
+    """
     rule = context.rule
     by_node = "authentication.k8s.io" in rule.groups
     starred = [_STARRED_NAMES[r] for r in rule.resources if r in _STARRED_NAMES and (r != "nodes" or by_node)]
@@ -136,6 +146,10 @@ def name_pattern(context: RuleContext) -> Iterator[Flaw]:
 
 @RULE_CHECKS.check("nameless-verb", "warning", "A create or deletecollection is limited by name")
 def nameless_verb(context: RuleContext) -> Iterator[Flaw]:
+    """A `create` or `deletecollection` request carries no name, so a rule with names never allows it. Give
+    the verb a rule without names. `create` on a subresource does carry one. Beside `patch` it serves a
+    server-side apply, and is a note.
+    """
     rule = context.rule
     if not rule.names or "" in rule.names:
         return
@@ -158,6 +172,7 @@ def nameless_verb(context: RuleContext) -> Iterator[Flaw]:
 
 @RULE_CHECKS.check("unmatchable-url", "warning", "No request's path can match a URL")
 def unmatchable_url(context: RuleContext) -> Iterator[Flaw]:
+    """A URL lacks its leading slash, or has a `*` before its end. Only a final `*` is a wildcard."""
     for url in context.rule.urls:
         stem = url.rstrip("*")
         if not url or (stem and not stem.startswith("/")):
@@ -172,6 +187,10 @@ def unmatchable_url(context: RuleContext) -> Iterator[Flaw]:
 
 @RULE_CHECKS.check("out-of-scope", "warning", "A RoleBinding cannot grant what is outside every namespace")
 def out_of_scope(context: RuleContext) -> Iterator[Flaw]:
+    """A cluster-scoped resource or a URL is in a Role, or in a ClusterRole that only RoleBindings use. Such
+    requests have no namespace. Move the rule to a ClusterRole with a ClusterRoleBinding. `list` beside
+    `get` on `namespaces` is a note.
+    """
     if not context.namespaced:
         return
     advice = "this role is granted only within namespaces; it takes a ClusterRole and a ClusterRoleBinding"
