@@ -8,7 +8,7 @@ import pytest
 from rbacgen import Controller, Gate, Policy, RbacgenError, allow
 from rbacgen.analyses.proofs import Prover, configured_expectations
 from rbacgen.config import load_config
-from rbacgen.sources.declare.condition_text import parse_condition
+from rbacgen.model.condition_text import parse_condition
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
 from tests.support.conditional import DATED_SPACE, random_condition

@@ -39,6 +39,10 @@ class Condition:
         """The conditions that this one is made of."""
         return ()
 
+    def negated(self) -> str:
+        """Its opposite as text."""
+        return f"~{_enclosed(self)}"
+
 
 def _operand(value: object) -> Condition:
     if not isinstance(value, Condition):
@@ -79,6 +83,9 @@ class Since(Condition):
     def __str__(self) -> str:
         return f'since("{self.release}")'
 
+    def negated(self) -> str:
+        return f'until("{self.release}")'
+
 
 @dataclass(frozen=True, slots=True)
 class Not(Condition):
@@ -92,9 +99,7 @@ class Not(Condition):
         return self.operand
 
     def __str__(self) -> str:
-        if isinstance(self.operand, Since):
-            return f'until("{self.operand.release}")'
-        return f"~{_enclosed(self.operand)}"
+        return self.operand.negated()
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,9 +10,11 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from rbacgen.errors import RbacgenError
+from rbacgen.model.condition_text import named_test
 from rbacgen.model.conditions import Condition
 from rbacgen.model.origin import NOWHERE, Origin, caller
 from rbacgen.model.release import Release
+from rbacgen.model.value_tests import Test
 
 STAGE_SWITCHES = {"AllAlpha": "alpha", "AllBeta": "beta"}
 _MATURITY = ("alpha", "beta", "ga", "deprecated", "removed")
@@ -49,6 +51,8 @@ class Gate(Condition):
     """The path of the chart value that it stands for, as `rbac.create`."""
     template: str
     """A Helm template expression that is true while it is on, where no single value says so."""
+    test: Test | None
+    """Of a chart's gate: what its templates ask of a value or of the cluster. That gives it its name."""
     origin: Origin = field(repr=False)
 
     def __init__(
@@ -94,11 +98,22 @@ class Gate(Condition):
         object.__setattr__(self, "known_through", known_through and Release.parse(known_through, origin))
         object.__setattr__(self, "formerly", tuple(formerly))
         object.__setattr__(self, "origin", origin)
+        object.__setattr__(self, "test", None)
 
     @classmethod
     def foreign(cls, name: str, stage: Stage) -> Gate:
         """A gate that is known from elsewhere, and that no line of the policy declares."""
+        if not _NAME.fullmatch(name) and (test := named_test(name)):
+            return cls.testing(test, stage.default)
         return cls(name, stage)._with(origin=NOWHERE)
+
+    @classmethod
+    def testing(cls, test: Test, default: bool, template: str = "", origin: Origin = NOWHERE) -> Gate:
+        """A chart's test as a gate. `default` is its outcome with the values as they are configured."""
+        name = str(test)
+        is_plain = bool(_NAME.fullmatch(name)) and not template
+        gate = cls("test", default=default)
+        return gate._with(name=name, test=test, value=name * is_plain, template=template, origin=origin)
 
     def undated(self, release: Release, requires: Sequence[Gate]) -> Gate:
         """The gate as it stands in one release."""
@@ -174,6 +189,9 @@ class Gate(Condition):
 
     def __str__(self) -> str:
         return self.name
+
+    def negated(self) -> str:
+        return self.test.negated if self.test and str(self) == self.name else f"~{self}"
 
 
 def _is_gates(value: object) -> bool:

@@ -100,7 +100,7 @@ def fewest_true(formula: Condition) -> frozenset[Condition] | None:
     if isinstance(formula, Constant):
         return frozenset() if formula is ALWAYS else None
     with diagrams() as known:
-        return _search(known, _conjuncts(formula), known.true, None, may_split=True)
+        return _search(known, conjuncts(formula), known.true, None, may_split=True)
 
 
 def _search(
@@ -116,8 +116,8 @@ def _search(
             met &= known.all_of(broken)
             continue
         others, best = [term for term in terms if term is not wide], None
-        for option in _conjuncts(~wide):
-            found = _search(known, [*others, *_conjuncts(~option)], met, bound, may_split=False)
+        for option in conjuncts(~wide):
+            found = _search(known, [*others, *conjuncts(~option)], met, bound, may_split=False)
             if found is not None:
                 best, bound = found, len(found)
         return best
@@ -132,10 +132,10 @@ def _width(term: Condition) -> int:
     return len(set(atoms([term])))
 
 
-def _conjuncts(condition: Condition) -> list[Condition]:
+def conjuncts(condition: Condition) -> list[Condition]:
     match condition:
         case And(terms):
-            return [part for term in terms for part in _conjuncts(term)]
+            return [part for term in terms for part in conjuncts(term)]
         case Not(Or(terms)):
-            return [part for term in terms for part in _conjuncts(~term)]
+            return [part for term in terms for part in conjuncts(~term)]
     return [condition]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 from rbacgen.errors import RbacgenError
 from rbacgen.model.conditions import (
@@ -23,7 +24,8 @@ from rbacgen.model.gates import Gate
 from rbacgen.model.release import Release
 from rbacgen.model.settings import Setting, all_on, changed, choose, flipped, format_feature_gates
 from rbacgen.model.simplify import simplified
-from rbacgen.model.solver import fewest_true
+from rbacgen.model.solver import conjuncts, fewest_true
+from rbacgen.model.value_tests import Relatives, Test, parse_path
 
 
 def _as_feature_gates(values: Mapping[str, bool]) -> str:
@@ -54,6 +56,38 @@ class Witness(NamedTuple):
         return self.in_words()
 
 
+class Confirmation(NamedTuple):
+    """A setting of a chart as `helm template` takes it, and whether Helm then renders what was foretold."""
+
+    values: Mapping[str, Any]
+    helm_flags: tuple[str, ...]
+    """The other arguments."""
+    objection: str = ""
+    """Why it is not borne out. Empty if it is."""
+
+
+class Values(Protocol):
+    """What a chart adds to its space."""
+
+    @property
+    def supplied(self) -> tuple[str, ...]:
+        """The values that it passes through into rules, roles and subjects. They stay as configured."""
+
+    @property
+    def fixed(self) -> tuple[str, ...]:
+        """The values that the configuration holds still."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The values that only name or label things, and so stay as configured."""
+
+    def gate(self, name: str) -> Condition | None:
+        """The test of that name, though no template may make it. None if there is no such value."""
+
+    def confirm(self, witness: Witness) -> Confirmation:
+        """Runs Helm."""
+
+
 @dataclass(frozen=True, slots=True)
 class _Flag(Condition):
     """`name=value` is given. Two sources may each have a gate of that name, with another default."""
@@ -79,9 +113,37 @@ class SettingSpace:
     """The release that stands where none is named, if it is not the newest."""
     fixed: tuple[str, ...] = ()
     """Of a chart: the values that its RBAC templates read, and that were not varied."""
+    charts: tuple[Values, ...] = ()
     _witnesses: dict[Condition, Witness | None] = field(default_factory=dict, init=False, repr=False)
     _wordings: dict[Condition, Condition] = field(default_factory=dict, init=False, repr=False)
     _requirements: dict[Release | None, Condition] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def supplied(self) -> tuple[str, ...]:
+        return tuple(sorted({each for chart in self.charts for each in chart.supplied}))
+
+    def untested(self, name: str) -> Condition | None:
+        """For `parse_condition`: a test on a chart's value that is no gate, as no template makes it."""
+        return next((gate for chart in self.charts if (gate := chart.gate(name)) is not None), None)
+
+    def confirmed(self, condition: Condition) -> tuple[Witness, Confirmation | None] | None:
+        """As `smallest`, with Helm's word on it if there is a chart. One that it bears out is preferred."""
+        if (witness := self.smallest(condition)) is None or not self.charts:
+            return witness and (witness, None)
+        # Helm cannot be told how an unknown test should go, nor that a cluster lacks an API.
+        steady = all_of(
+            gate if gate.default(None) else ~gate
+            for gate in self.gates
+            if gate.test
+            and (gate.test.function == "unknown" or (gate.test.function == "api" and gate.default(None)))
+        )
+        tried = []
+        for each in filter(None, (self.smallest(condition & steady), witness)):
+            said = [chart.confirm(each) for chart in self.charts]
+            tried.append((each, max(said, key=lambda one: (bool(one.objection), bool(one.values)))))
+            if not tried[-1][1].objection or each == witness:
+                break
+        return min(tried, key=lambda pair: bool(pair[1].objection))
 
     @property
     def varies(self) -> bool:
@@ -99,6 +161,7 @@ class SettingSpace:
             (self if self.gates else other).gate_flags,
             dated.default,
             tuple(sorted({*self.fixed, *other.fixed})),
+            tuple(dict.fromkeys((*self.charts, *other.charts))),
         )
 
     def smallest(self, condition: Condition) -> Witness | None:
@@ -132,9 +195,10 @@ class SettingSpace:
         if condition is ALWAYS or condition is NEVER:
             return condition
         if condition not in self._wordings:
-            mentioned = set(atoms([condition, self.constraint]))
+            constraint = self._bearing_on(condition)
+            mentioned = set(atoms([condition, constraint]))
             valid = any_of(self._valid_in(release, mentioned) for release in self.releases)
-            self._wordings[condition] = simplified(condition, valid & self.constraint)
+            self._wordings[condition] = simplified(condition, valid & constraint)
         return self._wordings[condition]
 
     def in_words(self, witness: Witness) -> str:
@@ -144,6 +208,14 @@ class SettingSpace:
     def setting(self, release: Release | None, values: Mapping[str, bool]) -> Setting:
         """The setting with these gates set, which must be valid. `setting(*witness)` is a witness's."""
         chosen = choose(self.gates, release, values)
+        if not chosen.holds(self._relations):
+            # To give a value one constant takes it away from another.
+            given = all_of(g if values[g.name] else ~g for g in self.gates if g.name in values)
+            if (following := self.nearest(given, chosen)) is not None:
+                chosen = changed(chosen, following)
+        if not chosen.holds(self._relations):
+            message = f"no values give all of {format_feature_gates(values)}"
+            raise RbacgenError(message, "Leave one of them out.")
         if not chosen.holds(self.constraint):
             raise RbacgenError(
                 f"the source refuses {self.in_words(Witness(release, values))}",
@@ -159,11 +231,12 @@ class SettingSpace:
     def flipped(self, start: Setting, gate: Gate) -> dict[str, bool] | None:
         """The values that flip one gate, with the gates that must follow it. None if no setting does."""
         values = flipped(self.gates, start, gate)
-        if values is None or changed(start, values).holds(self.constraint):
+        if values is None or changed(start, values).holds(self._bearing_on(gate)):
             return values
         # As with `requires`, others follow it on or off. Only if that cannot be do any go the other way.
         is_on = values[gate.name]
-        staying = (each if is_on else ~each for each in self.gates if start.holds(each) == is_on)
+        bound = {*atoms([self._bearing_on(gate), self._required(start.release)])}
+        staying = (e if is_on else ~e for e in self.gates if e in bound and start.holds(e) == is_on)
         wanted = gate if is_on else ~gate
         return self.nearest(wanted & all_of(staying), start) or self.nearest(wanted, start)
 
@@ -179,7 +252,8 @@ class SettingSpace:
             is_on = atom.default(release) if start is None else start.holds(atom)
             return ~_Flag(atom.name, False) if is_on else _Flag(atom.name, True)
 
-        formula = substitute(condition & self.constraint & self._required(release), value)
+        asked = condition & self._required(release)
+        formula = substitute(condition & self._bearing_on(asked, start) & self._required(release), value)
         flags = {atom for atom in atoms([formula]) if isinstance(atom, _Flag)}
         twice = [name for name, count in Counter(flag.name for flag in flags).items() if count > 1]
         formula &= all_of(~(_Flag(name, True) & _Flag(name, False)) for name in sorted(twice))
@@ -187,6 +261,43 @@ class SettingSpace:
             return {}
         chosen = fewest_true(formula)
         return None if chosen is None else dict(sorted((f.name, f.value) for f in flags & chosen))
+
+    @cached_property
+    def _relations(self) -> Condition:
+        return relations(self.gates)
+
+    @cached_property
+    def _terms(self) -> dict[str, list[tuple[Condition, set[str]]]]:
+        """The terms of the constraint and the relations, with their atoms, under the name of each atom."""
+        found: dict[str, list[tuple[Condition, set[str]]]] = defaultdict(list)
+        for term in conjuncts(self.constraint & self._relations):
+            names = set(map(_name, atoms([term])))
+            is_met = all(Witness(release, {}).holds(term) for release in self.releases)
+            for name in names if is_met else (*names, ""):
+                found[name].append((term, names))
+        return found
+
+    @cached_property
+    def _known(self) -> set[Condition]:
+        return set(self.gates)
+
+    def _bearing_on(self, condition: Condition, start: Setting | None = None) -> Condition:
+        """As much of the constraint and the relations as can matter, so that a question stays small."""
+        strangers = [
+            each for each in atoms([condition]) if isinstance(each, Gate) and each not in self._known
+        ]
+        terms = dict.fromkeys(conjuncts(relations(strangers, self.gates)) if strangers else ())
+        if start and not start.holds(everything := self.constraint & self._relations):
+            return everything & all_of(terms)
+        seen, pending = set(), ["", *map(_name, atoms([condition, *terms]))]
+        while pending:
+            if (name := pending.pop()) not in seen:
+                seen.add(name)
+                for term, names in self._terms.get(name, ()):
+                    if term not in terms:
+                        terms[term] = None
+                        pending += sorted(names)
+        return all_of(terms)
 
     def _required(self, release: Release | None) -> Condition:
         if release not in self._requirements:
@@ -203,6 +314,28 @@ class SettingSpace:
                     yield atom if unset_value(atom, release) is ALWAYS else ~atom
 
         return self._required(release) & all_of(fixed())
+
+
+def _name(atom: Condition) -> str:
+    return atom.name if isinstance(atom, Gate) else str(atom)
+
+
+def relations(gates: Iterable[Gate], among: Iterable[Gate] = ()) -> Condition:
+    """What tests on values say of each other, and of those `among`: a string equals at most one constant.
+
+    Gates of two sources may rest on different defaults. A relation that those break is left out.
+    """
+    gates, among = list(gates), list(among)
+    if not any(gate.test for gate in (*gates, *among)):
+        return ALWAYS
+    known, terms = Relatives[Gate](), []
+    for at, gate in enumerate((*among, *gates)):
+        test = gate.test or Test(parse_path(gate.name))
+        for outcome, other, its in known.impossible(test) if at >= len(among) else ():
+            if (gate.test or other.test) and (gate.default(None), other.default(None)) != (outcome, its):
+                terms.append((~gate if outcome else gate) | (~other if its else other))
+        known.add(test, gate)
+    return all_of(terms)
 
 
 def unset_value(atom: Condition, release: Release | None) -> Condition:

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from rbacgen.config import Config
 from rbacgen.errors import Diagnostic, RbacgenError
+from rbacgen.model.condition_text import parse_condition
 from rbacgen.model.conditions import Condition
 from rbacgen.model.objects import Key
 from rbacgen.model.settings import by_any_name
-from rbacgen.sources.declare.condition_text import parse_condition
 from rbacgen.sources.declare.consistency import expectation_fault
 from rbacgen.sources.declare.expectations import (
     AccessExpectation,
