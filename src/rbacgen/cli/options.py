@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    pass
+    from rbacgen.sources.source import Options
 
 Command = Callable[..., Any]
 
@@ -42,6 +42,15 @@ _SOURCE_FLAGS = (
     ),
     click.option("--helm-release", metavar="NAME", help="For a helm: source. [default: release-name]"),
     click.option(
+        "--charts",
+        metavar="DIR",
+        type=click.Path(readable=False),
+        help="Where deployed charts lie, as NAME-VERSION.tgz. [default: the configuration's]",
+    ),
+    click.option(
+        "--pull-script", is_flag=True, help="Only print a script that pulls the charts which are missing."
+    ),
+    click.option(
         "--role-name", metavar="NAME", default="manager-role", show_default=True, help="For a go: source."
     ),
 )
@@ -61,6 +70,8 @@ def source_options(command: Command) -> Command:
         kubeconfig: str | None,
         values_files: tuple[str, ...],
         helm_release: str | None,
+        charts: str | None,
+        pull_script: bool,
         role_name: str,
         **others: Any,
     ) -> Any:
@@ -74,14 +85,26 @@ def source_options(command: Command) -> Command:
             namespace_given=default_namespace is not None,
             values=values_files,
             helm_release=helm_release,
+            charts=(charts,) if charts else (),
             role_name=role_name,
             skip_invalid=skip_invalid,
             no_builtin=no_builtin,
             kubeconfig=kubeconfig,
         )
+        if pull_script:
+            return _print_pull_script(others, options)
         return command(options=options, **others)
 
     return functools.reduce(lambda decorated, flag: flag(decorated), reversed(_SOURCE_FLAGS), with_options)
+
+
+def _print_pull_script(arguments: dict[str, Any], options: Options) -> None:
+    from rbacgen.commands.pulls import pull_script
+    from rbacgen.support.text import one_or_more
+
+    names = (each.name or "" for each in click.get_current_context().command.params if each.type is SOURCE)
+    specs = [spec for name in names for spec in one_or_more(arguments[name] or ())]
+    click.echo(pull_script(specs, options), nl=False)
 
 
 class _Input(click.Path):

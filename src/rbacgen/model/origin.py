@@ -34,6 +34,19 @@ class Exclusion(NamedTuple):
     line: int = 0
 
 
+class Deployer(NamedTuple):
+    """The HelmRelease, Kustomization, Application or the like that installs a thing."""
+
+    name: str
+    file: str = ""
+    line: int = 0
+    account: tuple[str, str] | None = None
+    """The namespace and name of the account that it applies objects as, if it has its own."""
+
+    def __str__(self) -> str:
+        return f"{self.name} at {where(self)}"
+
+
 class Origin(NamedTuple):
     """A place in a source, with the condition that switches the thing on and the reason for it."""
 
@@ -53,6 +66,7 @@ class Origin(NamedTuple):
     """In one setting, where `condition` is constant: the condition that it was declared under."""
     entries_switched_by: tuple[Guard, ...] = ()
     """The same, for single entries of a rule."""
+    deployer: Deployer | None = None
 
     @property
     def declared(self) -> Condition:

@@ -12,7 +12,7 @@ from rbacgen.sources.builtin import builtin_policy, builtin_release
 from rbacgen.sources.gated import in_chosen_setting
 from rbacgen.sources.policies import PolicyAt, open_policy, policy_source, refuse_unknown_gates
 from rbacgen.sources.read.python import entry_file
-from rbacgen.sources.source import Options, Source
+from rbacgen.sources.source import Archive, Options, Source
 from rbacgen.sources.specs import Spec, anchored, parse_spec
 from rbacgen.support.disk import explained
 from rbacgen.support.progress import working
@@ -80,6 +80,11 @@ def load_all(
         message = "--values and --helm-release apply only to a helm:CHART source"
         sources[0] = sources[0].noting(Diagnostic(message, code="idle-flag", severity="warning"))
     return sources
+
+
+def archives_of(text: str, options: Options) -> tuple[Archive, ...]:
+    """The charts from elsewhere that a source deploys, even if it holds no RBAC."""
+    return _other_source(parse_spec(text), options).archives
 
 
 def _other_source(spec: Spec, options: Options) -> Source:

@@ -6,15 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from rbacgen.config import Config, load_config
 from rbacgen.config.acceptances import with_acceptances
 from rbacgen.errors import Diagnostic
 from rbacgen.model.objects import Object
+from rbacgen.model.origin import Deployer
 from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.settings import Setting
+from rbacgen.support.text import one_or_more
 
 if TYPE_CHECKING:
     from rbacgen.catalogue import Catalogue, Resource
@@ -46,6 +48,10 @@ class Options:
     """The folder whose configuration gives a chart its further gates, if it is not `project`."""
     install: str = ""
     """Which `[install.NAME]` of the configuration applies."""
+    charts: tuple[str, ...] = ()
+    """Folders with the archives of the charts that are deployed. By default, the configuration's `charts`."""
+    checkout: tuple[Path, Path] | None = None
+    """While a revision is read: the folder that it is unpacked in, and the top of the work tree."""
 
     @property
     def config(self) -> Config:
@@ -55,6 +61,11 @@ class Options:
     def installs(self) -> list[Options]:
         """One for each install that is meant: the one that is named, or else all of them."""
         return [replace(self, install=each.install) for each in self.config.installs]
+
+    @property
+    def chart_folders(self) -> tuple[str, ...]:
+        config = self.config
+        return self.charts or tuple(str(config.root / e) for e in one_or_more(config.table.get("charts", ())))
 
     @property
     def chosen_namespace(self) -> str | None:
@@ -72,6 +83,18 @@ class Options:
     def judged(self, *diagnostics: Diagnostic) -> tuple[Diagnostic, ...]:
         """For a result: each once, and each doubt that the project accepts marked so."""
         return with_acceptances(diagnostics, self.config)
+
+
+class Archive(NamedTuple):
+    """A chart from elsewhere that a source deploys."""
+
+    name: str
+    """NAME-VERSION.tgz"""
+    repository: str
+    pull: str
+    """The command that fetches it."""
+    is_missing: bool
+    deployer: Deployer
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +123,7 @@ class Source:
     """The rules and bindings of a chart that wait for a value which no gate varies."""
     fixed_conditions: tuple[Diagnostic, ...] = ()
     """A chart's conditions on such values, each as the doubt that its removal leaves."""
+    archives: tuple[Archive, ...] = ()
 
     @cached_property
     def rbac(self) -> Rbac:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rbacgen.errors import Location, RbacgenError, short_path
+from rbacgen.errors import Diagnostic, Location, RbacgenError, short_path
 from rbacgen.sources.read.derived import entries, mapping_at
 from rbacgen.sources.read.documents import LineMapping, documents
 from rbacgen.sources.read.kinds import unwrapped
@@ -25,31 +25,39 @@ _Original = tuple[Mapping[str, Any], str]
 
 def read_kustomization(path: Path, default_namespace: str) -> Reading:
     folder = path.parent if path.name in KUSTOMIZATION_NAMES else path
-    top = _kustomization_in(folder)
+    top = kustomization_in(folder)
     if top is None:
         below = next(
             (each.parent for name in KUSTOMIZATION_NAMES for each in sorted(folder.rglob(name))), None
         )
         remedy = f"Name a folder that has one, such as kustomize:{below}." if below else "Check the path."
         raise RbacgenError("there is no kustomization.yaml here", remedy, Location(str(path)))
-    originals: dict[str, list[_Original]] = {}
-    for listed, manifests in _listed(top):
-        for manifest in manifests if listed.name not in KUSTOMIZATION_NAMES else ():
-            originals.setdefault(str(manifest.get("kind")), []).append((manifest, str(listed)))
     reader = Reader(default_namespace)
-    for document in documents(_built(folder, top), f"kustomize:{folder}"):
-        built = mapping_at(document.data)
-        original, file = _original_of(built, originals.get(str(built.get("kind")), [])) or ({}, str(top))
-        _take_lines(built, original, 0)
-        reader.add(built, file)
+    for manifest, file in traced(build(folder, top), listed_files(top), top):
+        reader.add(manifest, file)
     return reader.reading()
 
 
-def _kustomization_in(folder: Path) -> Path | None:
+def traced(
+    output: str, files: Iterable[tuple[Path, list[Mapping[str, Any]]]], top: Path
+) -> Iterator[_Original]:
+    """Each manifest that was built, with the file that it came from, and the lines that it has there."""
+    originals: dict[str, list[_Original]] = {}
+    for path, manifests in files:
+        for manifest in manifests if path.name not in KUSTOMIZATION_NAMES else ():
+            originals.setdefault(str(manifest.get("kind")), []).append((manifest, str(path)))
+    for document in documents(output, f"kustomize:{top.parent}"):
+        built = mapping_at(document.data)
+        original, file = _original_of(built, originals.get(str(built.get("kind")), [])) or ({}, str(top))
+        take_lines(built, original, 0)
+        yield built, file
+
+
+def kustomization_in(folder: Path) -> Path | None:
     return next((folder / name for name in KUSTOMIZATION_NAMES if os.path.isfile(folder / name)), None)  # noqa: PTH113
 
 
-def _built(folder: Path, top: Path) -> str:
+def build(folder: Path, top: Path, *flags: str) -> str:
     if program := find("kustomize"):
         command = [program, "build"]
     elif program := find("kubectl"):
@@ -57,19 +65,20 @@ def _built(folder: Path, top: Path) -> str:
     else:
         remedy = "Install either: https://kubectl.docs.kubernetes.io/installation/"
         raise RbacgenError("a kustomize: source needs kustomize or kubectl on PATH", remedy)
-    done = run_offline([*command, str(folder.absolute())], place=Location(str(top)))
+    done = run_offline([*command, *flags, str(folder.absolute())], place=Location(str(top)))
     if done.succeeded:
         return done.output
     if not done.wanted_network:
         raise RbacgenError("kustomize cannot build it", done.said.strip(), Location(str(top)))
     remote, place = next(_remotes(top, done.said), ("something that it names", Location(str(top))))
     remedy = "Keep a copy, as `kustomize localize` makes, or build it yourself and pipe that in as -."
-    raise RbacgenError(f"{remote} is remote, and rbacgen fetches nothing", remedy, place)
+    message = f"{remote} is remote, and rbacgen fetches nothing"
+    raise RbacgenError.of([Diagnostic(message, remedy, place, code="remote-resource")])
 
 
 def _remotes(top: Path, said: str) -> Iterator[tuple[str, Location]]:
     """Where the files name an address that kustomize's error repeats."""
-    for file, _ in _listed(top):
+    for file, _ in listed_files(top):
         for number, line in enumerate(decode(read_bytes(file)).split("\n"), 1):
             for word in re.findall(r"""[^\s"',\[\]{}]+""", re.sub(r"(^|\s)#.*", "", line)):
                 address = word if is_remote(word) else word.partition("=")[2]
@@ -77,25 +86,25 @@ def _remotes(top: Path, said: str) -> Iterator[tuple[str, Location]]:
                     yield address, Location(str(file), number)
 
 
-def _listed(top: Path) -> Iterator[tuple[Path, list[Mapping[str, Any]]]]:
+def listed_files(top: Path) -> Iterator[tuple[Path, list[Mapping[str, Any]]]]:
     """A kustomization and the files that it lists, at any depth, each with its manifests."""
     pending, seen = [top], {top.resolve()}
     while pending:
         file = pending.pop()
-        manifests = list(_manifests(file))
+        manifests = list(manifests_in(file))
         yield file, manifests
         for manifest in manifests if file.name in KUSTOMIZATION_NAMES else ():
             lists = (value for key, value in manifest.items() if str(key).lower() in _LISTS_OF_FILES)
             for entry in (entry for value in lists for entry in entries(value)):
                 # As in kustomize, `..` starts from where a linked folder really is.
                 path = Path(short_path(os.path.normpath(file.parent.resolve() / str(entry))))
-                target = _kustomization_in(path) or path
+                target = kustomization_in(path) or path
                 if os.path.isfile(target) and target.resolve() not in seen:  # noqa: PTH113  (Path's can raise)
                     seen.add(target.resolve())
                     pending.append(target)
 
 
-def _manifests(file: Path) -> Iterator[Mapping[str, Any]]:
+def manifests_in(file: Path) -> Iterator[Mapping[str, Any]]:
     # kustomize has its own say on a file that cannot be read.
     with suppress(RbacgenError):
         for document in documents(decode(read_bytes(file)), str(file)):
@@ -116,19 +125,19 @@ def _original_of(built: Mapping[str, Any], candidates: list[_Original]) -> _Orig
     return max(fitting, key=likeness, default=None)
 
 
-def _take_lines(built: object, original: object, line: int) -> None:
+def take_lines(built: object, original: object, line: int) -> None:
     """Give each part its line in the original. What a patch added has that of the part that holds it."""
     if isinstance(built, LineMapping):
         built.line = getattr(original, "line", line)
         built.lines = {key: getattr(original, "lines", {}).get(key, built.line) for key in built}
         for key, value in built.items():
-            _take_lines(value, mapping_at(original).get(key), built.lines[key])
+            take_lines(value, mapping_at(original).get(key), built.lines[key])
     elif isinstance(built, list):
         before = entries(original)
         for index, each in enumerate(built):
             in_place = before[index] if len(before) == len(built) else None
             if isinstance(each, dict):
-                _take_lines(
+                take_lines(
                     each,
                     in_place if in_place == each else next((b for b in before if b == each), in_place),
                     line,
