@@ -99,6 +99,7 @@ def test_every_project_of_the_corpus_comes_back(reference, run, project):
         target = folder.name.replace("-", "_")
         result = run("import", str(folder), "-o", target, "--skip-invalid")
         assert result.exit_code == 0, result.stderr
-        difference = run("diff", str(folder), f"py:{target}", "--skip-invalid")
-        assert difference.exit_code == 0, difference.stdout
+        difference = run("diff", str(folder), f"py:{target}", "--skip-invalid", "--format=json").json
+        assert (difference["permissions"], difference["objects"]) == ([], [])
+        assert {each["code"] for each in difference["doubts"]} <= {"skipped-object"}
     assert complaints(project.path) == ""
