@@ -2,6 +2,7 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -143,10 +144,8 @@ def test_a_list_that_holds_another_kind_is_the_users(run, project, file, form):
     assert Path("out", file).read_text() == text
 
 
-def test_a_run_leaves_the_drafts_of_one_beside_it_and_removes_those_of_a_killed_one(tmp_path):
-    fresh, old = (tmp_path / f".a.yaml.{mark}.rbacgen-draft" for mark in "12")
-    fresh.touch()
-    old.touch()
-    os.utime(old, (0, 0))
-    write_files(tmp_path, {"a.yaml": ""})
-    assert {each.name for each in tmp_path.iterdir()} == {fresh.name, "a.yaml"}
+def test_two_runs_may_write_one_folder_at_once(tmp_path):
+    versions = [{f"{number}.yaml": text for number in range(100)} for text in "ab"]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(write_files, [tmp_path / "out"] * 2, versions))
+    assert {each.name: each.read_text() for each in (tmp_path / "out").iterdir()} in versions

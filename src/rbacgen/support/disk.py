@@ -6,9 +6,8 @@ import json
 import os
 import stat
 import sys
-import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 from weakref import WeakSet
@@ -18,7 +17,6 @@ from rbacgen.errors import Location, RbacgenError
 MAX_FILE_BYTES = 512 * 1024 * 1024
 STDIN_NAME = "<stdin>"
 _DRAFT_SUFFIX = ".rbacgen-draft"
-_DRAFT_SECONDS = 600
 _handed_out: WeakSet[BinaryIO] = WeakSet()
 
 
@@ -88,27 +86,38 @@ def write_files(folder: Path, files: Mapping[str, str]) -> None:
     """Write drafts of all the files, then rename each into place, so that none is ever half written."""
     targets = {_through_link(_inside(folder, name)): text.encode() for name, text in files.items()}
     drafts: dict[Path, Path] = {}
-    mark = os.urandom(4).hex()
     remedy = "Check the folder's permissions and the free space, then run the command again."
-    for parent in {target.parent for target in targets}:
-        _remove_old_drafts(parent)
-    try:
+    with ExitStack() as cleanup:
+        with explained("write", next(iter(targets), folder), remedy):
+            cleanup.enter_context(_alone_in(folder))
         for target, data in targets.items():
             with explained("write", target, remedy):
+                # A run that was killed may have left one.
+                (draft := target.with_name(f".{target.name}{_DRAFT_SUFFIX}")).unlink(missing_ok=True)
                 if target.is_file() and target.read_bytes() == data:
                     continue
                 target.parent.mkdir(parents=True, exist_ok=True)
-                draft = drafts[target] = target.with_name(f".{target.name}.{mark}{_DRAFT_SUFFIX}")
+                drafts[target] = draft
+                cleanup.callback(remove_files, [draft])
                 draft.write_bytes(data)
                 if target.is_file():
                     draft.chmod(stat.S_IMODE(target.stat().st_mode))
         for target, draft in drafts.items():
             with explained("write", target, remedy):
                 draft.replace(target)
-    finally:
-        for draft in drafts.values():
-            with suppress(OSError):
-                draft.unlink()
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Wait for any other run that writes there, where the system can lock a folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as held:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            held.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
 
 
 def remove_files(paths: Iterable[Path]) -> None:
@@ -133,11 +142,3 @@ def _through_link(path: Path) -> Path:
         with suppress(FileNotFoundError):
             path.stat()
         return path.resolve()
-
-
-def _remove_old_drafts(folder: Path) -> None:
-    """A run that was killed may have left some. A new one may be that of a run beside ours."""
-    with suppress(OSError):
-        for draft in folder.glob(f".*{_DRAFT_SUFFIX}"):
-            if draft.lstat().st_mtime < time.time() - _DRAFT_SECONDS:
-                draft.unlink()
