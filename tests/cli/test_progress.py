@@ -20,6 +20,7 @@ def read_until(terminal, text):
 def test_a_terminal_shows_the_stage_and_loses_it_before_a_note(monkeypatch):
     terminal, stderr = pty.openpty()
     monkeypatch.setattr(progress, "DELAY_SECONDS", 0.01)
+    monkeypatch.setenv("TERM", "xterm")
     with Path(os.ttyname(stderr)).open("w") as file, monkeypatch.context() as patched:
         patched.setattr(sys, "stderr", file)
         with progress.working("Reading a\x1bb", total=4) as advance:
@@ -27,7 +28,7 @@ def test_a_terminal_shows_the_stage_and_loses_it_before_a_note(monkeypatch):
             with progress.shown():
                 assert " s: Reading a\\x1bb, 25%" in read_until(terminal, "%")
                 note("a note")
-        assert "\r\x1b[Ka note" in read_until(terminal, "a note")
+        assert "\x1b[2Ka note" in read_until(terminal, "a note")
     os.close(terminal)
     os.close(stderr)
 

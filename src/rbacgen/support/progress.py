@@ -9,11 +9,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from rbacgen.support.text import printable
 
+if TYPE_CHECKING:
+    from rich.live import Live
+
 DELAY_SECONDS = 2.0
-_INTERVAL_SECONDS = 0.25
+_INTERVAL_SECONDS = 0.13
 
 
 @dataclass(eq=False)
@@ -31,7 +35,7 @@ class _Stage:
 
 _stages: list[_Stage] = []
 _terminal = threading.RLock()
-_is_drawn = threading.Event()
+_drawn: list[Live] = []
 _is_over = threading.Event()
 
 
@@ -52,9 +56,8 @@ def hidden(for_good: bool = False) -> Iterator[None]:
     with _terminal:
         if for_good:
             _is_over.set()
-        if _is_drawn.is_set():
-            _is_drawn.clear()
-            _write("")
+        if _drawn:
+            _drawn.pop().stop()
         yield
 
 
@@ -72,18 +75,30 @@ def shown() -> Iterator[None]:
 
 
 def _draw(start: float) -> None:
-    pause = DELAY_SECONDS
-    while not _is_over.wait(pause):
-        pause = _INTERVAL_SECONDS
+    if _is_over.wait(DELAY_SECONDS):
+        return
+    # Only now, so that a short run does not pay for the import.
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    console, spinner = Console(stderr=True), Spinner("line")
+    while not _is_over.wait(_INTERVAL_SECONDS):
+        stage = next(iter(_stages[-1:]), "Starting")
+        spinner.update(text=Text(printable(f"{time.monotonic() - start:.0f} s: {stage}")))
         with _terminal:
-            if not _is_over.is_set():
-                stage = next(iter(_stages[-1:]), "Starting")
-                _is_drawn.set()
-                _write(printable(f"{time.monotonic() - start:.0f} s: {stage}"))
-
-
-def _write(line: str) -> None:
-    # A line that wraps could not be erased.
-    width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-    sys.stderr.write(f"\r{line[: width - 1]}\x1b[K")
-    sys.stderr.flush()
+            if not (_drawn or _is_over.is_set()):
+                _drawn.append(
+                    Live(
+                        spinner,
+                        console=console,
+                        transient=True,
+                        auto_refresh=False,
+                        redirect_stdout=False,
+                        redirect_stderr=False,
+                    )
+                )
+                _drawn[0].start()
+            for line in _drawn:
+                line.refresh()
