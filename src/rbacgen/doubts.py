@@ -107,40 +107,55 @@ _OF_DRIFT = {
         ("all-ignored", "Every declared object is ignored.", "Narrow --ignore."),
         ("unused-label", "No object has the label of --owned-by.", "Check its spelling."),
         (
-            "switched-off",
-            "A live binding is declared only in another setting.",
-            "Set that gate, or delete it.",
+            "former-subject",
+            "A subject that is only live in a declared binding has another binding too.",
+            "If it has left, take it out of that one too, before you mend the rest.",
         ),
-        ("former-subject", "A subject that left the policy still has a binding.", "Declare or delete it."),
-        ("still-used", "A leftover cannot go, as a binding that stays needs it.", "Change that binding."),
-        ("built-in-role", "A built-in role that the policy uses was changed.", "Pass --owned-by to mend it."),
-        ("foreign-feeder", "A role that is not declared feeds one that is used.", "Declare or delete it."),
-        ("unaggregated-rules", "An aggregated role has rules that no feeder supplies.", "Dump every role."),
-        ("lent-role", "A label that is not declared lends a role's rules.", "Pass --owned-by to mend it."),
+        (
+            "foreign-feeder",
+            "Somebody else's role feeds one that the policy uses.",
+            "If that is meant, --ignore the feeder. If not, --owned-by gives the command to mend it.",
+        ),
+        (
+            "unaggregated-rules",
+            "An aggregated role has rules that no known role supplies.",
+            "Dump every role.",
+        ),
+        (
+            "uncompared-kind",
+            "Namespaces or members are declared, and the live side shows none.",
+            "Add them to the dump, or use credentials that may read them.",
+        ),
     )
 }
 
 _OF_LOGS = {
     code: Doubt(meaning, remedy, arises_in="audit")
     for code, meaning, remedy in (
-        ("damaged-log", "Lines of a log do not parse.", "Copy the log again."),
+        ("damaged-log", "Lines of a log do not parse.", "Copy the log again, or take those lines out."),
         ("unread-event", "A line looks like a request, and could not be read.", "Export the log again."),
         ("unknown-column", "A column that may bear on the request was passed over.", "Rename the column."),
-        ("partial-log", "An export stops before the end of its query.", "Query shorter times."),
+        (
+            "partial-log",
+            "An export stops before the end of its query.",
+            "Query shorter times, and give all the files.",
+        ),
         ("reads-not-logged", "The log leaves reads out.", "Log reads, and export again."),
         ("groups-not-logged", "The log does not give every user's groups.", "Name the users with --user."),
-        ("apply-not-logged", "The log does not say whether a patch made its object.", "Keep `create`."),
         (
             "parameters-not-logged",
             "The check of an admission policy's parameters is not logged.",
             "Keep `get`.",
         ),
-        ("misplaced-account", "The log has an account's namesake elsewhere.", "Pass --default-namespace."),
+        (
+            "misplaced-account",
+            "The log has an account's namesake elsewhere.",
+            "Pass --default-namespace, with either namespace.",
+        ),
         ("impersonation-not-granted", "A user acted as another, with no grant for it.", "Grant it."),
         ("nothing-checked", "No request in the log concerns the source.", "Give another log, or --user."),
         ("stranger-refused", "A user whom the source does not mention was refused.", "Name it with --user."),
         ("held-to-grant", "A role may hold permissions only in order to grant them.", "Keep those."),
-        ("watched-not-listed", "A resource was watched, and never listed.", "Keep `list` on it."),
         (
             "namespaces-change",
             "Namespaces come and go, and a shrunk role is tied to some.",

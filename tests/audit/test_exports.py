@@ -262,13 +262,31 @@ def test_no_part_of_a_request_is_dropped_from_a_table_in_silence(audit, written)
 
 
 def test_a_patch_with_no_status_may_have_made_the_object(audit):
-    def doubts(log):
-        return [each["code"] for each in audit(log, *RULES, flags=["--shrink", "backup"]).json["doubts"]]
+    def kept(log):
+        result = audit(log, *RULES, flags=["--shrink", "backup"])
+        assert result.exit_code == 0
+        return [each["rule"]["verbs"] for each in result.json["shrunk"]["kept"] if "patch" in each["why"]]
 
     patch, create = event("patch", "jobs.batch", "j"), event("create", "jobs.batch", code=201)
-    assert doubts(lines(gke(EVENTS[0]), gke(patch))) == ["apply-not-logged"]
-    assert doubts(f"user,verb,resource\n{USER},get,pods\n{USER},patch,jobs.batch\n") == ["apply-not-logged"]
-    assert doubts(lines(gke(EVENTS[0]), gke(patch), gke(create))) == doubts(lines(patch)) == []
+    assert kept(lines(gke(EVENTS[0]), gke(patch))) == [["create"]]
+    assert kept(f"user,verb,resource\n{USER},get,pods\n{USER},patch,jobs.batch\n") == [["create"]]
+    assert kept(lines(gke(EVENTS[0]), gke(patch), gke(create))) == kept(lines(patch)) == []
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "codes"),
+    [("_ROW_LIMITS", [3], ["partial-log"]), ("_AZ_LIMIT", 200, ["partial-log"]), ("_ROW_LIMITS", [4], [])],
+)
+def test_what_az_prints_may_have_been_cut(audit, monkeypatch, limit, value, codes):
+    monkeypatch.setattr(f"rbacgen.analyses.audit.doubts.{limit}", value)
+    row = {"TableName": "PrimaryResult", "username": USER, "Verb": "get", "url": "/api/v1/pods/web"}
+    result = audit(json.dumps([row] * 3, indent=2), *RULES)
+    assert [each["code"] for each in result.json["doubts"]] == codes
+
+
+@pytest.mark.parametrize(("line", "exit_code"), [("I0301 server started", 0), ('b":"get","code":200}}', 1)])
+def test_a_line_among_events_is_a_doubt_if_it_may_be_part_of_one(audit, line, exit_code):
+    assert audit(f"{lines(EVENTS[0])}{line}\n{lines(EVENTS[1])}", *RULES).exit_code == exit_code
 
 
 @pytest.mark.parametrize("absent", ["verb", "user"])

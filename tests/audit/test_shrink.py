@@ -113,16 +113,15 @@ def test_the_checks_behind_a_request_count_as_use(audit):
     ]
 
 
-@pytest.mark.parametrize(
-    ("seen", "code"),
-    [
-        (event("watch", "pods"), "watched-not-listed"),
-        (event("create", "roles.rbac.authorization.k8s.io"), "held-to-grant"),
-    ],
-)
-def test_what_may_break_under_the_result_is_a_doubt(audit, seen, code):
-    rule = 'allow("list", "watch", "create").on("*", "*")'
-    assert [each["code"] for each in audit(lines(seen), rule, flags=SHRINK).json["doubts"]] == [code]
+def test_a_watch_keeps_its_list(audit):
+    result = audit(lines(event("watch", "pods")), EVERYTHING, flags=SHRINK)
+    assert granted(result) == ["Role/shop/backup: watch pods", "Role/shop/backup: list pods"]
+    assert result.exit_code == 0
+
+
+def test_what_is_held_in_order_to_grant_it_is_a_doubt(audit):
+    log, rule = lines(event("create", "roles.rbac.authorization.k8s.io")), 'allow("create").on("*", "*")'
+    assert [each["code"] for each in audit(log, rule, flags=SHRINK).json["doubts"]] == ["held-to-grant"]
 
 
 @pytest.mark.parametrize(

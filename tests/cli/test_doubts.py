@@ -71,7 +71,7 @@ COMMANDS = {
 WITHOUT_JSON = ("render", "report", "import")
 # `render` and `import` only copy objects. Lint has a check of its own for a missing role.
 UNCONCERNED = {
-    "unknown-role": ("render", "import", "lint", "audit", "drift"),
+    "unknown-role": ("render", "import", "lint"),
     "aggregation-cycle": ("render", "import"),
 }
 

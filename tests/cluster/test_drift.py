@@ -144,21 +144,27 @@ class TestAggregation:
         assert not found
         assert "ClusterRole/all is aggregated, yet has rules" in found.stderr
 
-    @pytest.mark.parametrize("bound", ["all", "edit"])
-    def test_somebody_elses_feeder_is_named(self, drift, bound):
-        declared = [aggregated("all", "theirs"), binding("app", bound, APP)]
-        filled = aggregated(bound, "theirs", rule("get", "secrets") | {"apiGroups": ["ex.io"]})
-        feeder = self.feeders[1] | {"rules": filled["rules"]}
-        found = drift(edited(filled, feeder, base=declared), declared)
+    def test_somebody_elses_feeder_is_a_doubt_until_it_is_ignored(self, drift):
+        declared = [aggregated("all", "theirs"), binding("app", "all", APP)]
+        live = edited(aggregated("all", "theirs", rule("get", "secrets")), self.feeders[1], base=declared)
+        found = drift(live, declared)
         assert not found
-        assert f"/{bound} aggregates 1 more permission from what is not declared: secrets" in found.stderr
+        assert "/all aggregates 1 more permission from what is not declared: secrets" in found.stderr
+        assert "doubt" not in drift(live, declared, "--ignore=ClusterRole/secrets").stderr
 
-    def test_an_added_label_that_feeds_another_role_gets_a_warning(self, drift):
+    def test_an_added_label_that_feeds_another_role_is_drift(self, drift):
         live = [aggregated("all", "ours"), self.feeders[0]]
-        found = drift(live, [role("pods", rule("get", "pods"))])
-        assert not found
-        assert "not declared, ClusterRole/all has the rules of pods" in found.stderr
-        assert "has the rules of" not in drift(live, [self.feeders[0]]).stderr
+        assert drift(live, [role("pods", rule("get", "pods"))]).remedies == [
+            """kubectl patch clusterrole/pods --type=merge -p '{"metadata":{"labels":{"ours":null}}}'"""
+        ]
+        assert not drift(live, [self.feeders[0]])
+
+    def test_a_role_that_nothing_feeds_must_have_its_own_rules(self, drift):
+        declared = [aggregated("all", "ours", rule("get", "pods"))]
+        found = drift([aggregated("all", "ours")], declared)
+        assert found.permissions == [("revoked", "ClusterRole/all", "get", "pods", None)]
+        assert json.loads(shlex.split(found.remedies[0])[-1]) == {"rules": [rule("get", "pods")]}
+        assert not drift(declared, declared)
 
     def test_a_feeders_drift_is_reported_once(self, drift):
         declared = [aggregated("all", "ours"), self.feeders[0]]
@@ -213,10 +219,13 @@ class TestOtherBindings:
         found = drift(edited(binding("extra", "cluster-admin", APP)))
         assert ("granted", "ServiceAccount/ops/app", "*", "*", None) in found.permissions
 
-    def test_an_absent_role_gets_a_warning(self, drift):
+    def test_an_unknown_role_is_a_doubt(self, drift):
         found = drift(edited(binding("extra", "unknown", APP)))
         assert not found
-        assert "binds ServiceAccount/ops/app to ClusterRole/unknown, which is absent" in found.stderr
+        assert (
+            "ClusterRoleBinding/extra refers to it, and it is in none of the sources [unknown-role]"
+            in found.stderr
+        )
 
     def test_a_declared_role_bound_more_widely(self, drift):
         declared = [DECLARED[1], binding("app", "app", APP, namespace="ops")]
@@ -247,19 +256,45 @@ class TestOtherBindings:
         ]
 
 
-def test_a_role_that_is_bound_but_not_declared_gets_a_warning_if_gone_or_widened(drift):
-    declared = [binding("a", "theirs", APP), binding("b", "system:auth-delegator", APP)]
+def test_a_widened_built_in_role_is_drift_in_a_dump_of_any_size(drift):
+    declared = [binding("b", "system:auth-delegator", APP)]
     found = drift([*declared, role("system:auth-delegator", rule("get", "secrets"))], declared)
-    assert not found
-    assert "ClusterRoleBinding/a refers to ClusterRole/theirs, which is absent" in found.stderr
-    assert "auth-delegator, which the policy binds, has 1 more permission than" in found.stderr
+    assert found.objects == [("ClusterRole/system:auth-delegator", "changed")]
+
+
+class TestFacts:
+    @staticmethod
+    def namespace(name, level=None):
+        labels = {"pod-security.kubernetes.io/enforce": level} if level else {}
+        return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
+
+    @pytest.mark.parametrize("level", ["privileged", None])
+    def test_another_pod_security_level_is_drift(self, drift, level):
+        declared = [*DECLARED, self.namespace("ops", "restricted"), self.namespace("web")]
+        live = [*DECLARED, self.namespace("ops", level), self.namespace("web", "baseline")]
+        assert drift(live, declared).remedies == [
+            "kubectl patch namespace/ops --type=merge -p "
+            """'{"metadata":{"labels":{"pod-security.kubernetes.io/enforce":"restricted"}}}'"""
+        ]
+        assert not drift(live, declared, "--ignore=Namespace/ops")
+        assert not drift(declared, declared)
+
+    def test_a_dump_without_namespaces_is_a_doubt_only_if_a_level_is_declared(self, drift):
+        assert "[uncompared-kind]" in drift(DECLARED, [*DECLARED, self.namespace("ops", "baseline")]).stderr
+        assert "doubt" not in drift(DECLARED, [*DECLARED, self.namespace("ops")]).stderr
+
+    def test_another_member_of_a_declared_group_is_drift(self, drift):
+        ops = {"apiVersion": "user.openshift.io/v1", "kind": "Group", "metadata": {"name": "ops"}}
+        found = drift([*DECLARED, ops | {"users": ["ann", "eve"]}], [*DECLARED, ops | {"users": ["ann"]}])
+        assert found.details == "only live: eve in ops"
+        assert found.remedies == ["""kubectl patch group/ops --type=merge -p '{"users":["ann"]}'"""]
 
 
 def test_a_dump_of_one_namespace_is_not_passed_as_whole(drift, run):
-    stock = run("render", "builtin", "--format", "json").json["items"]
-    cluster_wide = [each for each in stock if "namespace" not in each["metadata"]]
+    builtin = run("render", "builtin", "--format", "json").json["items"]
+    cluster_wide = [each for each in builtin if "namespace" not in each["metadata"]]
     assert "no RoleBinding of kube-system" in drift(DECLARED + cluster_wide).stderr
-    assert "warning" not in drift(DECLARED + stock).stderr
+    assert "warning" not in drift(DECLARED + builtin).stderr
 
 
 def test_a_dump_without_a_whole_kind_is_not_passed_as_whole(drift):

@@ -51,7 +51,7 @@ def test_the_remedy_names_the_setting_and_the_cluster(run, cluster):
 
 
 @pytest.mark.parametrize("fed", [False, True])
-def test_rules_written_into_an_aggregated_role_are_drift_if_they_will_last(run, cluster, project, fed):
+def test_rules_written_into_an_aggregated_role_are_drift(run, cluster, project, fed):
     source = 'from rbacgen import *\npolicy = Policy(ClusterRole("all", aggregates=[{"a": "b"}]))'
     project.write({"policy/__init__.py": source})
     pods, secrets = ({"apiGroups": [""], "resources": [r], "verbs": ["get"]} for r in ("pods", "secrets"))
@@ -67,11 +67,11 @@ def test_rules_written_into_an_aggregated_role_are_drift_if_they_will_last(run, 
     ]
     result = run("drift", "--kubeconfig", cluster.kubeconfig(), "--format", "json")
     granted = [(each["holder"], each["resource"]) for each in result.json["permissions"]]
-    expected = (1, [], 1) if fed else (1, [("ClusterRole/all", "secrets")], 0)
+    expected = (1, [("ClusterRole/all", "secrets")], 0)
     assert (result.exit_code, granted, len(result.json["warnings"])) == expected
 
 
-def test_a_binding_that_outlived_its_gate_is_not_passed_in_silence(run, cluster, project):
+def test_a_binding_that_outlived_its_gate_is_drift(run, cluster, project):
     source = """
         from rbacgen import *
         policy = Policy(Controller("late", allow("get").on("", "pods")).when(Gate("Late", default=False)))
@@ -79,7 +79,8 @@ def test_a_binding_that_outlived_its_gate_is_not_passed_in_silence(run, cluster,
     project.write({"policy/__init__.py": source})
     cluster.objects = run("render", "policy@all-gates", "--format", "json").json["items"]
     result = run("drift", "--kubeconfig", cluster.kubeconfig())
-    assert "ClusterRoleBinding/late is live, but is declared only under other gates" in result.stderr
+    assert "which is declared only under other gates" in result.stdout
+    assert "--context=mock delete clusterrolebinding/late" in result.stdout
     assert result.exit_code == 1
 
 

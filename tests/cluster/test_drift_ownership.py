@@ -28,7 +28,7 @@ DECLARED = [
 
 
 @cache
-def stock(setting="1.34", **changed):
+def builtin(setting="1.34", **changed):
     """A fresh cluster's objects. `changed` gives built-in roles, spelt with `_`, a slice of their rules."""
     cuts = {f"system:{name.replace('_', '-')}": end for name, end in changed.items()}
     objects = load(f"builtin@{setting}").rbac
@@ -40,7 +40,7 @@ def drift(run, project):
     def drift(added, *flags, declared=DECLARED, base=None):
         live = {
             (i["kind"], i["metadata"].get("namespace"), i["metadata"]["name"]): i
-            for i in (*(stock() if base is None else base), *declared, *added)
+            for i in (*(builtin() if base is None else base), *declared, *added)
         }
         project.write({"declared.json": as_file(declared), "live.json": as_file(live.values())})
         result = run("drift", "declared.json", "--live", "live.json", "--format", "json", *flags)
@@ -66,7 +66,7 @@ def test_a_fresh_cluster_of_any_release_has_not_drifted(drift, setting):
     names = ("admin", "system:auth-delegator", "system:node", "system:kube-scheduler", "system:monitoring")
     subjects = ("ServiceAccount/ops/app", "Group/system:authenticated")
     declared = [ours(binding(f"our-{name}", name, *subjects, namespace="ops")) for name in names]
-    report = drift([], *OWNED, declared=declared, base=stock(setting))
+    report = drift([], *OWNED, declared=declared, base=builtin(setting))
     assert (objects(report), codes(report)) == ([], [])
 
 
@@ -97,12 +97,19 @@ def test_a_leftover_role_goes_with_its_bindings(drift):
     ]
 
 
-def test_what_else_a_removed_team_holds_is_named(drift):
+def test_what_else_a_removed_team_holds_is_drift(drift):
     added = [ours(binding("old", "edit", "Group/gone", namespace="old")), binding("x", "admin", "Group/gone")]
     report = drift(added, *OWNED)
-    assert [(each["code"], each["object"]) for each in report["doubts"]] == [
-        ("former-subject", "ClusterRoleBinding/x")
+    assert report["remedies"] == [
+        "kubectl delete clusterrolebinding/x",
+        "kubectl delete rolebinding/old -n old",
     ]
+    assert codes(report) == []
+
+
+def test_in_a_whole_cluster_a_missing_role_grants_nothing(drift):
+    report = drift([], declared=[binding("b", "absent", "ann")])
+    assert (objects(report), codes(report)) == ([], [])
 
 
 def test_an_add_on_may_feed_its_own_resources_to_a_built_in_role(drift):
@@ -111,7 +118,7 @@ def test_an_add_on_may_feed_its_own_resources_to_a_built_in_role(drift):
 
 
 def test_a_built_in_role_that_was_narrowed_or_widened(drift):
-    narrowed = drift([], base=stock(aggregate_to_view=-1))
+    narrowed = drift([], base=builtin(aggregate_to_view=-1))
     widened = drift([role("system:aggregate-to-view", "* core,apps:*", labels=TO_VIEW)])
     assert objects(narrowed) == objects(widened) == ["ClusterRole/system:aggregate-to-view"]
     assert {each["change"] for each in narrowed["permissions"]} == {"revoked"}
@@ -208,7 +215,7 @@ def test_a_leftover_is_not_deleted_from_under_a_binding_that_stays(drift):
     added = [*map(ours, left), binding("eks:addon", "lent", "eve")]
     report = drift(added, *OWNED, "--ignore", "ClusterRoleBinding/eks:*", declared=declared)
     assert report["remedies"] == ["kubectl delete clusterrole/idle"]
-    assert (len(objects(report)), codes(report)) == (4, ["still-used"] * 3)
+    assert (len(objects(report)), len(report["warnings"])) == (4, 3)
 
 
 def test_a_pattern_that_begins_with_no_namespace_is_refused(run, project):
@@ -221,7 +228,7 @@ def test_a_pattern_that_begins_with_no_namespace_is_refused(run, project):
 @pytest.mark.parametrize(("configured", "dumped"), [("1.37", "1.33"), ("1.34", "1.37")])
 def test_the_configurations_release_is_not_that_of_a_dump(drift, project, configured, dumped):
     project.write({"rbacgen.toml": f'release = "{configured}"\n'})
-    report = drift([], *OWNED, base=stock(dumped))
+    report = drift([], *OWNED, base=builtin(dumped))
     assert (objects(report), codes(report)) == ([], [])
 
 
@@ -245,7 +252,5 @@ def test_an_account_that_an_ignored_binding_names_is_not_deleted(drift):
         binding("eks:addon", "view", "ServiceAccount/ops/old"),
     ]
     report = drift(added, *OWNED, "--ignore", "ClusterRoleBinding/eks:*")
-    assert (report["remedies"], codes(report)) == (
-        ["kubectl delete serviceaccount/idle -n ops"],
-        ["still-used"],
-    )
+    assert report["remedies"] == ["kubectl delete serviceaccount/idle -n ops"]
+    assert "ClusterRoleBinding/eks:addon still refers to it" in report["warnings"][0]

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from rbacgen.access.authorizer import Identity
 from rbacgen.access.grants import BoundSubject
 from rbacgen.analyses.audit import doubts
 from rbacgen.analyses.audit.advice import advised
@@ -76,13 +77,14 @@ def audit(
         ),
         diagnostics=view.options.judged(
             *view.diagnostics,
+            *view.unknown_roles(lambda bound: chosen.covers(Identity.of(bound.subject))),
             *(doubt for reader in readers for doubt in doubts.reading_doubts(reader)),
-            *doubts.provider_doubts(visibility, replay, chosen),
+            *doubts.provider_doubts(visibility, replay, chosen, bool(role)),
             *(doubts.provider_notes(visibility) if usages else ()),
             *(doubts.table_doubts(readers) if usages else ()),
-            *(doubts.apply_doubts(replay, usages[-1], "error" if role else "note") if usages else ()),
-            *(doubts.parameter_doubts(usages[-1]) if usages else ()),
-            *doubts.user_doubts(replay, chosen, view.options.default_namespace, effect),
+            *(doubts.apply_notes(replay, own) if unused else ()),
+            *(doubts.parameter_doubts(usages[-1], bool(role)) if usages else ()),
+            *doubts.user_doubts(replay, chosen, view.options.chosen_namespace, effect),
         ),
     )
     if unused:
@@ -94,7 +96,9 @@ def audit(
             wildcards=tuple(wildcards),
         )
     if role:
-        shrinker = Shrinker(view, through_role, visibility, keep_scope=keep_scope, by_name=by_name)
+        shrinker = Shrinker(
+            view, through_role, visibility, replay.perhaps_applied, keep_scope=keep_scope, by_name=by_name
+        )
         findings = _with_shrunk(findings, view, role, holders, through_role, shrinker)
     return findings
 

@@ -138,7 +138,8 @@ def _judged(
         removed=sides.removed,
         owned_by=owners,
         ignore=ignored,
-        stock=sides.stock,
+        stock=sides.builtin,
+        switched_off=sides.switched_off,
     )
     said = options.judged(*sides.diagnostics, *sides.warnings(ownership), *drift.diagnostics)
     difference = replace(drift.difference, diagnostics=said)
@@ -159,11 +160,9 @@ def _listed(given: Iterable[str] | str) -> list[str]:
 def _with_configured(owners: list[str], ignored: list[str], options: Options) -> tuple[list[str], list[str]]:
     config = options.config
     table = config.table.get("drift", {})
-    configured = []
-    for key in ("owned-by", "owned_by"):
-        for text in _listed(table.get(key, ())):
-            parse_labels(text, config.place("drift", key))
-            configured.append(text)
+    configured = _listed(table.get("owned-by", ()))
+    for text in configured:
+        parse_labels(text, config.place("drift", "owned-by"))
     patterns = [
         checked_pattern(each, config.place("drift", "ignore")) for each in _listed(table.get("ignore", ()))
     ]

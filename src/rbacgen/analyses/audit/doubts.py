@@ -20,6 +20,8 @@ from rbacgen.support.text import counted, listed
 
 # Logs Insights, and Log Analytics in the portal and through its API.
 _ROW_LIMITS = (10_000, 30_000, 500_000)
+# Log Analytics also cuts an answer at 64 to 100 MB, and `az` drops the error that says so.
+_AZ_LIMIT = 64_000_000
 _ADMISSION_POLICY = re.compile("(validating|mutating)admissionpolic")
 
 
@@ -29,7 +31,9 @@ def reading_doubts(reader: Reader) -> Iterator[Diagnostic]:
         yield Diagnostic(f"{reader.name} is empty", code="empty-log", severity="note")
     if damaged := reader.damaged.count:
         message = f"skipped {counted(damaged, 'damaged line')} ({_lines(reader.damaged)})"
-        yield Diagnostic(message, "", place, code=DAMAGED)
+        yield Diagnostic(
+            message, "", place, code=DAMAGED, severity="error" if reader.may_have_lost_requests else "note"
+        )
     if reader.not_understood.count:
         yield not_understood(reader)
     if reader.unknown_columns:
@@ -42,10 +46,12 @@ def reading_doubts(reader: Reader) -> Iterator[Diagnostic]:
     if reader.is_partial:
         remedy = "Fetch the remaining pages, wait for the query to complete, or raise its limit."
         yield Diagnostic("the export says that there is more", remedy, place, code="partial-log")
-    elif reader.is_table and reader.events in _ROW_LIMITS:
-        message = f"it has exactly {reader.events:,} rows, where a cloud's queries stop"
-        remedy = "Query shorter times, and give all the files."
-        yield Diagnostic(message, remedy, place, code="partial-log")
+    elif reader.is_table and (rows := reader.events + reader.entries.foreign) in _ROW_LIMITS:
+        message = f"it has exactly {rows:,} rows, where a cloud's queries stop"
+        yield Diagnostic(message, "", place, code="partial-log")
+    elif reader.printed_by_az >= _AZ_LIMIT:
+        message = "it is so large that Log Analytics may have cut it, which az does not tell"
+        yield Diagnostic(message, "", place, code="partial-log")
 
 
 def not_understood(reader: Reader) -> Diagnostic:
@@ -64,10 +70,13 @@ def _lines(lines: Lines) -> str:
     return f"{'line' if lines.count == 1 else 'lines'} {numbers}"
 
 
-def provider_doubts(visibility: Visibility, replay: Replay, users: UserFilter) -> Iterator[Diagnostic]:
+def provider_doubts(
+    visibility: Visibility, replay: Replay, users: UserFilter, shrinks: bool
+) -> Iterator[Diagnostic]:
+    """A shrunk role keeps its reads, so it does not matter to that whether they were logged."""
     for name, verbs, remedy in visibility.without_reads:
         message = f"{name} left out every {listed(verbs)}, so the log cannot show which reads are needed"
-        yield Diagnostic(message, remedy, code="reads-not-logged")
+        yield Diagnostic(message, remedy, code="reads-not-logged", severity="note" if shrinks else "error")
     groups = sorted(
         key.name
         for key in users.subjects - EVERYBODY
@@ -102,35 +111,36 @@ def table_doubts(readers: Sequence[Reader]) -> Iterator[Diagnostic]:
         )
 
 
-def apply_doubts(replay: Replay, usage: Usage, severity: Severity) -> Iterator[Diagnostic]:
+def apply_notes(replay: Replay, usage: Usage) -> Iterator[Diagnostic]:
     made = {each._replace(name="").permission.target for _, each in usage.by_role() if each.verb == "create"}
     if targets := sorted(replay.perhaps_applied - made):
         yield Diagnostic(
             f"the log does not say whether patching {listed(targets)} made any, which takes `create` too",
             "Keep `create` on them if the program uses server-side apply.",
             code="apply-not-logged",
-            severity=severity,
+            severity="note",
         )
 
 
-def parameter_doubts(usage: Usage) -> Iterator[Diagnostic]:
+def parameter_doubts(usage: Usage, shrinks: bool) -> Iterator[Diagnostic]:
     written = (each for _, each in usage.by_role() if each.verb in WRITES and not each.subresource)
     if policies := sorted({each.resource for each in written if _ADMISSION_POLICY.match(each.resource)}):
         yield Diagnostic(
             f"writing {listed(policies)} takes `get` on their parameters, which a log does not show as used",
             "Keep `get` on each kind that a paramKind names.",
             code="parameters-not-logged",
+            severity="error" if shrinks else "note",
         )
 
 
 def user_doubts(
-    replay: Replay, users: UserFilter, default_namespace: str, effect: str
+    replay: Replay, users: UserFilter, chosen_namespace: str | None, effect: str
 ) -> Iterator[Diagnostic]:
     """`effect` is what it means that nothing was checked."""
     checked = replay.summary.checked
-    for account in sorted(map(user_key, () if users.patterns else replay.other_users)):
+    for account in sorted(map(user_key, () if users.patterns or chosen_namespace else replay.other_users)):
         # Manifests that name no namespace, as a chart's often do, put their accounts in the default one.
-        namesake = account._replace(namespace=default_namespace)
+        namesake = account._replace(namespace="default")
         if namesake in users.subjects:
             message = (
                 f"the log has {account}, which was not checked, and the source has {namesake}; "

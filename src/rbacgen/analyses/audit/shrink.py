@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from rbacgen.access.authorizer import Identity
@@ -68,8 +68,17 @@ def holders_of(view: View, role: Role, patterns: Sequence[str]) -> list[BoundSub
 
 class Shrinker:
     def __init__(
-        self, view: View, usage: Usage, visibility: Visibility, *, keep_scope: bool, by_name: bool
+        self,
+        view: View,
+        usage: Usage,
+        visibility: Visibility,
+        perhaps_applied: Container[str],
+        *,
+        keep_scope: bool,
+        by_name: bool,
     ) -> None:
+        """`perhaps_applied` are the resources of which the log does not say whether a patch made one."""
+        self._perhaps_applied = perhaps_applied
         self._by_name = by_name
         self.doubts: list[Diagnostic] = []
         self._view = view
@@ -104,9 +113,17 @@ class Shrinker:
                 ]
             for rule, why in self._hidden[granted]:
                 kept[bound.namespace, why].append(rule)
+            for request, names in requests.items():
+                for verb, why in self._companions(request):
+                    rules_of = (
+                        each._replace(verb=verb).as_rule()
+                        for each in self._permissions(granted, request, names)
+                    )
+                    kept[self._scope(bound, request.namespace), why] += (
+                        granted & PermissionSet(rules_of)
+                    ).rules
             for namespace, rule, why in self._called_for(bound, granted, list(requests)):
                 kept[namespace, why] += (granted & PermissionSet([rule])).rules
-        self._doubt_about_watches(subject, {each for found in seen.values() for each in found})
         self._doubt_about_namespaces(subject, seen)
         rules = {namespace: gather(found) for namespace, found in seen.items()}
         for (namespace, why), unseen in sorted(kept.items(), key=lambda pair: pair[0]):
@@ -121,6 +138,13 @@ class Shrinker:
 
     def _scope(self, bound: BoundSubject, namespace: str) -> str:
         return bound.namespace if self._keep_scope else bound.namespace or namespace
+
+    def _companions(self, request: Request) -> Iterator[tuple[str, str]]:
+        """Other verbs that the same work may take, each with the reason."""
+        if request.verb == "watch":
+            yield "list", "a watch may begin with it after a restart"
+        if request.verb == "patch" and request._replace(name="").permission.target in self._perhaps_applied:
+            yield "create", "the log does not say whether a patch made its object"
 
     def _called_for(
         self, bound: BoundSubject, granted: PermissionSet, requests: Sequence[Request]
@@ -160,17 +184,6 @@ class Shrinker:
         )
         if doubt not in self.doubts:
             self.doubts.append(doubt)
-
-    def _doubt_about_watches(self, subject: Key, seen: set[Permission]) -> None:
-        watches = (each for each in seen if each.verb == "watch")
-        if unlisted := sorted({each.target for each in watches if each._replace(verb="list") not in seen}):
-            self.doubts.append(
-                Diagnostic(
-                    f"{subject} watched {listed(unlisted)} with no `list`, which a restart may need",
-                    "Add `list`, or give a log in which the program starts.",
-                    code="watched-not-listed",
-                )
-            )
 
     def _doubt_about_namespaces(self, subject: Key, seen: dict[str, set[Permission]]) -> None:
         done = {each[:3] for found in seen.values() for each in found}

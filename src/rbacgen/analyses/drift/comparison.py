@@ -7,19 +7,22 @@ from dataclasses import dataclass
 from itertools import chain
 
 from rbacgen.access.grants import Grants
+from rbacgen.access.holdings import absent_roles
 from rbacgen.analyses.diff.changes import Changes
 from rbacgen.analyses.diff.comparison import Comparison, holder_counts
 from rbacgen.analyses.diff.difference import Breaking, Difference, ObjectChange
 from rbacgen.analyses.diff.objects import came_or_went
+from rbacgen.analyses.drift.facts import FactDrift
 from rbacgen.analyses.drift.objects import Pair, difference_of, is_frozen, paired
 from rbacgen.analyses.drift.other_bindings import OtherBinding, OtherBindings
 from rbacgen.analyses.drift.ownership import Ownership
-from rbacgen.analyses.drift.roles import Repair, RoleDrift, warning
+from rbacgen.analyses.drift.roles import Repair, RoleDrift, remark
 from rbacgen.errors import Diagnostic
-from rbacgen.model.objects import AUTOUPDATE, Binding, Key, Object
+from rbacgen.model.objects import AUTOUPDATE, Binding, Key
 from rbacgen.model.rbac import Rbac
 
 _FROZEN = f'marked {AUTOUPDATE}: "false", so reconciliation skips it'
+_OUTLIVED = ", which is declared only under other gates or in another release"
 _LEFT_OVER = ", left over: it has the policy's label, but is not declared"
 
 
@@ -55,11 +58,13 @@ def find_drift(
     owned_by: Iterable[str] | str = (),
     ignore: Iterable[str] | str = (),
     stock: Rbac | None = None,
+    switched_off: Iterable[Key] = (),
 ) -> Drift:
-    """`base` is the bootstrap policy beneath `declared`: what it gives the policy's accounts is no drift.
+    """`base` is the built-in policy beneath `declared`: what it gives the policy's accounts is no drift.
 
     `whole` says that `live` has all of the cluster's ClusterRoles, as a dump of a few objects has not.
     `removed` is what an overlay takes out of its base, and so must not be live.
+    Nor must `switched_off`, the bindings that are declared only in other settings.
     `owned_by` and `ignore` are as their flags. `stock` is `base` in every setting that the cluster may have.
     """
     base, ownership = base or Rbac(), Ownership.parse(owned_by, ignore)
@@ -71,12 +76,16 @@ def find_drift(
     )
     own = difference_of(pairs)
     roles = RoleDrift(declared, live, base, stock, ownership, whole)
+    facts = FactDrift(declared, live, ownership)
     others = OtherBindings(declared, live, mended, base, ownership)
 
     removed = [key for key in removed if key in live and not ownership.ignores(key)]
     leftovers = others.leftovers
+    told = {*removed, *(item.key for item in leftovers), *(item.key for item in base)}
+    off = set(switched_off) - told
+    outlived = [binding for binding in others.bindings if binding.key in off]
     left_roles = Comparison(Grants(Rbac()), mended).of_roles(i.key for i in leftovers if i.key.is_role)
-    gone = dict.fromkeys((*removed, *(item.key for item in reversed(leftovers))))
+    gone = dict.fromkeys((*removed, *(item.key for item in (*outlived, *reversed(leftovers)))))
     objects = [
         *own.objects,
         *_marks(pairs),
@@ -84,6 +93,8 @@ def find_drift(
         *(each for other in others.found if other.binding.key not in gone for each in _described(other)),
         *(ObjectChange(key, "added", "the policy removes it from its base") for key in removed),
         *(came_or_went(item, "added", _LEFT_OVER) for item in leftovers if item.key not in removed),
+        *(came_or_went(binding, "added", _OUTLIVED) for binding in outlived),
+        *facts.objects,
     ]
     permissions = Changes.of(own.permissions).joined(roles.changes.changes).joined(left_roles)
     difference = Difference(
@@ -96,31 +107,27 @@ def find_drift(
         each.object for each in own.breaking
     }
     drifted |= Changes.of(own.permissions).holders
-    present = Rbac((*live.roles, *declared.roles, *(() if whole else base.roles)))
-    doubts = [*_absent_roles(compared, others, present, ownership), *roles.doubts]
+    remarks = [*_unknown_roles(declared, mended, others, ownership, whole), *roles.remarks, *facts.remarks]
     for subject, binding in others.of_former_subjects():
-        message = f"{subject} is no longer declared, and {binding.key} still binds it to {binding.role}"
-        remedy = "If it is to lose that too, take it out now. Once the rest is mended, nothing points here."
-        doubts.append(warning("former-subject", message, binding.key)._replace(remedy=remedy))
+        message = f"{subject} is not declared, and {binding.key} binds it to {binding.role}"
+        remarks.append(remark("former-subject", message, binding.key))
     referred = _referred_to(declared, live, ownership) if leftovers else ()
     in_use = {key: user for key, user in referred if key in gone and key not in removed}
     for key, user in in_use.items():
         message = f"{key} is not declared, but {user} still refers to it, so no command deletes it"
-        doubts.append(
-            warning("still-used", message, key)._replace(remedy="Declare it, or change that binding.")
-        )
+        remarks.append(remark("still-used", message, key, "Declare it, or change that binding."))
     if declared and not compared:
-        doubts.append(warning("all-ignored", "every declared object is ignored, so none was compared"))
+        remarks.append(remark("all-ignored", "every declared object is ignored, so none was compared"))
     applied = (item for item in live if item.key in declared)
     if ownership and not any(map(ownership.owns, chain(declared, applied))):
         message = "no declared object has the label of --owned-by, so leftovers may not have it either"
-        doubts.append(warning("unused-label", message))
+        remarks.append(remark("unused-label", message))
     return Drift(
         difference,
         tuple(pair for pair in pairs if pair.declared.key in drifted),
         tuple(other for other in others.found if other.binding.key not in gone),
-        tuple(each for each in roles.repairs if each.role not in gone),
-        tuple(doubts),
+        tuple(each for each in (*roles.repairs, *facts.repairs) if each.key not in gone),
+        tuple(remarks),
         live,
         tuple(key for key in gone if key not in in_use),
         len(compared) < len(declared),
@@ -152,8 +159,8 @@ def _role_refs(pairs: list[Pair]) -> Iterator[Breaking]:
 
 def _described(other: OtherBinding) -> Iterator[ObjectChange]:
     binding, gainers = other.binding, sorted(other.gainers)
-    if other.stock_role:
-        detail = f"wider than in the bootstrap policy, and {binding.key} gives it to the policy's subjects"
+    if other.builtin_role:
+        detail = f"wider than in the built-in policy, and {binding.key} gives it to the policy's subjects"
         yield ObjectChange(binding.role, "changed", detail)
     if other.subjects or not binding.subjects:
         who = str(gainers[0]) if len(gainers) == 1 else f"{len(gainers):,} subjects"
@@ -161,19 +168,14 @@ def _described(other: OtherBinding) -> Iterator[ObjectChange]:
         yield came_or_went(binding, "added", remark)
 
 
-def _absent_roles(
-    declared: Iterable[Object], others: OtherBindings, present: Rbac, ownership: Ownership
-) -> Iterator[Diagnostic]:
-    def is_absent(role: Key) -> bool:
-        return role not in present and not ownership.ignores(role)
-
-    for item in declared:
-        if isinstance(item, Binding) and is_absent(item.role):
-            yield warning("absent-role", f"{item.key} refers to {item.role}, which is absent", item.key)
-    for binding in others.bindings:
-        subjects = (
-            {each.key(binding.namespace) for each in binding.subjects} if is_absent(binding.role) else ()
-        )
-        for subject in sorted(filter(others.reaches_ours, subjects)):
-            message = f"{binding.key} is not declared, and binds {subject} to {binding.role}, which is absent"
-            yield warning("absent-role", message, binding.key)
+def _unknown_roles(
+    declared: Rbac, mended: Grants, others: OtherBindings, ownership: Ownership, whole: bool
+) -> list[Diagnostic]:
+    """In a whole cluster such a role grants nothing, so that is only a note."""
+    found = absent_roles(
+        each
+        for each in mended.dangling
+        if each.binding.key in declared or others.reaches_ours(each.subject)
+        if not (ownership.ignores(each.role) or ownership.ignores(each.binding.key))
+    )
+    return [each._replace(severity="note") for each in found] if whole else found

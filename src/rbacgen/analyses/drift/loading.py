@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from rbacgen.analyses.drift.other_bindings import accounts_of
 from rbacgen.analyses.drift.ownership import Ownership
-from rbacgen.analyses.drift.roles import warning
+from rbacgen.analyses.drift.roles import remark
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.objects import KINDS, Key
 from rbacgen.model.parts import resolved
@@ -31,7 +31,7 @@ class Sides:
     declared: Source
     live: Source
     base: Rbac
-    """The bootstrap policy beneath the declared side, or nothing."""
+    """The built-in policy beneath the declared side, or nothing."""
     render: tuple[str, ...]
     """The command that prints the declared side."""
     kubectl: tuple[str, ...]
@@ -42,19 +42,23 @@ class Sides:
     def warnings(self, ownership: Ownership) -> list[Diagnostic]:
         return [
             *_gaps(self.declared, self.live, ownership),
-            *_switched_off(self.declared, self.live, ownership),
             *View([self.declared], Options(no_builtin=not len(self.base))).aggregation_cycles,
         ]
 
     @property
-    def stock(self) -> Rbac | None:
+    def builtin(self) -> Rbac | None:
         """`base` in every setting that the cluster may have, as it tells no gates and a dump no release."""
         if not len(self.base):
             return None
-        stock, release = builtin_policy().conditional, self.live.release
-        if release in stock.space.releases:
-            return stock.with_space(stock.space.in_release(release))
-        return stock.with_space(replace(stock.space, exhaustive=release is None))
+        builtin, release = builtin_policy().conditional, self.live.release
+        if release in builtin.space.releases:
+            return builtin.with_space(builtin.space.in_release(release))
+        return builtin.with_space(replace(builtin.space, exhaustive=release is None))
+
+    @property
+    def switched_off(self) -> list[Key]:
+        """Applying never prunes, so a controller keeps its access after its gate is switched off."""
+        return [each.key for each in self.declared.conditional.bindings if each.key not in self.declared.rbac]
 
     @property
     def removed(self) -> list[Key]:
@@ -129,9 +133,9 @@ class Loader:
         specs = () if self._is_configured and len(self._specs) > 1 else self._specs
         render = ("rbacgen", "render", *_render_flags(specs, declared, options))
         base = _base(release) if is_layered else Rbac()
-        return Sides(
-            declared, live, base, render, tuple(kubectl), (*declared.diagnostics, *live.diagnostics, *told)
-        )
+        # The cluster's members and workloads matter only where they are compared, which has its own doubt.
+        read = (each for each in live.diagnostics if each.code not in ("unread-members", "forbidden-kind"))
+        return Sides(declared, live, base, render, tuple(kubectl), (*declared.diagnostics, *read, *told))
 
     def _releases(self) -> tuple[Release, ...]:
         self.failed = True
@@ -192,12 +196,16 @@ def _for_release(
             Diagnostic(message, code="cluster-release", severity="note")
         ]
     fact = f"runs {release}, which {name} does not cover" if release else "does not tell its release"
-    doubt = warning("unknown-release", f"the cluster {fact}; {name} is resolved for {chosen}")
+    message = f"the cluster {fact}; {name} is resolved for {chosen}"
+    doubt = remark("unknown-release", message, remedy=f"If that is right, pass --release {chosen}.")
     return replace(options, release=str(chosen)), [doubt]
 
 
 def _gaps(declared: Source, live: Source, ownership: Ownership) -> Iterator[Diagnostic]:
-    """A kind that a dump lacks was more likely left out of it than absent from the cluster."""
+    """A kind that a dump lacks was more likely left out of it than absent from the cluster.
+
+    Reading a cluster's dump has its own test. This is for a few objects that the user chose.
+    """
     if live.policy or live.live:
         return
     present, wanted = ({item.kind for item in side.rbac} for side in (live, declared))
@@ -210,20 +218,10 @@ def _gaps(declared: Source, live: Source, ownership: Ownership) -> Iterator[Diag
     unseen = [kind for kind in lacking if kind not in wanted and kind != "ServiceAccount"]
     if not accounts_of(declared.rbac):
         unseen = [kind for kind in unseen if ownership and kind.endswith("Binding")]
-    if unseen:
+    if unseen and not live.holds_builtin:
         whom = "the policy's subjects" if ownership else "the accounts"
         gaps.append(f"holds no {' or '.join(unseen)}, so what those give {whom} is not checked")
-    yield from (warning("partial-dump", f"{live.name} {gap}") for gap in gaps)
-
-
-def _switched_off(declared: Source, live: Source, ownership: Ownership) -> Iterator[Diagnostic]:
-    """Applying never prunes, so a controller keeps its access after its gate is switched off."""
-    for binding in () if declared.setting is None else live.rbac.bindings:
-        key = binding.key
-        is_told = key in declared.rbac or ownership.owns(binding) or ownership.ignores(key)
-        if declared.conditional.versions(key) and not is_told:
-            message = f"{key} is live, but is declared only under other gates or in another release"
-            yield warning("switched-off", message, key)
+    yield from (remark("small-dump", f"{live.name} {gap}") for gap in gaps)
 
 
 def _base(release: Release | None) -> Rbac:
@@ -238,7 +236,7 @@ def _render_flags(specs: Iterable[Spec], declared: Source, options: Options) -> 
     if declared.setting:
         if options.release:
             yield f"--release={options.release}"
-        # `render` knows nothing of the bootstrap policy's gates, nor of the live side's.
+        # `render` knows nothing of the built-in policy's gates, nor of the live side's.
         values, own = (
             parse_feature_gates(options.feature_gates),
             by_any_name(declared.conditional.space.gates),

@@ -14,6 +14,7 @@ from rbacgen.support.text import did_you_mean, one_or_more
 
 _LABEL = re.compile(r"\s*([\w./-]+)\s*==?\s*([\w.-]*)\s*", re.ASCII)
 _NAMESPACE_FIRST = re.compile(r"[-a-z0-9?]*[*\[/]")
+_KINDS = (*KINDS, "Namespace", "Group", "ConfigMap")
 _PATTERN_FORMS = (
     "Write KIND/NAME or KIND/NAMESPACE/NAME, with * for any text, as in ClusterRoleBinding/eks:*."
 )
@@ -55,11 +56,11 @@ def parse_labels(text: str, place: Place | None = None) -> Pairs:
 def checked_pattern(text: str, place: Place | None = None) -> str:
     """With its kind as Kubernetes spells it. A pattern that can match nothing is refused."""
     word, slash, rest = text.strip().partition("/")
-    kind = kind_named(word, KINDS) or word
+    kind = kind_named(word, _KINDS) or word
     if not (rest if slash else "*" in word) or not (
-        any(fnmatchcase(each, kind) for each in KINDS) or (not slash and word.startswith("*"))
+        any(fnmatchcase(each, kind) for each in _KINDS) or (not slash and word.startswith("*"))
     ):
-        remedy = did_you_mean(word, KINDS, _PATTERN_FORMS) if rest else _PATTERN_FORMS
+        remedy = did_you_mean(word, _KINDS, _PATTERN_FORMS) if rest else _PATTERN_FORMS
         raise RbacgenError(f"ignore: {text!r} can match no object", remedy, place)
     if kind in KINDS and kind not in CLUSTER_KINDS and not _NAMESPACE_FIRST.match(rest):
         raise RbacgenError(f"ignore: {text!r} lacks a namespace", f"Write {kind}/NAMESPACE/{rest}.", place)

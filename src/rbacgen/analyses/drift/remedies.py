@@ -29,10 +29,11 @@ def remedies(drift: Drift, render: Words, kubectl: Words = ("kubectl",)) -> list
     absent = [
         pair.declared for pair in drift.pairs if pair.live is None and isinstance(pair.declared, Account)
     ]
-    inhabited = {item.namespace for item in drift.live}
+    inhabited = {item.namespace for item in drift.live} | {each.name for each in drift.live.namespaces}
+    labelled = {each.key.name for each in drift.repairs if each.key.kind == "Namespace"}
     commands = [
         f"{command(['get', 'namespace', namespace])} || {command(['create', 'namespace', namespace])}"
-        for namespace in sorted({account.namespace for account in absent} - inhabited)
+        for namespace in sorted(({account.namespace for account in absent} | labelled) - inhabited)
     ]
     commands += [command(["create", "serviceaccount", each.name, "-n", each.namespace]) for each in absent]
     commands += [command(words) for pair in drift.pairs for words in _unfreezing(pair)]
@@ -40,11 +41,11 @@ def remedies(drift: Drift, render: Words, kubectl: Words = ("kubectl",)) -> list
         commands += (f"{_joined(words)} | {command(_RECONCILE)}" for words in _printing(drift, render))
     # These come last because one may freeze its object.
     commands += [command(words) for pair in drift.pairs for words in _patching(pair)]
-    for role, fields, is_missing in drift.repairs:
+    for key, fields, is_missing in drift.repairs:
         if is_missing:
-            commands.append(f"{_joined(_echo(fields))} | {command(['create', '-f', '-'])}")
+            commands.append(f"{_joined(_echo(fields))} | {command(['apply', '-f', '-'])}")
         else:
-            commands.append(command(_patch(role, "merge", fields)))
+            commands.append(command(_patch(key, "merge", fields) if fields else ["edit", *_naming(key)]))
     commands += [command(words) for other in drift.others for words in _withdrawing(other)]
     commands += [command(["delete", *_naming(key)]) for key in drift.surviving]
     return list(dict.fromkeys(commands))
@@ -109,8 +110,8 @@ def _account_fields(wanted: Account, found: Account, stored: Object | None) -> d
 def _withdrawing(other: OtherBinding) -> Iterator[Words]:
     """The binding goes only if nobody else is in it."""
     binding = other.binding
-    if other.stock_role:
-        yield _patch(other.stock_role.key, "merge", rules_patch(other.stock_role).fields)
+    if other.builtin_role:
+        yield _patch(other.builtin_role.key, "merge", rules_patch(other.builtin_role).fields)
     unwanted = [(i, s) for i, s in enumerate(binding.subjects) if s.key(binding.namespace) in other.subjects]
     if len(unwanted) == len(binding.subjects):
         yield ["delete", *_naming(binding.key)]

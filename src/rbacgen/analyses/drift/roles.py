@@ -27,9 +27,9 @@ _ROLES_NAMED = 5
 
 
 class Repair(NamedTuple):
-    """A merge patch that mends a role or, if the role is missing, its whole manifest."""
+    """A merge patch that mends an object or, if that is missing, its whole manifest."""
 
-    role: Key
+    key: Key
     fields: dict[str, Any]
     is_missing: bool = False
 
@@ -44,14 +44,13 @@ def _is_about_kubernetes(permissions: PermissionSet) -> bool:
     return any(group == "*" or any(each.served for each in bundled().in_group(group)) for group in groups)
 
 
-def warning(code: str, message: str, about: Key | str = "") -> Diagnostic:
-    return Diagnostic(
-        message, object=str(about), code=code, severity="error" if code in DOUBTS else "warning"
-    )
+def remark(code: str, message: str, about: Key | str = "", remedy: str = "") -> Diagnostic:
+    """A doubt if its code is one, and otherwise a warning."""
+    return Diagnostic(message, remedy, None, str(about), code, "error" if code in DOUBTS else "warning")
 
 
 class RoleDrift:
-    """`stock` is the bootstrap policy in every setting that the cluster may run with.
+    """`builtin` is the built-in policy in every setting that the cluster may run with.
 
     Without it, a built-in role is only checked for being wider than in `base`.
     """
@@ -61,21 +60,21 @@ class RoleDrift:
         declared: Rbac,
         live: Rbac,
         base: Rbac,
-        stock: Rbac | None,
+        builtin: Rbac | None,
         ownership: Ownership,
         whole: bool,
     ) -> None:
         self._declared, self._live, self._base, self._ownership = declared, live, base, ownership
-        self._stock, self._whole = stock or base, whole
-        self._knows_the_minimum = stock is not None
-        # A few objects tell little about their cluster, and a release without data has roles of its own.
-        self._judges_built_in = (whole or bool(ownership)) and self._stock.space.exhaustive
+        self._builtin, self._whole = builtin or base, whole
+        self._knows_the_minimum = builtin is not None
+        # A release without data has roles of its own. That is a doubt already.
+        self._judges_built_in = self._builtin.space.exhaustive
         self._known = Rbac((*base.roles, *declared.roles))
         self._as_known, self._as_live = Grants(self._known), Grants(Rbac(live.roles))
         self.changes = Collector()
         self.objects: list[ObjectChange] = []
         self.repairs: list[Repair] = []
-        self.doubts: list[Diagnostic] = []
+        self.remarks: list[Diagnostic] = []
 
         bound = {binding.role for binding in declared.bindings if not ownership.ignores(binding.key)}
         used = [role for role in self._known.roles if role.key in bound or role.key in declared]
@@ -98,53 +97,46 @@ class RoleDrift:
         self._undeclared_feeding()
 
     def _built_in(self, role: Role, stored: Role | None) -> None:
+        key = role.key
         if stored is None:
-            if self._whole and self._judges_built_in:
-                self._changed(role.key, NOTHING, self._certain_rules(role.key))
-                self.objects.append(ObjectChange(role.key, "removed", "it feeds a role that the policy uses"))
-                self.repairs.append(Repair(role.key, to_manifest(role), is_missing=True))
-        elif not select_alike(role, stored) and (role.selectors or stored.selectors):
-            if not self._judges_built_in:
-                message = f"{role.key}, which the policy uses, does not aggregate as the built-in one does"
-                self.doubts.append(warning("built-in-role", message, role.key))
-                self._foreign(role, stored, self._as_live.aggregation.selection.of(stored))
+            if not self._whole:
                 return
-            was, now = self._as_known.of_role(role.key), self._as_live.of_role(role.key)
-            self._changed(role.key, now - was, was - now)
-            self.objects.append(
-                ObjectChange(role.key, "changed", "its aggregationRule is not the built-in one")
-            )
-            restored = {
-                "aggregationRule": to_manifest(role).get("aggregationRule"),
-                **rules_patch(role).fields,
-            }
-            self.repairs.append(Repair(role.key, restored))
-        elif role.selectors is None:
+            gained, lost = NOTHING, self._certain_rules(key)
+            change = ObjectChange(key, "removed", "it feeds a role that the policy uses")
+            repair = Repair(key, to_manifest(role), is_missing=True)
+        elif select_alike(role, stored):
+            return
+        elif role.selectors or stored.selectors:
+            was, now = self._as_known.of_role(key), self._as_live.of_role(key)
+            gained, lost = now - was, was - now
+            change = ObjectChange(key, "changed", "its aggregationRule is not the built-in one")
+            selection = {"aggregationRule": to_manifest(role).get("aggregationRule")}
+            repair = Repair(key, selection | rules_patch(role).fields)
+        else:
             now = PermissionSet(stored.rules)
-            extra, lacking = now - self._possible_rules(role.key), self._certain_rules(role.key) - now
-            how = " and ".join(word for word, some in (("wider", extra), ("narrower", lacking)) if some)
-            if not self._judges_built_in:
-                for some, noun in ((extra, "more permission"), (lacking, "fewer permission")):
-                    if some:
-                        amount = counted(some.count(), noun)
-                        message = (
-                            f"{role.key}, which the policy binds, has {amount} than in the bootstrap policy"
-                        )
-                        self.doubts.append(warning("built-in-role", message, role.key))
-            elif how:
-                self._changed(role.key, extra, lacking)
-                detail = f"the policy uses it, and it is {how} than in the bootstrap policy"
-                self.objects.append(ObjectChange(role.key, "changed", detail))
-                # What other gates or releases may have put there stays.
-                kept = (self._possible_rules(role.key) & now).distinct().rules if extra else stored.rules
-                self.repairs.append(rules_patch(replace(role, rules=(*kept, *lacking.rules))))
+            gained, lost = now - self._possible_rules(key), self._certain_rules(key) - now
+            if not (how := " and ".join(w for w, some in (("wider", gained), ("narrower", lost)) if some)):
+                return
+            change = ObjectChange(
+                key, "changed", f"the policy uses it, and it is {how} than in the built-in policy"
+            )
+            # What other gates or releases may have put there stays.
+            kept = (self._possible_rules(key) & now).distinct().rules if gained else stored.rules
+            repair = rules_patch(replace(role, rules=(*kept, *lost.rules)))
+        if self._judges_built_in:
+            self._changed(key, gained, lost)
+            self.objects.append(change)
+            self.repairs.append(repair)
+        else:
+            message = f"{key}, which the policy uses, differs from that of the release that stands in"
+            self.remarks.append(remark("built-in-role", message, key))
 
     def _possible_rules(self, key: Key) -> PermissionSet:
-        space = self._stock.space
+        space = self._builtin.space
         return PermissionSet(each.rule for each in self._written(key) if space.possible(each.condition))
 
     def _certain_rules(self, key: Key) -> PermissionSet:
-        space = self._stock.space
+        space = self._builtin.space
         if not self._knows_the_minimum:
             return NOTHING
         written = self._written(key)
@@ -156,17 +148,17 @@ class RoleDrift:
     def _inferred_setting(self) -> Condition:
         """What the rules of the cluster's built-in roles tell of its release and its gates."""
         seen: dict[Condition, None] = {}
-        for key in dict.fromkeys(role.key for role in self._stock.roles):
+        for key in dict.fromkeys(role.key for role in self._builtin.roles):
             if (stored := self._live.role(key)) and key not in self._declared:
                 written = self._written(key)
                 dated = (each.rule for each in written if each.condition is not ALWAYS)
                 seen |= {written.when_covers(rule): None for rule in dated if rule in stored.rules}
         # An upgraded cluster keeps its old rules, which may contradict the new ones.
-        evidence = all_of(filter(self._stock.space.possible, seen))
-        return evidence if self._stock.space.possible(evidence) else ALWAYS
+        evidence = all_of(filter(self._builtin.space.possible, seen))
+        return evidence if self._builtin.space.possible(evidence) else ALWAYS
 
     def _written(self, key: Key) -> PermissionSet:
-        versions = [each for each in self._stock.versions(key) if isinstance(each, Role)]
+        versions = [each for each in self._builtin.versions(key) if isinstance(each, Role)]
         # A role that is there need not be asked whether it may be.
         return PermissionSet(
             each.narrowed(role.origin.condition if len(versions) > 1 else ALWAYS)
@@ -215,10 +207,13 @@ class RoleDrift:
         if copied := set(stored.rules):
             fed = fed.where(lambda each: each.rule in copied)
         if more := fed - self._as_known.of_role(role.key):
-            amount, names = counted(more.count(), "more permission"), _names(foreign)
+            amount, names = (
+                counted(more.count(), "more permission"),
+                listed([each.name for each in foreign], _ROLES_NAMED),
+            )
             message = f"{role.key} aggregates {amount} from what is not declared: {names}"
             is_add_on = role.key not in self._declared and not _is_about_kubernetes(more)
-            self.doubts.append(warning("add-on-feeder" if is_add_on else "foreign-feeder", message, role.key))
+            self.remarks.append(remark("add-on-feeder" if is_add_on else "foreign-feeder", message, role.key))
 
     def _relabel(self, feeder: Role, role: Role, detail: str) -> bool:
         """Put back the labels that the role selects by. False if that would not change what it selects."""
@@ -242,15 +237,17 @@ class RoleDrift:
             supplied |= PermissionSet.union(
                 self._possible_rules(each.key) for each in self._both.feeders(stored)
             )
-        if not (unsupplied := PermissionSet(stored.rules) - supplied):
+        unsupplied = PermissionSet(stored.rules) - supplied
+        if unsupplied and not (self._whole and (self._judges_built_in or role.key in self._declared)):
+            message = f"{role.key} is aggregated, yet has rules that no role it selects supplies"
+            self.remarks.append(remark("unaggregated-rules", message, role.key))
             return
         # The controller overwrites a role's rules only while some other role feeds it.
-        if self._whole and not fed:
-            self._changed(role.key, unsupplied, NOTHING)
-            self.repairs.append(rules_patch(role))
-        else:
-            message = f"{role.key} is aggregated, yet has rules that no role it selects supplies"
-            self.doubts.append(warning("unaggregated-rules", message, role.key))
+        lacking = NOTHING if fed else PermissionSet(role.rules) - PermissionSet(stored.rules)
+        if unsupplied or lacking:
+            self._changed(role.key, unsupplied, lacking)
+            kept = (supplied & PermissionSet(stored.rules)).distinct().rules if fed else role.rules
+            self.repairs.append(rules_patch(replace(role, rules=kept)))
 
     def _undeclared_feeding(self) -> None:
         """A label that somebody added can hand a declared role's rules to all who hold an aggregated one."""
@@ -258,21 +255,11 @@ class RoleDrift:
         for role in self._live.roles:
             if role.selectors is None or role.key in self._used or self._ownership.ignores(role.key):
                 continue
-            lent = [
-                each
-                for each in selection.of(role)
-                if (wanted := self._declared.role(each.key)) and not selection.selects(role, wanted)
-                if not self._ownership.ignores(each.key)
-            ]
-            detail = f"it feeds {role.key}, through labels that are not declared"
-            if lent := [each for each in lent if not (self._ownership and self._relabel(each, role, detail))]:
-                message = f"through labels that are not declared, {role.key} has the rules of {_names(lent)}"
-                self.doubts.append(warning("lent-role", message, role.key))
+            for each in selection.of(role):
+                wanted = self._declared.role(each.key)
+                if wanted and not (selection.selects(role, wanted) or self._ownership.ignores(each.key)):
+                    self._relabel(each, role, f"it feeds {role.key}, through labels that are not declared")
 
     def _changed(self, role: Key, gained: PermissionSet, lost: PermissionSet) -> None:
         self.changes.add("granted", self.changes.beyond(gained, NOTHING), (role, role.namespace))
         self.changes.add("revoked", self.changes.beyond(lost, NOTHING), (role, role.namespace))
-
-
-def _names(roles: Sequence[Role]) -> str:
-    return listed([role.name for role in roles], _ROLES_NAMED)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from rbacgen.commands.drift import ClusterDrift, DriftReport
+from rbacgen.errors import Diagnostic
 from rbacgen.outputs.results.diff import as_text
 from rbacgen.support.text import counted, printable
 
@@ -23,24 +24,33 @@ def _cluster(cluster: ClusterDrift, colour: bool) -> str:
     live, declared = printable(cluster.name), printable(cluster.declared)
     if cluster.errors:
         return "\n".join([f"{live} could not be read:", *(f"  {each}" for each in cluster.errors)])
-    # A doubt without a place names its object in its message.
-    doubts = [f"  ? {each if each.place else printable(each.message)}" for each in cluster.warnings]
+    doubts = [line for each in cluster.warnings for line in _remark(each)]
     objects = f"the {counted(cluster.compared, 'object')} of {declared}"
     if cluster.difference:
         return "\n".join(
             [
                 f"{live} has drifted from {declared} (+ is only live, - is only declared):\n",
                 as_text(replace(cluster.difference, diagnostics=()), colour, fold_metadata=False),
-                *([f"See also the {counted(len(doubts), 'remark')}:", *doubts, ""] if doubts else []),
+                *(
+                    [f"See also the {counted(len(cluster.warnings), 'remark')}:", *doubts, ""]
+                    if doubts
+                    else []
+                ),
                 "To mend it, review and run:",
                 *(f"  {each}" for each in cluster.remedies),
             ]
         )
     if doubts:
         return "\n".join(
-            [f"{live} matches {objects}, but see the {counted(len(doubts), 'remark')}:", *doubts]
+            [f"{live} matches {objects}, but see the {counted(len(cluster.warnings), 'remark')}:", *doubts]
         )
     return f"No drift: {live} matches {objects}."
+
+
+def _remark(said: Diagnostic) -> list[str]:
+    """One without a place names its object in its message."""
+    first, *advice = str(said if said.place else said._replace(object="")).split("\n")
+    return [f"  ? {first}", *(f"  {line}" for line in advice)]
 
 
 def _summary(report: DriftReport) -> str:

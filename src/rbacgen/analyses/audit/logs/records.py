@@ -47,6 +47,7 @@ _EVENT_START = re.compile(
 )
 _PIECE_OF_AN_EVENT = re.compile(r'(?<!["\\])"auditID"')
 _EVENT_IN_YAML = re.compile(r"(?:- )?(?:auditID: |AuditId: |protoPayload:$)")
+_FRAGMENT = re.compile(r'":|[\x01-\x08\ufffd]')
 _decode_value = json.JSONDecoder().raw_decode
 
 
@@ -90,7 +91,10 @@ class Reader:
         self.not_understood = Lines()
         """Whole entries that look like requests."""
         self.is_table = False
+        self.printed_by_az = 0
+        """How many characters of rows."""
         self.unknown_columns: list[str] = []
+        self._has_fragments = False
         self._has_more = False
         self._records_matched = 0
         self._records_returned = 0
@@ -108,9 +112,9 @@ class Reader:
         return self._skipped if self.events else self._broken
 
     @property
-    def broken(self) -> int:
-        """How many lines were cut off or are no JSON, though they start as such."""
-        return self._broken.count
+    def may_have_lost_requests(self) -> bool:
+        """Whether any of the damaged lines is more than plain text."""
+        return bool(self._broken.count or self._has_fragments)
 
     @property
     def is_partial(self) -> bool:
@@ -207,7 +211,8 @@ class Reader:
                 return self._text_line(broken=True)
             return []
         source = stream.text[stream.at : end]
-        self.is_table |= isinstance(value, list)
+        self.printed_by_az += len(source) if isinstance(value, dict) and "TableName" in value else 0
+        self.is_table |= isinstance(value, list) or bool(self.printed_by_az)
         # The API of Log Analytics puts an error beside the rows that it had when it stopped.
         self._has_more |= isinstance(value, dict) and "tables" in value and "error" in value
         # Logs Insights gives this field to a record of the log, and not to a row that `stats` made.
@@ -279,6 +284,7 @@ class Reader:
             self._refuse_yaml(source)
             source, end = unfolded(text, at, end, self._indent) or (source, end)
             found = self._messages(source, stream.line, expected=broken)
+            self._has_fragments |= not found and bool(_FRAGMENT.search(source))
         stream.move_to(end)
         return found
 
