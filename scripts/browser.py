@@ -98,7 +98,7 @@ def firefox() -> Iterator[Callable[..., Any]]:
 
 
 def take_screenshot() -> None:
-    from rbacgen.outputs.report import html_report
+    from rbacgen.commands.report import html_report
     from rbacgen.sources.source import Options
     from rbacgen.sources.views import view
 

@@ -23,7 +23,7 @@ from rbacgen.commands.init import init
 from rbacgen.commands.lint import installer_role, lint_sources, load_installer
 from rbacgen.commands.questions import Answer, Answers, Holders, can_i, can_i_batch, who_can
 from rbacgen.commands.render import Rendered, render, render_all
-from rbacgen.commands.report import Report, report
+from rbacgen.commands.report import Report, html_report, report
 from rbacgen.commands.review import Review, review
 from rbacgen.commands.scaffold import Scaffolding
 from rbacgen.config import load_config
@@ -36,7 +36,6 @@ from rbacgen.outputs.render.folder import write_manifests
 from rbacgen.outputs.render.helm import Values, chart_files, rules_file, template_file, write_chart
 from rbacgen.outputs.render.kustomize import write_kustomize
 from rbacgen.outputs.render.yaml_text import yaml_documents
-from rbacgen.outputs.report import html_report
 from rbacgen.outputs.shipping.output import Output
 from rbacgen.outputs.transform.namespaced import namespaced
 from rbacgen.outputs.transform.relocate import relocate

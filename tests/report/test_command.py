@@ -64,12 +64,15 @@ def test_the_rule_at_fault_is_found_with_no_line_of_its_own_and_in_a_built_in_ro
     items = [{"apiVersion": "rbac.authorization.k8s.io/v1", **each} for each in objects]
     project.write({"one-line.json": json.dumps({"apiVersion": "v1", "kind": "List", "items": items})})
     data = report("roles.yaml", "one-line.json")
-    marked = {finding.key: finding.at_fault for finding in data.findings}
-    assert marked["read-secrets/ClusterRole/app"] == [1]
-    assert marked["unknown-resource/ClusterRole/app"] == [2]
-    [edit] = (role for role in data.roles if role.name == "edit")
-    [position] = marked["impersonate/ClusterRoleBinding/to-edit"]
-    assert data.rules[edit.rules[position]].verbs == ["impersonate"]
+    marked = {
+        (each.check, each.object): [
+            (*data.rules[at].verbs, *data.rules[at].targets) for at, _ in each.at_fault
+        ]
+        for each in data.findings
+    }
+    assert marked["read-secrets", "ClusterRole/app"] == [("get", "secrets")]
+    assert marked["unknown-resource", "ClusterRole/app"] == [("get", "podz")]
+    assert marked["impersonate", "ClusterRoleBinding/to-edit"] == [("impersonate", "serviceaccounts")]
 
 
 def test_a_waived_finding_is_counted(project, report):

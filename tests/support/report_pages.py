@@ -24,3 +24,9 @@ def allowed(row):
 
 def matrix_row(page, name):
     return page.locator("tbody tr").filter(has=page.get_by_role("link", name=name, exact=True))
+
+
+def ask(page, words):
+    page.get_by_role("searchbox").fill(words)
+    page.keyboard.press("Enter")
+    page.wait_for_url(lambda url: "#resources/" in url)

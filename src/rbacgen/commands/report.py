@@ -7,12 +7,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from rbacgen.access.escalation import Chain, Held
 from rbacgen.access.members import Members
+from rbacgen.analyses.lint import LintSettings
+from rbacgen.analyses.lint.engine import examine
+from rbacgen.commands.questions import who_can
 from rbacgen.errors import Diagnostic, RbacgenError
-from rbacgen.outputs.report import html_report
+from rbacgen.model.space import Witness
+from rbacgen.outputs.report.contents import Answers, contents
+from rbacgen.outputs.report.page import page
 from rbacgen.result import Result
 from rbacgen.sources.source import Options
-from rbacgen.sources.views import view
+from rbacgen.sources.views import View, view
 from rbacgen.support.disk import explained, read_bytes, write_files
 from rbacgen.support.text import counted
 
@@ -34,14 +40,30 @@ def report(
     if file:
         _refuse_to_lose(file)
     seen = view(specs, options)
-    page = html_report(seen, members=members)
-    result = Report(page, diagnostics=seen.options.judged(*seen.diagnostics, *seen.unknown_roles()))
+    result = _report(seen, None, members)
     if not file:
         return result
     target = Path(os.path.realpath(file))
-    write_files(target.parent, {target.name: page})
+    write_files(target.parent, {target.name: result.page})
     sizes = (counted(len(seen.own.roles), "role"), counted(len(seen.own.bindings), "binding"))
     return result.noting(Diagnostic(f"wrote {file}: {' and '.join(sizes)}", code="written", severity="note"))
+
+
+def html_report(view: View, settings: LintSettings | None = None, members: Members | None = None) -> str:
+    """The report on a view. The linter's `settings` default to the project's."""
+    return _report(view, settings, members).page
+
+
+def _report(view: View, settings: LintSettings | None, members: Members | None) -> Report:
+    linted = examine(view, settings or LintSettings.of(view.options.config))
+    admins = who_can(view, "*", "*", indirectly=True, members=members)
+    direct = {
+        subject: Chain(by.subject, (), Held(by.subject, by.rule, "", by.binding, by.role), Witness(None, {}))
+        for subject, by, _ in admins.holders
+    }
+    said = view.options.judged(*linted.diagnostics, *admins.diagnostics)
+    answers = Answers(linted, [*direct.items(), *admins.chains], said)
+    return Report(page(contents(view, answers, members)), diagnostics=said)
 
 
 def _refuse_to_lose(file: Path) -> None:

@@ -1,5 +1,1 @@
-"""The HTML report. Every answer in it is worked out here; the page only shows them."""
-
-from rbacgen.outputs.report.page import html_report
-
-__all__ = ["html_report"]
+"""The HTML report: the commands' answers as tables, and a page that looks them up."""

@@ -2,63 +2,56 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from rbacgen.access.escalation import ADMIN, Hop
+from rbacgen.access.escalation import Chain, Hop
 from rbacgen.access.escalation.chains import is_subject
 from rbacgen.access.members import Members
+from rbacgen.analyses.lint.engine import Outcome
 from rbacgen.analyses.lint.finding import SEVERITIES, Finding
-from rbacgen.analyses.lint.linted import Linted
+from rbacgen.errors import Diagnostic
 from rbacgen.model.grouping import USUAL_VERBS
-from rbacgen.model.objects import Role
+from rbacgen.model.objects import Key
+from rbacgen.model.origin import Origin
 from rbacgen.model.settings import format_feature_gates
 from rbacgen.outputs.report.faults import RulesAtFault
 from rbacgen.outputs.report.inventory import Inventory
 from rbacgen.outputs.report.places import Places
-from rbacgen.outputs.report.records import ChainRecord, FindingRecord, packed
+from rbacgen.outputs.report.records import AdminRecord, FindingRecord, RemarkRecord, packed
 from rbacgen.outputs.report.scenarios import scenario_tables
 from rbacgen.sources.reach import escalation_graph
-from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
-from rbacgen.support.text import counted
+from rbacgen.support.text import scope_in_words
 
 
-def contents(view: View, linted: Linted, members: Members | None = None) -> dict[str, Any]:
-    places, members = Places(map(_files, view.sources)), members or Members()
-    doubts = (*linted.doubts, *members.misspelt(view.authorizer.table))
-    members = view.members(members)
+class Answers(NamedTuple):
+    """What the commands say about the view."""
+
+    linted: Outcome
+    admins: Sequence[tuple[Key, Chain]] = ()
+    """Who is or can become cluster admin. The chain of one who is has no steps."""
+    diagnostics: Sequence[Diagnostic] = ()
+
+
+def contents(view: View, answers: Answers, members: Members | None = None) -> dict[str, Any]:
+    places, linted = Places(view.sources), answers.linted
+    inventory = Inventory(view, places, view.members(members))
     tables = {
-        **Inventory(view, places, members).tables(),
+        "findings": list(_finding_records(view, linted.findings, places, inventory)),
+        **inventory.tables(),
         **scenario_tables(view, places),
-        "findings": list(_finding_records(view, linted.findings, places)),
-        "chains": list(_chain_records(view, places, members)),
+        "admins": [_admin_record(view, places, *each) for each in answers.admins],
+        "remarks": [_remark_record(each, places) for each in answers.diagnostics],
     }
-    title = ", ".join(places.source(source.name) for source in view.sources)
-    return {
-        "about": {
-            "title": title,
-            "facts": list(_facts(view)),
-            "verbs": USUAL_VERBS,
-            "waived": linted.waived,
-            "baselined": linted.baselined,
-            "doubts": [places.within(str(doubt)) for doubt in dict.fromkeys(doubts)],
-        },
-        "tables": {name: packed(records) for name, records in tables.items()},
+    about = {
+        "title": ", ".join(places.source(source.name) for source in view.sources),
+        "facts": list(_facts(view)),
+        "verbs": USUAL_VERBS,
+        "waived": linted.waived,
+        "baselined": linted.baselined,
     }
-
-
-def _files(source: Source) -> Iterator[str]:
-    yield from (problem.place.file for problem in source.problems if problem.place)
-    yield from (each.place.file for each in source.diagnostics if each.place)
-    yield from (gate.origin.file for gate in source.conditional.space.gates)
-    if source.policy:
-        yield source.policy.origin.file
-    for item in source.declared:
-        yield item.origin.file
-        if isinstance(item, Role):
-            yield from (rule.origin.file for rule in item.rules)
+    return {"about": about, "tables": {name: packed(records) for name, records in tables.items()}}
 
 
 def _facts(view: View) -> Iterator[str]:
@@ -68,49 +61,52 @@ def _facts(view: View) -> Iterator[str]:
             values = {gate: gate.name in setting.enabled for gate in gates}
             chosen = {gate.name: on for gate, on in values.items() if on != gate.default(setting.release)}
             yield f"gates: {format_feature_gates(chosen)}" if chosen else "default gates"
-        if source.problems:
-            yield f"{counted(len(source.problems), 'fault')} skipped"
     if len(view.base):
         yield "on top of the built-in roles"
 
 
-def _chain_records(view: View, places: Places, members: Members) -> Iterator[ChainRecord]:
-    reach = escalation_graph(view, all_settings=False).reaching(ADMIN)
-    chains = {subject: reach.chain(subject) for subject in reach.subjects}
-    # The page gives a member the chain of a group, so only one that takes several groups is added.
-    people = members.identities.items()
-    chains |= reach.chains({user: each for user, each in people if chains.keys().isdisjoint(each.keys)})
-    for subject in sorted(chains):
-        if (chain := chains[subject]) and chain.hops:
-            bindings = [*(hop.uses[0].binding for hop in chain.hops), chain.end and chain.end.binding]
-            gains = [*map(_gain, chain.hops), "cluster admin"]
-            steps = zip(chain.lines(), bindings, gains, strict=False)
-            yield ChainRecord(
-                str(subject),
-                tuple((places.within(line), str(by.key) if by else "", gain) for line, by, gain in steps),
-            )
+def _remark_record(said: Diagnostic, places: Places) -> RemarkRecord:
+    place = said.place or Origin()
+    origin = place if isinstance(place, Origin) else Origin(place.file, place.line)
+    message, remedy = map(places.within, (said.message, said.advice))
+    return RemarkRecord(
+        said.code, said.is_doubt, said.accepted, said.object, message, remedy, places.of(origin)
+    )
+
+
+def _admin_record(view: View, places: Places, subject: Key, chain: Chain) -> AdminRecord:
+    bindings = [*(hop.uses[0].binding for hop in chain.hops), chain.end and chain.end.binding]
+    gains = [*map(_gain, chain.hops), "cluster admin"]
+    steps = zip(chain.lines(), bindings, gains, strict=False)
+    first = chain.rests_on[0]
+    return AdminRecord(
+        str(subject),
+        escalation_graph(view, all_settings=False).is_builtin(first) and first.subject == subject,
+        str(chain.subject),
+        tuple((places.within(line), str(by.key) if by else "", gain) for line, by, gain in steps),
+    )
 
 
 def _gain(hop: Hop) -> str:
     return str(hop.target) if is_subject(hop.target) else hop.target_in_words
 
 
-def _finding_records(view: View, findings: Iterable[Finding], places: Places) -> Iterator[FindingRecord]:
-    seen: Counter[str] = Counter()
-    at_fault = RulesAtFault(view)
+def _finding_records(
+    view: View, findings: Iterable[Finding], places: Places, inventory: Inventory
+) -> Iterator[FindingRecord]:
+    at_fault = RulesAtFault(view.grants)
+    holders = {f"{e.subject} {scope_in_words(e.namespace)}": e.subject for e in view.grants.bound}
     for finding in sorted(
         findings, key=lambda each: (SEVERITIES.index(each.severity), each.check, each.object)
     ):
-        # A link to a finding outlives changes to the other findings.
-        key = f"{finding.check}/{finding.object}".rstrip("/")
-        seen[key] += 1
+        subjects = dict.fromkeys(holders[fact] for fact in finding.facts if fact in holders)
         yield FindingRecord(
-            key if seen[key] == 1 else f"{key}/{seen[key]}",
             finding.check,
             finding.severity,
             places.within(finding.headline),
             tuple(map(places.within, finding.chain)),
             finding.object,
+            tuple(map(inventory.subject, subjects)),
             places.of(finding.origin)._replace(condition=""),
-            at_fault.of(finding),
+            tuple(inventory.rule_of_any_setting(*each) for each in at_fault.of(finding)),
         )

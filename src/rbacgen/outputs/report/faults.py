@@ -2,55 +2,49 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from functools import cache
 
+from rbacgen.access.grants import Grants
 from rbacgen.access.privileges import privileges, scope_of
 from rbacgen.analyses.lint.finding import Finding
-from rbacgen.model.objects import Key, Role, Rule
-from rbacgen.sources.views import View
-
-_Numbered = list[tuple[int, Rule]]
+from rbacgen.model.objects import Binding, Key, Role, Rule
+from rbacgen.model.permission_set import SourcedRule
 
 
 class RulesAtFault:
-    def __init__(self, view: View) -> None:
-        self._authorizer = view.authorizer
-        self._roles = {str(role.key): role for role in view.rbac.roles}
-        self._bindings = {str(binding.key): binding for binding in view.rbac.bindings}
+    """In all settings, as lint looks at all of them."""
+
+    def __init__(self, grants: Grants) -> None:
+        self._grants = grants
+        self._objects = {str(item.key): item for item in grants.rbac}
         self._by_place = cache(self._rules_by_place)
-        self._tripping = cache(self._rules_tripping)
+        self._tripping = cache(lambda role, *more: _tripping(list(grants.of_role(role)), *more))
 
-    def of(self, finding: Finding) -> tuple[int, ...]:
-        """Positions among the rules of the finding's role, or of the role that its binding refers to."""
-        if role := self._roles.get(finding.object):
-            return self._in_role(role, finding)
-        binding = self._bindings.get(finding.object)
-        if binding and str(binding.role) in self._roles:
+    def of(self, finding: Finding) -> list[tuple[Key, SourcedRule]]:
+        """Each with the role that grants it: the finding's, or the one that its binding refers to."""
+        item = self._objects.get(finding.object)
+        if isinstance(item, Binding):
             # All ordinary namespaces are alike, so one stands for them.
-            namespace = "default" if scope_of(binding.namespace) == "namespace" else binding.namespace
-            return self._tripping(binding.role, namespace, finding.check)
-        return ()
+            namespace = "default" if scope_of(item.namespace) == "namespace" else item.namespace
+            role, found = item.role, self._tripping(item.role, namespace, finding.check)
+        elif isinstance(item, Role):
+            role, there = item.key, self._by_place(item.key).get(finding.origin[:2], [])
+            found = _tripping(there, item.namespace, finding.check)
+            found = found or [each for each in there if finding.word and _has(each.rule, finding.word)]
+            found = found or (there if finding.origin[:2] != item.origin[:2] else [])
+        else:
+            return []
+        return [(role, e) for e in found if self._grants.space.possible(e.condition & finding.condition)]
 
-    def _in_role(self, role: Role, finding: Finding) -> tuple[int, ...]:
-        there = self._by_place(role.key).get(finding.origin[:2], [])
-        if len(there) == 1 and finding.origin[:2] != role.origin[:2]:
-            return (there[0][0],)
-        tripping = _tripping(there, role.namespace, finding.check)
-        return tripping or tuple(at for at, rule in there if finding.word and _has(rule, finding.word))
-
-    def _rules_by_place(self, role: Key) -> dict[object, _Numbered]:
-        found = defaultdict[object, _Numbered](list)
-        for position, rule in enumerate(self._authorizer.rules_of(role)):
-            found[rule.origin[:2]].append((position, rule))
+    def _rules_by_place(self, role: Key) -> dict[object, list[SourcedRule]]:
+        found: dict[object, list[SourcedRule]] = {}
+        for each in self._grants.of_role(role):
+            found.setdefault(each.rule.origin[:2], []).append(each)
         return found
 
-    def _rules_tripping(self, role: Key, namespace: str, check: str) -> tuple[int, ...]:
-        return _tripping(list(enumerate(self._authorizer.rules_of(role))), namespace, check)
 
-
-def _tripping(rules: _Numbered, namespace: str, check: str) -> tuple[int, ...]:
-    return tuple(at for at, rule in rules if any(each.check == check for each in privileges(rule, namespace)))
+def _tripping(rules: list[SourcedRule], namespace: str, check: str) -> list[SourcedRule]:
+    return [each for each in rules if any(p.check == check for p in privileges(each.rule, namespace))]
 
 
 def _has(rule: Rule, word: str) -> bool:

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 from rbacgen.access.members import Members
+from rbacgen.model.conditions import Condition
 from rbacgen.model.grouping import in_reading_order
 from rbacgen.model.objects import MASTERS_GROUP, Binding, Key, Object, Role, Rule
-from rbacgen.outputs.report.grids import Grids, NamingRules, targets_of
+from rbacgen.model.permission_set import SourcedRule
+from rbacgen.model.rule_index import RuleIndex
+from rbacgen.outputs.report.grids import Grids, spelt, targets_of
 from rbacgen.outputs.report.places import Places
 from rbacgen.outputs.report.records import (
     BindingRecord,
@@ -21,6 +26,7 @@ from rbacgen.outputs.report.records import (
     SubjectRecord,
     Words,
 )
+from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.views import View
 
 _UNCHECKED = "The API server allows this group everything, whatever its bindings say."
@@ -28,7 +34,7 @@ _UNCHECKED = "The API server allows this group everything, whatever its bindings
 
 def rule_words(rule: Rule) -> tuple[Words, Words, Words]:
     """Its verbs, targets and names."""
-    return tuple(in_reading_order(rule.verbs)), tuple(map(str, targets_of(rule))), rule.names
+    return tuple(in_reading_order(rule.verbs)), tuple(map(spelt, targets_of(rule))), rule.names
 
 
 class Inventory:
@@ -39,17 +45,20 @@ class Inventory:
         self._places = places
         self._authorizer = view.authorizer
         rbac = view.rbac
-        self._grids = Grids((rule for role in rbac.roles for rule in role.rules), view.catalogue)
+        needs = (need for step in escalation_graph(view, all_settings=False).steps for need in step.needs)
+        named = chain(*(role.rules for role in rbac.roles), *(need.rules for need in needs))
+        self._grids = Grids(named, view.catalogue if view.release else view.catalogue.with_newer())
         self._rules = Positioned[RuleRecord]()
         self._words = cache(rule_words)
-        self._naming = cache(lambda roles: NamingRules(self._all_rules(roles)))
+        self._index = cache(lambda roles: RuleIndex(self._granted(roles, "")))
+        self._declared = cache(self._as_declared)
         self._roles = _positions(role.key for role in rbac.roles)
         self._bindings = _positions(binding.key for binding in rbac.bindings)
         subjects = {*self._authorizer.subjects, *(account.key for account in rbac.accounts), *members.users}
         subjects.update(
             {MASTERS_GROUP}.intersection(g for user in members.users for g in members.groups_of(user))
         )
-        self._subjects = _positions(sorted(subjects))
+        self._subjects = Positioned[Key](_positions(sorted(subjects)))
         self._aggregation = self._authorizer.table.aggregation
         self._ways = {role.key: self._aggregation.ways(role) for role in rbac.roles if role.selectors}
         self._feeds: dict[Key, list[int]] = defaultdict(list)
@@ -70,6 +79,18 @@ class Inventory:
             "resources": self._grids.resources(),
         }
 
+    def subject(self, key: Key) -> int:
+        """Its position. One that only another setting binds is added."""
+        return self._subjects[key]
+
+    def rule_of_any_setting(self, role: Key, entry: SourcedRule) -> tuple[int, bool]:
+        """Its position, and whether the role has it in the report's setting."""
+        return self._declared(role, entry.rule, entry.condition, entry.rule.origin[:2])
+
+    def _as_declared(self, role: Key, rule: Rule, when: Condition, _place: object) -> tuple[int, bool]:
+        origin = rule.origin._replace(condition=self._view.grants.space.simplified(when))
+        return self._rule(replace(rule, origin=origin)), self._authorizer.table.of_role(role).covers(rule)
+
     def _heading(self, item: Object) -> Heading:
         return Heading(*item.key, item.origin.is_builtin, item.labels, item.annotations)
 
@@ -83,7 +104,7 @@ class Inventory:
             self._heading(role),
             self._places.of(role.origin),
             tuple(map(self._rule, rules)),
-            self._grids.of(rules, namespaced=bool(role.namespace)),
+            self._grids.of(self._granted((role.key,), role.namespace)),
             role.selectors is not None,
             tuple(self._roles[each.key] for each in self._aggregation.selection.of(role)),
             tuple(self._feeds.get(role.key, ())),
@@ -111,17 +132,14 @@ class Inventory:
         )
 
     def _subject(self, key: Key) -> SubjectRecord:
-        bindings = self._authorizer.bindings_of(key)
+        bound = [each for some in self._authorizer.table.bindings_of(key).values() for each in some]
         account = self._view.rbac.get(key)
-        own = (
-            key in self._view.own
-            or bool(self._members.groups_of(key))
-            or any(binding.key in self._view.own for binding in bindings)
-        )
+        origins = [each.origin for each in (*bound, *([account] if account else ()))]
+        builtin = all(each.is_builtin for each in origins) and not self._members.groups_of(key)
         metadata = (account.labels, account.annotations) if account else ()
         groups = (group for group in self._members.keys_of(key) if group != key and group in self._subjects)
         return SubjectRecord(
-            Heading(*key, not own, *metadata),
+            Heading(*key, builtin and (bool(origins) or key == MASTERS_GROUP), *metadata),
             self._places.of(account.origin) if account else Provenance(),
             tuple(self._scopes(key)),
             tuple(self._subjects[group] for group in groups if group.kind == "Group"),
@@ -135,14 +153,15 @@ class Inventory:
         for namespace, bound in sorted(by_namespace.items(), key=lambda scope: scope[0]):
             roles = tuple(each.role for each in bound)
             if (key := (roles, everywhere if namespace else None)) not in self._scope_grids:
-                beneath = self._naming(everywhere) if namespace and everywhere else None
-                self._scope_grids[key] = self._grids.of(
-                    self._all_rules(roles), namespaced=bool(namespace), beneath=beneath
-                )
+                beneath = self._index(everywhere) if namespace and everywhere else None
+                self._scope_grids[key] = self._grids.of(self._granted(roles, namespace), beneath)
             yield namespace, tuple(self._bindings[each.binding.key] for each in bound), self._scope_grids[key]
 
-    def _all_rules(self, roles: Iterable[Key]) -> list[Rule]:
-        return [rule for role in roles for rule in self._authorizer.rules_of(role)]
+    def _granted(self, roles: Sequence[Key], namespace: str) -> tuple[Rule, ...]:
+        """The roles' rules, with an empty one in the place of each that counts for nothing there."""
+        granted = {rule for role in roles for rule in self._authorizer.table.of_role(role, namespace).rules}
+        rules = (rule for role in roles for rule in self._authorizer.rules_of(role))
+        return tuple(rule if rule in granted else Rule(()) for rule in rules)
 
 
 def _positions(keys: Iterable[Key]) -> dict[Key, int]:

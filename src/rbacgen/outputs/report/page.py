@@ -6,15 +6,11 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
+from typing import Any
 
-from rbacgen.access.members import Members
-from rbacgen.analyses.lint import LintSettings
-from rbacgen.analyses.lint.engine import examine
-from rbacgen.outputs.report.contents import contents
 from rbacgen.outputs.templates import environment
-from rbacgen.sources.views import View
 from rbacgen.support.text import printable
 
 _STYLES = ("theme.css", "layout.css", "content.css", "matrix.css", "picture.css")
@@ -22,12 +18,15 @@ _STYLES = ("theme.css", "layout.css", "content.css", "matrix.css", "picture.css"
 _SCRIPTS = (
     "dom.js",
     "data.js",
+    "doubts.js",
+    "requests.js",
     "rules.js",
     "matrix.js",
     "picture.js",
     "changes.js",
-    "chains.js",
+    "admins.js",
     "holders.js",
+    "questions.js",
     "pages.js",
     "search.js",
     "overview.js",
@@ -38,9 +37,7 @@ _SCRIPTS = (
 _UNSAFE_IN_SCRIPT = re.compile("[<\ud800-\udfff]")
 
 
-def html_report(view: View, settings: LintSettings | None = None, members: Members | None = None) -> str:
-    """The report on a view. The linter's `settings` default to the project's."""
-    report = contents(view, examine([view], settings or LintSettings.of(view.options.config)), members)
+def page(report: Mapping[str, Any]) -> str:
     data = json.dumps(report, ensure_ascii=False, separators=(",", ":"))
     style, script = _joined(_STYLES), _joined(_SCRIPTS)
     template = environment(autoescape=True).get_template("report/page.html")

@@ -4,25 +4,26 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 from rbacgen.model.conditions import ALWAYS
 from rbacgen.model.origin import Origin
 from rbacgen.outputs.report.records import Provenance
+from rbacgen.sources.source import Source
 
 
 class Places:
     """Names files from the working folder, and any others from the folder that a source's files share."""
 
-    def __init__(self, files_by_source: Iterable[Iterable[str]]) -> None:
+    def __init__(self, sources: Iterable[Source]) -> None:
         here = Path.cwd()
         self._names = {here: ""} if here.name else {}
         bootstrap = find_spec("rbacgen.bootstrap")
         if bootstrap and bootstrap.origin and (folder := Path(bootstrap.origin).parent).parent != here:
             self._names[folder] = "rbacgen/bootstrap/"
-        for files in files_by_source:
+        for files in map(_files, sources):
             folders = {Path(folder) for folder in {file.rpartition(os.sep)[0] for file in files}}
             outside = [f for f in folders if f.is_absolute() and not any(map(f.is_relative_to, self._names))]
             if outside:
@@ -48,3 +49,11 @@ class Places:
             self._files[origin.file] = self.within(origin.file).replace(os.sep, "/")
         condition = "" if origin.declared is ALWAYS else str(origin.declared)
         return Provenance(self._files[origin.file], origin.line, condition, origin.reason)
+
+
+def _files(source: Source) -> Iterator[str]:
+    yield from (each.place.file for each in (*source.problems, *source.diagnostics) if each.place)
+    rbac = source.conditional
+    rules = (rule for role in rbac.roles for rule in role.rules)
+    parts = (*rbac.space.gates, *rbac, *rules, *rbac.facts, *([source.policy] if source.policy else ()))
+    yield from (each.origin.file for each in parts)

@@ -28,7 +28,7 @@ class Heading(NamedTuple):
     namespace: str
     name: str
     builtin: bool
-    """Whether it comes only from the bootstrap policy beneath the source."""
+    """Whether it comes only from the built-in policy."""
     labels: Pairs = ()
     annotations: Pairs = ()
 
@@ -62,11 +62,16 @@ class GridRecord(NamedTuple):
 class ResourceRecord(NamedTuple):
     name: str
     kind: str
-    aliases: Words
-    reach: str
-    """`url`, `wildcard` for `*`, `cluster` for a cluster-scoped resource, or else empty."""
+    group: str | None
+    resource: str
+    """With its subresource. With no group, it is a URL."""
+    words: tuple[tuple[str, int], ...]
+    """Its plural, singular, kind and short names, each with its rank among the meanings of that word."""
     wider: Positions
     """The wildcards that take it in."""
+    sent: tuple[Words, ...]
+    """What a client sends if it is given `name` and `namespace`: the verb, the name, the namespace, and the
+    namespace if it is given no name. The last stands for all other verbs."""
 
 
 class RoleRecord(NamedTuple):
@@ -104,21 +109,37 @@ class SubjectRecord(NamedTuple):
 
 
 class FindingRecord(NamedTuple):
-    key: str
     check: str
     severity: str
     message: str
     chain: Words
     object: str
+    subjects: Positions
+    """Whom it is about. With none, it is about all who hold the object."""
     provenance: Provenance
-    at_fault: Positions
-    """Among the rules of the object, or of the role that it binds."""
+    at_fault: tuple[tuple[int, bool], ...]
+    """Rules, each with whether the report's setting has it."""
 
 
-class ChainRecord(NamedTuple):
-    """How a subject can become cluster admin."""
+class RemarkRecord(NamedTuple):
+    """A doubt, or something else that there is to say about reading the sources."""
+
+    code: str
+    doubt: bool
+    accepted: str
+    object: str
+    message: str
+    remedy: str
+    provenance: Provenance
+
+
+class AdminRecord(NamedTuple):
+    """How a subject is or can become cluster admin."""
 
     subject: str
+    builtin: bool
+    start: str
+    """The subject, or one of its groups."""
     steps: tuple[tuple[str, str, str], ...]
     """What is done, the binding that allows it, and whom or what that gives."""
 
@@ -126,6 +147,7 @@ class ChainRecord(NamedTuple):
 class ScenarioRecord(NamedTuple):
     """A gate or a release that the reader can pick."""
 
+    source: str
     kind: str
     name: str
     state: str

@@ -37,7 +37,9 @@ def scenario_tables(view: View, places: Places) -> dict[str, Sequence[object]]:
         space, setting = source.conditional.space, source.setting
         if not (setting and (space.gates or space.releases[0])):
             continue
-        scenarios = _Scenarios(space, setting, slices_of(view, source), places, tables)
+        scenarios = _Scenarios(
+            places.source(source.name), space, setting, slices_of(view, source), places, tables
+        )
         for gate in sorted(space.gates, key=lambda gate: gate.name.lower()):
             scenarios.add_gate(gate)
         for release in reversed(space.releases):
@@ -62,8 +64,15 @@ class _Tables(NamedTuple):
 
 class _Scenarios:
     def __init__(
-        self, space: SettingSpace, setting: Setting, slices: Slices, places: Places, tables: _Tables
+        self,
+        source: str,
+        space: SettingSpace,
+        setting: Setting,
+        slices: Slices,
+        places: Places,
+        tables: _Tables,
     ) -> None:
+        self._source = source
         self._space = space
         self._setting = setting
         self._slices = slices
@@ -80,7 +89,9 @@ class _Scenarios:
         history = tuple(_stage_words(stage) for stage in gate.history if stage.release)
         obstacle = "" if values else _obstacle(gate, setting)
         provenance = self._places.of(gate.origin)._replace(reason=gate.description)
-        self._scenarios.append(ScenarioRecord("gate", gate.name, state, history, obstacle, provenance))
+        self._scenarios.append(
+            ScenarioRecord(self._source, "gate", gate.name, state, history, obstacle, provenance)
+        )
         if not values:
             return
         alone = self._compare(setting, changed(setting, values))
@@ -111,9 +122,11 @@ class _Scenarios:
             other = space.setting(release, kept)
         except RbacgenError as error:
             obstacle = f"The chosen gates do not carry over: {error.problems[0].message}."
-            self._scenarios.append(ScenarioRecord("release", str(release), state, obstacle=obstacle))
+            self._scenarios.append(
+                ScenarioRecord(self._source, "release", str(release), state, obstacle=obstacle)
+            )
             return
-        self._scenarios.append(ScenarioRecord("release", str(release), state))
+        self._scenarios.append(ScenarioRecord(self._source, "release", str(release), state))
         title = f"From {setting.release} to {release}"
         as_set = self._compare(setting, other)
         self._add(title, f"--release {release} {space.gate_flags(kept) if kept else ''}".strip(), as_set)

@@ -31,7 +31,8 @@ function drawTabs(current, query, found) {
 }
 
 /** The list begins at `start`, so that a link to the last of thousands does not draw all those before it. */
-function drawIndex(items, query, start) {
+function drawList(list, start) {
+  const { items, query } = list;
   const rest = items.slice(start);
   const draw = (item, position) => {
     const [name, caption, badge] = TABS.get(item.tab).label(item);
@@ -43,34 +44,38 @@ function drawIndex(items, query, start) {
       h("bdi.muted", null, caption),
       badge,
     );
-    shown.links.set(item, link);
+    list.links.set(item, link);
     const title =
-      shown.tab === "overview"
+      list.tab === "overview"
         ? item.tab !== before?.tab && TABS.get(item.tab).title
         : item.builtin && !before?.builtin && "Built into Kubernetes";
     return [title && h("h2", null, title), link];
   };
-  shown.links = new Map();
+  list.links = new Map();
   const showEarlier = () => {
-    drawIndex(items, query, Math.max(0, start - PAGE_SIZE));
-    shown.links.get(items[start - 1]).focus();
-    markInIndex(items[start - 1]);
+    drawList(list, Math.max(0, start - PAGE_SIZE));
+    list.links.get(items[start - 1]).focus();
+    markInList(list, items[start - 1]);
   };
   const earlier =
     start > 0 &&
     h("button.more", { type: "button", click: showEarlier }, `Show earlier (${number(start)} left)`);
-  itemList.replaceChildren(h("div", null, earlier, paged(rest, draw)));
+  list.element.replaceChildren(h("div", null, earlier, paged(rest, draw)));
+  list.scrolled = 0;
+}
+
+function tally({ items, query }) {
   const builtin = items.length - own(items).length;
-  byId("tally").textContent = query
+  return query
     ? counted(items.length, "result")
     : `${number(items.length - builtin)} in this report${builtin ? `, and ${number(builtin)} built in` : ""}`;
-  index.scrollTop = 0;
 }
 
 /** Mark the open item. The list is one stop for the Tab key, and the arrow keys move inside it. */
-function markInIndex(stop) {
-  for (const [item, link] of shown.links) {
-    link.ariaCurrent = item === shown.item ? "true" : null;
+function markInList(list, stop) {
+  list.stop = stop;
+  for (const [item, link] of list.links) {
+    link.ariaCurrent = item === shown.page.item ? "true" : null;
     link.tabIndex = item === stop ? 0 : -1;
   }
 }
@@ -79,11 +84,19 @@ function pageFor(item, { tab, key, query }) {
   if (item)
     return [
       h("a.back", { href: address(tab, "", query) }, `← ${TABS.get(tab).title}`),
+      doubtsBanner(),
       TABS.get(item.tab).page(item),
     ];
-  if (key) return empty(["This report has no ", code(key), "."]);
-  if (query) return empty(["Nothing here matches ", code(query), ". The tabs count the matches elsewhere."]);
-  return tab === "overview" ? overviewPage() : empty(tab === "findings" ? NO_FINDINGS : "There are none.");
+  if (tab === "overview" && key === "doubts") return doubtsPage();
+  if (tab === "overview" && !key && !query) return overviewPage();
+  const nothing = key
+    ? ["This report has no ", code(key), "."]
+    : query
+      ? ["Nothing here matches ", code(query), ". The tabs count the matches elsewhere."]
+      : tab === "findings"
+        ? NO_FINDINGS
+        : "There are none.";
+  return [doubtsBanner(), empty(nothing)];
 }
 
 function itemAt(tab, key, listed) {
@@ -91,35 +104,56 @@ function itemAt(tab, key, listed) {
   return listed.find(hasKey) ?? TABS.get(tab).items.find(hasKey) ?? (tab === "resources" && question(key));
 }
 
+/** The list that is there already serves as long as the tab and the query stay. */
+function listFor(tab, query) {
+  const before = shown.page?.list;
+  if (before?.tab === tab && before.query === query) return before;
+  const asked = question(query);
+  const found =
+    before?.query === query
+      ? before.found
+      : new Map([...TABS.keys()].map((each) => [each, matches(each, query, asked)]));
+  const items = tab === "overview" && query ? acrossTabs(found, query) : found.get(tab);
+  return { tab, query, found, items, element: h("div") };
+}
+
 function show() {
   const { tab, key, query } = route();
-  const listChanges = tab !== shown.tab || query !== shown.query;
+  const before = shown.page;
   const focusWas = [index, content].find((pane) => pane.contains(document.activeElement));
-  leavePage(content);
-  if (query !== shown.query) {
-    const asked = question(query);
-    shown.found = new Map([...TABS.keys()].map((each) => [each, matches(each, query, asked)]));
-  }
-  Object.assign(shown, { tab, query });
-  const items = tab === "overview" && query ? acrossTabs(shown.found, query) : shown.found.get(tab);
-  const item = key ? itemAt(tab, key, items) : items[0];
+  keepPlace(before, content);
+  keepPlace(before?.list, index);
+  const page = keptPage();
+  const list = (page.list ??= listFor(tab, query));
+  const item = (page.item ??= key ? itemAt(tab, key, list.items) : list.items[0]);
+  shown.page = page;
 
   if (searchBox.value !== query) searchBox.value = query;
   index.hidden = tab === "overview" && !query;
   document.body.dataset.pane = key || index.hidden ? "content" : "index";
-  if (listChanges) drawTabs(tab, query, shown.found);
-  const redraws = listChanges || (item && !shown.links.has(item));
-  const position = items.indexOf(item);
-  if (redraws) drawIndex(items, query, position < PAGE_SIZE ? 0 : position - PAGE_SIZE / 2);
-  shown.item = item;
-  markInIndex(shown.links.has(item) ? item : shown.links.keys().next().value);
-  if (key) shown.links.get(item)?.scrollIntoView({ block: redraws ? "center" : "nearest" });
+  const position = list.items.indexOf(item);
+  const redraws = !list.links || (key && position >= 0 && !list.links.has(item));
+  if (redraws) drawList(list, position < PAGE_SIZE ? 0 : position - PAGE_SIZE / 2);
+  if (list !== before?.list) {
+    drawTabs(tab, query, list.found);
+    itemList.replaceChildren(list.element);
+    byId("tally").textContent = tally(list);
+  }
+  markInList(
+    list,
+    [key && item, list.stop, ...list.links.keys()].find((each) => list.links.has(each)),
+  );
+  index.scrollTop = list.scrolled;
+  if (key) list.links.get(item)?.scrollIntoView({ block: redraws ? "center" : "nearest" });
 
-  showPage(content, () => h("article", null, pageFor(item, { tab, key, query })));
+  page.element ??= h("article", null, pageFor(item, { tab, key, query }));
+  content.replaceChildren(page.element);
+  content.scrollTop = page.scrolled ?? 0;
   document.title = `${item ? `${item.name ?? item.check} · ` : ""}${about.title} · RBAC report`;
   // The focus stays in its pane, unless that is now hidden.
   const focusPane = NARROW.matches || index.hidden ? byId(document.body.dataset.pane) : focusWas;
-  if (focusWas) (focusPane === index ? listStop() : content)?.focus();
+  if (focusWas && focusPane === index) listStop()?.focus();
+  else if (focusWas) (page.focused ?? content).focus({ preventScroll: true });
 }
 
 function search(query) {

@@ -1,5 +1,7 @@
 // What a gate or another release changes.
 
+const ofSource = ({ source }) => (SEVERAL_SOURCES ? ` · ${source}` : "");
+
 function changeEntry(change) {
   const flags = change.flags.map((flag) => tag(flag, "warning"));
   const what = change.verbs.length
@@ -43,7 +45,7 @@ function scenarioPage(scenario) {
     h(
       "div.eyebrow",
       null,
-      scenario.kind === "gate" ? "Feature gate" : "Release",
+      words(`${scenario.kind === "gate" ? "Gate" : "Release"}${ofSource(scenario)}`),
       tag(scenario.state, scenario.state === "on" ? "on" : ""),
     ),
     h("h1", null, words(scenario.name)),
@@ -57,10 +59,16 @@ function scenarioPage(scenario) {
 function changesSection(item) {
   const groups = [...Map.groupBy(changesTo(item.key), (change) => db.comparisons[change.comparison])];
   const draw = ([comparison, changes]) =>
-    folded([words(comparison.title), muted(` · ${counted(changes.length, "change")}`)], () => [
-      paged(changes, changeEntry),
-      h("div.entry", null, linkTo(db.scenarios[comparison.scenario], "See all that it changes")),
-    ]);
+    folded(
+      [
+        words(comparison.title + ofSource(db.scenarios[comparison.scenario])),
+        muted(` · ${counted(changes.length, "change")}`),
+      ],
+      () => [
+        paged(changes, changeEntry),
+        h("div.entry", null, linkTo(db.scenarios[comparison.scenario], "See all that it changes")),
+      ],
+    );
   return groups.length > 0 && section("Under other gates and releases", paged(groups, draw));
 }
 

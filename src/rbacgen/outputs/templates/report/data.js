@@ -1,4 +1,4 @@
-// The report's tables, as rbacgen.report.records describes them, and look-ups into them.
+// The report's tables, as rbacgen.outputs.report.records describes them, and look-ups into them.
 
 function unpacked({ length, columns }) {
   const rows = Array.from({ length }, () => ({}));
@@ -11,6 +11,8 @@ function unpacked({ length, columns }) {
 const { about, tables } = JSON.parse(byId("data").textContent);
 const db = Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, unpacked(table)]));
 const pick = (table, positions) => positions.map((position) => table[position]);
+
+const own = (items) => items.filter((item) => !item.builtin);
 
 /** A function from a key to the things filed under it. `entries` yields [key, thing], and runs on first use. */
 function lookUp(entries) {
@@ -32,11 +34,31 @@ for (const tab of ["subjects", "roles", "bindings"]) {
     objects.set(item.key, item);
   }
 }
-for (const resource of db.resources) Object.assign(resource, { tab: "resources", key: resource.name });
-for (const each of db.scenarios) Object.assign(each, { tab: "changes", key: `${each.kind}/${each.name}` });
-for (const finding of db.findings) finding.tab = "findings";
+
+/** No two items of a tab share an address. A number is added only to those that would. */
+function giveKeys(tab, items, keyOf) {
+  const taken = new Set();
+  for (const [key, alike] of Map.groupBy(items, keyOf)) {
+    let count = 1;
+    for (const item of alike) {
+      Object.assign(item, { tab, key });
+      while (taken.has(item.key)) item.key = `${key}/${++count}`;
+      taken.add(item.key);
+    }
+  }
+}
+
+const SEVERAL_SOURCES = db.scenarios.some((each) => each.source !== db.scenarios[0].source);
+giveKeys("resources", db.resources, (resource) => resource.name);
+giveKeys("findings", db.findings, ({ check, object }) => (object ? `${check}/${object}` : check));
+giveKeys("changes", db.scenarios, ({ source, kind, name }) =>
+  [...(SEVERAL_SOURCES ? [source] : []), kind, name].join("/"),
+);
 
 const findingsOn = lookUp(() => db.findings.map((finding) => [finding.object, finding]));
+const findingsNaming = lookUp(() =>
+  db.findings.flatMap((finding) => pick(db.subjects, finding.subjects).map((subject) => [subject, finding])),
+);
 const bindingsTo = lookUp(() => db.bindings.map((binding) => [db.roles[binding.role], binding]));
 const comparisonsOf = lookUp(() => db.comparisons.map((each) => [db.scenarios[each.scenario], each]));
 const changesIn = lookUp(() => db.changes.map((change) => [db.comparisons[change.comparison], change]));

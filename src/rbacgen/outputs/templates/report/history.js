@@ -1,25 +1,25 @@
-// The browser's history. Going back shows a page as it was left: scrolled, unfolded and paged.
+// The browser's history. Going back shows a page and its list as they were left: scrolled, unfolded and paged.
 
 const KEPT_PAGES = 30;
 const keptPages = new Map();
-let currentPage;
 
-/** Put the page of this entry of the history into `pane`. `draw` makes it, if it was not kept. */
-function showPage(pane, draw) {
+/** What is kept for this entry of the history. It is empty on the first visit. */
+function keptPage() {
   if (!history.state?.id) history.replaceState({ ...history.state, id: Math.random() }, "");
   const { id } = history.state;
   const made = `${location.hash} ${NARROW.matches}`;
-  currentPage = keptPages.get(id)?.made === made ? keptPages.get(id) : { made, element: draw(), scrolled: 0 };
+  const page = keptPages.get(id)?.made === made ? keptPages.get(id) : { made };
   keptPages.delete(id);
-  keptPages.set(id, currentPage);
+  keptPages.set(id, page);
   if (keptPages.size > KEPT_PAGES) keptPages.delete(keptPages.keys().next().value);
-  pane.replaceChildren(currentPage.element);
-  pane.scrollTop = currentPage.scrolled;
+  return page;
 }
 
 /** Call it while the pane is still in sight, as a hidden one has no position. */
-function leavePage(pane) {
-  if (currentPage && pane.checkVisibility()) currentPage.scrolled = pane.scrollTop;
+function keepPlace(kept, pane) {
+  if (!kept || !pane.checkVisibility()) return;
+  kept.scrolled = pane.scrollTop;
+  if (pane.contains(document.activeElement)) kept.focused = document.activeElement;
 }
 
 /** A search is one entry, however many keys it takes, and leaves the page before it in the history. */

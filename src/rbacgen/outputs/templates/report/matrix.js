@@ -2,9 +2,11 @@
 
 const READING_VERBS = ["get", "list", "watch"];
 
-function mark(verb, implied) {
-  const tone = READING_VERBS.includes(verb) ? "read" : "write";
-  const label = implied ? "allowed by a wider rule" : "allowed";
+const IDLE = "of no use, as such a request has no name or no namespace";
+
+function mark(verb, implied, idle) {
+  const tone = idle ? "idle" : READING_VERBS.includes(verb) ? "read" : "write";
+  const label = idle ? IDLE : implied ? "allowed by a wider rule" : "allowed";
   return h(`span.mark.${tone}.${implied ? "implied" : ""}`, {
     role: "img",
     "aria-label": label,
@@ -12,9 +14,13 @@ function mark(verb, implied) {
   });
 }
 
-function verbCells({ verbs, implied }) {
+/** A verb that is of no use here may still be allowed by a wider rule, which has a row of its own. */
+function verbCells(row, namespace) {
+  const isIdle = (verb) => !allowsInPart(db.resources[row.resource], verb, row, namespace);
   const cell = (verb) =>
-    verbs.includes(verb) ? mark(verb, false) : implied.includes(verb) && mark(verb, true);
+    row.verbs.includes(verb)
+      ? mark(verb, false, isIdle(verb))
+      : row.implied.includes(verb) && mark(verb, true, isIdle(verb));
   return about.verbs.map((verb) => h("td", null, cell(verb)));
 }
 
@@ -28,7 +34,7 @@ function otherVerbs({ verbs, implied }) {
 }
 
 /** A row, with a button that unfolds the rules behind it. */
-function matrixRow(heading, row, because) {
+function matrixRow(heading, row, namespace, because) {
   let unfolded;
   const toggle = () => {
     if (unfolded) unfolded.hidden = !unfolded.hidden;
@@ -42,7 +48,7 @@ function matrixRow(heading, row, because) {
     "tr",
     null,
     h("th", { scope: "row" }, heading, limit, NARROW.matches && h("div.other", null, otherVerbs(row))),
-    verbCells(row),
+    verbCells(row, namespace),
     !NARROW.matches && h("td.other", null, otherVerbs(row)),
     h("td", null, button),
   );
@@ -69,9 +75,9 @@ function resourceMatrix(grid, namespace, explain) {
   if (!rows.length) return h("p.empty", null, "No permissions.");
   return matrix("Resource", rows, (row) => {
     const resource = db.resources[row.resource];
-    const outside = namespace && resource.reach === "cluster" && tag("cluster-scoped");
-    const remark = resource.reach === "wildcard" ? tag(words(resource.kind), "warning") : outside;
-    return matrixRow([linkTo(resource, code(resource.name)), remark && [" ", remark]], row, () =>
+    const remark = resource.resource === "*" &&
+      resource.group !== null && [" ", tag(words(resource.kind), "warning")];
+    return matrixRow([linkTo(resource, code(resource.name)), remark], row, namespace, () =>
       paged(row.rules, explain),
     );
   });
@@ -85,6 +91,7 @@ function legend() {
     item("read", "reads"),
     item("write", "writes"),
     item("read.implied", "allowed by a wider rule"),
+    item("idle", "of no use with this name limit, or in a namespace"),
     h("span", null, tag("*", "error"), " every verb"),
   );
 }

@@ -17,6 +17,7 @@ function figures() {
       { href },
       h("strong", null, number(count)),
       count === 1 ? noun : `${noun}s`,
+      tone && IN_PART,
     );
   return h(
     "div.figures",
@@ -56,7 +57,9 @@ function scenarioPicker() {
       h(
         "optgroup",
         { label },
-        scenarios.map((each) => h("option", { value: each.key }, `${each.name} (${each.state})`)),
+        scenarios.map((each) =>
+          h("option", { value: each.key }, `${each.name} (${each.state})${ofSource(each)}`),
+        ),
       )
     );
   };
@@ -79,16 +82,29 @@ function overviewPage() {
     h(
       "div.facts",
       null,
-      about.facts.map((fact) => tag(words(fact))),
+      [...new Set(about.facts)].map((fact) => tag(words(fact))),
+      db.remarks.length > DOUBTS.length &&
+        h(
+          "a",
+          { href: address("overview", "doubts") },
+          `${counted(db.remarks.length - DOUBTS.length, "note")} on the sources`,
+        ),
     ),
-    about.doubts.length > 0 &&
+    DOUBTS.length > 0 &&
       section(
         "Not read, so this report may be incomplete",
-        card(paged(about.doubts, (doubt) => h("div.entry.at-fault", null, words(doubt)), 5)),
+        card(
+          paged(
+            DOUBTS.toSorted((a, b) => Boolean(a.accepted) - Boolean(b.accepted)),
+            remarkEntry,
+            3,
+          ),
+        ),
       ),
+    adminsSummary(),
     figures(),
+    section("Findings", checksSummary()),
     own(db.bindings).length > 0 && section("Who is bound to what", picture(own(db.bindings))),
-    chainsSummary(),
     section(
       "Who can reach",
       h(
@@ -98,7 +114,6 @@ function overviewPage() {
       ),
     ),
     db.scenarios.length > 0 && section("Gates and releases", scenarioPicker()),
-    section("Findings", checksSummary()),
     section(
       "Keys",
       h(

@@ -5,6 +5,7 @@ function heading(item, ...tags) {
     h("div.eyebrow", null, words(kindOf(item)), item.builtin && tag("built in"), tags),
     h("h1", null, words(item.name)),
     facts(item),
+    doubtsSection(item),
   ];
 }
 
@@ -45,9 +46,14 @@ function subjectPage(subject) {
           section("Bindings", picture(bindings, subject)),
           section("Permissions from its own bindings", scopeMatrices(subject), legend()),
         ]
-      : section("Bindings", empty("No binding names this subject.")),
+      : section(
+          "Bindings",
+          empty(
+            `No binding${IN_PART} names this subject${db.scenarios.length ? " in this report's setting" : ""}.`,
+          ),
+        ),
     groups.length > 0 && section("Permissions from its groups", groups),
-    chainSection(subject),
+    adminSection(subject),
     chipSection("Members", pick(db.subjects, subject.members)),
     findingsSection(subject),
     changesSection(subject),
@@ -56,23 +62,10 @@ function subjectPage(subject) {
 }
 
 function rolePermissions(role) {
-  return [
-    card(resourceMatrix(role.grid, role.namespace, (position) => heldRule(role, position))),
-    legend(),
-  ];
+  return [card(resourceMatrix(role.grid, role.namespace, (position) => heldRule(role, position))), legend()];
 }
 
-/** `atFault` has the positions of rules to mark. The list is drawn at least as far as the first of them. */
-function ruleList(role, atFault = []) {
-  const rules = pick(db.rules, role.rules);
-  const draw = (rule, position) => {
-    const marked = atFault.includes(position);
-    const entry = roleRule(role, position, marked && tag("the rule at fault", "error"));
-    entry.classList.toggle("at-fault", marked);
-    return entry;
-  };
-  return card(paged(rules, draw, Math.max(PAGE_SIZE, (atFault[0] ?? 0) + 1)));
-}
+const ruleList = (role) => paged(role.rules, (_, position) => roleRule(role, position));
 
 function rolePage(role) {
   const bindings = bindingsTo(role);
@@ -82,7 +75,8 @@ function rolePage(role) {
   return [
     heading(role, role.aggregated && tag("aggregated", "condition")),
     section("Bindings", bindings.length ? picture(bindings, role) : empty("No binding refers to this role.")),
-    gathered.length > 0 && section("Held through the roles that gather it", card(paged(gathered, holderEntry, 10))),
+    gathered.length > 0 &&
+      section("Held through the roles that gather it", card(paged(gathered, holderEntry, 10))),
     section(
       role.namespace
         ? ["Permissions in namespace ", words(role.namespace)]
@@ -90,7 +84,7 @@ function rolePage(role) {
       rolePermissions(role),
     ),
     findingsSection(role),
-    role.rules.length > 0 && section("Rules", ruleList(role)),
+    role.rules.length > 0 && section("Rules", card(ruleList(role))),
     chipSection("Gathers the rules of", pick(db.roles, role.gathers)),
     chipSection("Gathered into", pick(db.roles, role.feeds)),
     changesSection(role),
@@ -113,31 +107,24 @@ function bindingPage(binding) {
       "Subjects",
       binding.subjects.length ? card(paged(binding.subjects, subjectEntry)) : empty("It names no subject."),
     ),
-    role?.rules.length > 0 && section(["Rules of ", linkTo(role)], ruleList(role)),
+    role?.rules.length > 0 && section(["Rules of ", linkTo(role)], card(ruleList(role))),
     changesSection(binding),
     metadataSection(binding),
   ];
 }
 
-const scopeRemark = (resource) =>
-  resource.reach === "cluster" &&
-  h(
-    "p.muted",
-    null,
-    "A client's request for it has no namespace, so holding it in a namespace seldom has any effect.",
-  );
-
 function resourcePage(resource) {
-  const draw = ({ role, row }) => {
+  const position = db.resources.indexOf(resource);
+  const draw = ({ role, row: written }) => {
+    // A wildcard's row is of use only as far as it is for this resource.
+    const row = { ...written, resource: position };
     const label = [
       linkTo(role, code(role.namespace ? `${role.namespace}/${role.name}` : role.name)),
       " ",
       role.builtin && tag("built in"),
-      heldBy(role, resource),
+      heldBy(role, row),
     ];
-    return matrixRow(label, row, () =>
-      paged(row.rules, (position) => heldRule(role, position, resource)),
-    );
+    return matrixRow(label, row, role.namespace, () => paged(row.rules, (at) => heldRule(role, at, row)));
   };
   const unheld = ({ role }) => !bindingsThrough(role).some((binding) => binding.subjects.length);
   const table = (title, reached) => {
@@ -153,20 +140,33 @@ function resourcePage(resource) {
   return [
     h("div.eyebrow", null, resource.kind),
     h("h1", null, words(resource.name)),
-    scopeRemark(resource),
-    section("Who can", tables.length ? [tables, legend()] : empty(`No role${IN_PART} allows anything on it.`)),
+    section(
+      "Who can",
+      tables.length ? [tables, legend()] : empty(`No role${IN_PART} allows anything on it.`),
+    ),
   ];
 }
 
 function findingPage(finding) {
   const object = objects.get(finding.object);
   const bindings = { roles: () => bindingsThrough(object), bindings: () => [object] }[object?.tab]?.() ?? [];
+  const named = pick(db.subjects, finding.subjects);
+  const atFault = ([position, present]) => {
+    const entry = ruleEntry(db.rules[position], !present && tag("off in this report's setting", "condition"));
+    entry.classList.add("at-fault");
+    return entry;
+  };
   const role = object?.tab === "bindings" ? db.roles[object.role] : object;
   return [
     h("div.eyebrow", null, "Finding", tag(finding.severity, finding.severity)),
     h("h1", null, finding.check),
     facts(finding, finding.object && linkToKey(finding.object)),
     section("What was found", card(h("div.entry", null, words(finding.message)))),
+    finding.at_fault.length > 0 &&
+      section(
+        finding.at_fault.length > 1 ? "The rules at fault" : "The rule at fault",
+        card(paged(finding.at_fault, atFault, 10)),
+      ),
     finding.chain.length > 0 &&
       section(
         "The path",
@@ -178,7 +178,13 @@ function findingPage(finding) {
           ),
         ),
       ),
-    bindings.length > 0 && section("Whom it concerns", picture(bindings, object)),
-    role?.rules?.length > 0 && section(["Rules of ", linkTo(role)], ruleList(role, finding.at_fault)),
+    named.length > 0
+      ? section("Whom it concerns", card(paged(named, (each) => h("div.entry", null, subjectLink(each)), 10)))
+      : bindings.length > 0 && section("Whom it concerns", picture(bindings, object)),
+    role?.rules?.length > 0 &&
+      section(
+        ["Rules of ", linkTo(role)],
+        folded(counted(role.rules.length, "rule"), () => ruleList(role)),
+      ),
   ];
 }

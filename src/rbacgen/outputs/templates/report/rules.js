@@ -7,7 +7,6 @@ const NOT_SHOWN = [
 ]
   .filter(Boolean)
   .join(", ");
-const IN_PART = about.doubts.length ? " in what was read" : "";
 const NO_FINDINGS = `Lint has nothing to report${IN_PART}${NOT_SHOWN && ` (${NOT_SHOWN})`}.`;
 
 function facts({ reason, condition, file, line }, ...more) {
@@ -56,13 +55,21 @@ function findingEntry(finding, here) {
   );
 }
 
-/** The gravest first. A subject's findings include those on its bindings and their roles. */
+/** The gravest first. A subject has those that name it, and those on its bindings and roles that name nobody. */
 function findingsAbout(item) {
   if (item.tab !== "subjects") return findingsOn(item.key);
   const held = bindingsOf(item).flatMap((binding) => [binding.key, db.roles[binding.role]?.key]);
-  const found = [...new Set([item.key, ...held])].flatMap(findingsOn);
-  return found.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+  const found = new Set([
+    ...findingsNaming(item),
+    ...findingsOn(item.key),
+    ...held.flatMap(findingsOnAllHolders),
+  ]);
+  return [...found].sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
 }
+
+const findingsOnAllHolders = lookUp(() =>
+  db.findings.filter((finding) => !finding.subjects.length).map((finding) => [finding.object, finding]),
+);
 
 function findingsSection(item) {
   const found = findingsAbout(item);

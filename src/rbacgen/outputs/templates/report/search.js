@@ -1,6 +1,5 @@
 // The tabs: what each lists, how an item is labelled and shown, and what a search looks through.
 
-const own = (items) => items.filter((item) => !item.builtin);
 const ruleWords = (rule) => [rule.verbs, rule.targets, rule.names, rule.reason, rule.condition, rule.guards];
 const objectTab = (title, items, page, text) => ({
   title,
@@ -31,8 +30,8 @@ const TABS = new Map([
     {
       title: "Resources",
       items: db.resources,
-      page: (item) => (item.held ? questionPage(item) : resourcePage(item)),
-      text: (resource) => resource.aliases,
+      page: (item) => (item.asked ? questionPage(item) : resourcePage(item)),
+      text: (resource) => resource.words.map(([word]) => word),
       label: (resource) => [resource.name, resource.kind],
     },
   ],
@@ -56,10 +55,10 @@ const TABS = new Map([
       title: "Gates and releases",
       items: db.scenarios,
       page: scenarioPage,
-      text: () => [],
+      text: (scenario) => scenario.source,
       label: (scenario) => [
         scenario.name,
-        `${scenario.kind === "gate" ? "Gate" : "Release"} · ${scenario.state}`,
+        `${scenario.kind === "gate" ? "Gate" : "Release"} · ${scenario.state}${ofSource(scenario)}`,
         scenarioTag(scenario),
       ],
     },
@@ -87,7 +86,7 @@ function queryFor(tab, query) {
 
 /** The items of a tab that the query is about, best first. For a question, those that make up its answer. */
 function matches(tab, query, asked) {
-  if (asked && tab === "resources") return [asked, asked.resource];
+  if (asked && tab === "resources") return asked.resource.tab ? [asked, asked.resource] : [asked];
   if (asked && ["subjects", "roles", "bindings"].includes(tab))
     return TABS.get(tab)
       .items.filter((item) => asked.concerns.has(item))
@@ -106,7 +105,7 @@ function matches(tab, query, asked) {
 
 /** Every tab's matches, beginning with the tabs that answer it, or have something of exactly that name. */
 function acrossTabs(found, query) {
-  const isExact = (item) => Boolean(item.held) || item.name?.toLowerCase() === query.trim().toLowerCase();
+  const isExact = (item) => Boolean(item.asked) || item.name?.toLowerCase() === query.trim().toLowerCase();
   const exact = (items) => items.some(isExact);
   return [...found.values()].sort((a, b) => exact(b) - exact(a)).flat();
 }
