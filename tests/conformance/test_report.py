@@ -14,7 +14,7 @@ SCHEDULER = "subjects/User/system:kube-scheduler"
 HOSTILE = [
     "</script><script>document.title='run'</script>",
     "<!--<script><img src=x onerror=\"document.title='run'\">",
-    "\"double\" 'single' `back` \\ &amp; ${x}",
+    "\"double\" 'single' `back` \\ &amp; ${1+1}",
     "{{ 7*7 }} {% raw %}",
     "two\nlines  and\u2028a\ttab",
     "日本語 é 🙂 \u202eright to left",

@@ -1,6 +1,7 @@
 """The report's answers in a real browser, beside those of the commands."""
 
 import json
+import os
 from itertools import product
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from rbacgen.commands.questions import who_can
 from rbacgen.sources.views import view
+from scripts.binaries import binary
 from tests.support.manifests import as_file, binding, granted, role
 from tests.support.report_pages import ask, go, heading, listed, matrix_row
 
@@ -80,9 +82,11 @@ rules:
 
 
 @pytest.fixture(scope="module")
-def charts(written, tmp_path_factory, helm):
+def charts(written, tmp_path_factory):
     folder = tmp_path_factory.mktemp("charts")
-    return written(chart(folder / "first", "endpoints"), chart(folder / "second", "secrets"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(binary("helm").parent), prepend=os.pathsep)
+        return written(chart(folder / "first", "endpoints"), chart(folder / "second", "secrets"))
 
 
 def holders(page):
@@ -93,7 +97,8 @@ def test_the_overview_has_all_who_are_or_can_become_admin(visit, tenants):
     everybody = {str(each) for each in who_can(view(TENANTS), "*", "*", indirectly=True).subjects}
     page = visit(tenants)
     own = page.locator(".admin").all_inner_texts()
-    assert own == ["Group/platform-admins", "ServiceAccount/gitops/controller"]
+    assert own[:2] == ["Group/platform-admins", "ServiceAccount/gitops/controller"]
+    assert not any("system" in each for each in own)
     page.get_by_text(f"{len(everybody) - len(own)} of Kubernetes' own subjects").click()
     page.locator(".admin", has_text="system:masters").wait_for()
     assert set(page.locator(".admin").all_inner_texts()) == everybody
@@ -123,6 +128,15 @@ def test_a_finding_under_an_option_that_is_off_marks_its_rule_with_the_condition
     assert all(each in marked for each in ("list on secrets", "when extra", "off in this report's setting"))
 
 
+def test_findings_of_one_cause_are_listed_once_and_each_is_found(visit, written):
+    bindings = [binding(f"team-{n}", "cluster-admin", f"Group/team-{n}") for n in range(30)]
+    page = visit(written("-", input=as_file(bindings)), "findings")
+    assert listed(page) == ["cluster-admin"]
+    assert "29 more with the same cause" in page.locator("main").inner_text()
+    page.get_by_role("searchbox").fill("team-17")
+    assert "Group/team-17" in page.locator("main .card").first.inner_text()
+
+
 def test_each_row_of_an_answer_has_its_rule(visit, mixed):
     page = visit(mixed)
     ask(page, "get secrets")
@@ -150,8 +164,9 @@ def test_every_answer_is_that_of_who_can(visit, mixed, manifests):
         document.body.hidden = true;
         history.replaceState(null, "", `#resources/${encodeURIComponent(question)}`);
         dispatchEvent(new Event("hashchange"));
-        const holders = (section) => [...section?.querySelectorAll(".answer") ?? []].map(row =>
-            [".holder a", ".facts a:nth-of-type(2)"].map(link => row.querySelector(link).hash.replace(/.*?\\//, "")));
+        const key = (row, link) => row.querySelector(link).hash.replace(/.*?\\//, "");
+        const holders = (section) => [...section?.querySelectorAll(".answer") ?? []].map(
+            row => [key(row, ".holder a"), key(row, ".facts a:nth-of-type(2)")]);
         const [whole, inPart] = document.querySelectorAll("main section");
         return [holders(whole), holders(inPart)];
     })"""
@@ -171,7 +186,7 @@ def test_no_page_says_that_a_binding_in_a_namespace_lists_namespaces(visit, mixe
     assert holders(page)[0] == "wide"
     assert {"local", "devs", "owners"}.isdisjoint(holders(page))
     go(page, "resources/nodes")
-    assert "of no use" in matrix_row(page, "prod/local").or_(matrix_row(page, "local")).inner_text()
+    assert "of no use" in matrix_row(page, "local").inner_text()
     go(page, "subjects/Group/local")
     marks = matrix_row(page, "namespaces").locator(".mark").evaluate_all("all => all.map(mark => mark.title)")
     assert [each.partition(",")[0] for each in marks] == ["get: allowed", "list: of no use"]

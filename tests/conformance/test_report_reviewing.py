@@ -106,7 +106,7 @@ def test_a_question_can_name_a_namespace(visit, company):
     page.keyboard.press("Enter")
     heading(page, "Who can get secrets in nowhere")
     page.reload()
-    assert set(page.locator("main .entry .tag").all_inner_texts()) == {"cluster-wide"}
+    assert set(page.locator("main .holder .tag").all_inner_texts()) == {"cluster-wide"}
 
 
 def test_a_narrow_matrix_keeps_why_and_its_headings_in_sight(visit, builtin):

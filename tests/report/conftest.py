@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rbacgen.analyses.lint.engine import Outcome
+from rbacgen.analyses.lint.linted import Linted
 from rbacgen.outputs.report.contents import Answers, contents
 
 
@@ -24,7 +24,7 @@ def unpacked(report):
 @pytest.fixture(scope="session")
 def tables_of():
     """What a report on a view would hold, without lint."""
-    return lambda view: unpacked(json.loads(json.dumps(contents(view, Answers(Outcome([], []))))))
+    return lambda view: unpacked(json.loads(json.dumps(contents(view, Answers(Linted([], []))))))
 
 
 @pytest.fixture

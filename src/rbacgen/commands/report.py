@@ -55,7 +55,7 @@ def html_report(view: View, settings: LintSettings | None = None, members: Membe
 
 
 def _report(view: View, settings: LintSettings | None, members: Members | None) -> Report:
-    linted = examine(view, settings or LintSettings.of(view.options.config))
+    linted = examine([view], settings or LintSettings.of(view.options.config))
     admins = who_can(view, "*", "*", indirectly=True, members=members)
     direct = {
         subject: Chain(by.subject, (), Held(by.subject, by.rule, "", by.binding, by.role), Witness(None, {}))

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 from rbacgen.access.escalation import Chain, Hop
 from rbacgen.access.escalation.chains import is_subject
 from rbacgen.access.members import Members
-from rbacgen.analyses.lint.engine import Outcome
-from rbacgen.analyses.lint.finding import SEVERITIES, Finding
+from rbacgen.analyses.lint.causes import by_cause
+from rbacgen.analyses.lint.finding import Finding
+from rbacgen.analyses.lint.linted import Linted
+from rbacgen.analyses.lint.topics import CHECKS
 from rbacgen.errors import Diagnostic
 from rbacgen.model.grouping import USUAL_VERBS
 from rbacgen.model.objects import Key
@@ -22,13 +24,12 @@ from rbacgen.outputs.report.records import AdminRecord, FindingRecord, RemarkRec
 from rbacgen.outputs.report.scenarios import scenario_tables
 from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.views import View
-from rbacgen.support.text import scope_in_words
 
 
 class Answers(NamedTuple):
     """What the commands say about the view."""
 
-    linted: Outcome
+    linted: Linted
     admins: Sequence[tuple[Key, Chain]] = ()
     """Who is or can become cluster admin. The chain of one who is has no steps."""
     diagnostics: Sequence[Diagnostic] = ()
@@ -48,6 +49,7 @@ def contents(view: View, answers: Answers, members: Members | None = None) -> di
         "title": ", ".join(places.source(source.name) for source in view.sources),
         "facts": list(_facts(view)),
         "verbs": USUAL_VERBS,
+        "checks": {f.check: f"{CHECKS[f.check].summary}. {CHECKS[f.check].text}" for f in linted.findings},
         "waived": linted.waived,
         "baselined": linted.baselined,
     }
@@ -82,7 +84,7 @@ def _admin_record(view: View, places: Places, subject: Key, chain: Chain) -> Adm
     return AdminRecord(
         str(subject),
         escalation_graph(view, all_settings=False).is_builtin(first) and first.subject == subject,
-        str(chain.subject),
+        str(first.subject if is_subject(first.subject) else subject),
         tuple((places.within(line), str(by.key) if by else "", gain) for line, by, gain in steps),
     )
 
@@ -95,18 +97,15 @@ def _finding_records(
     view: View, findings: Iterable[Finding], places: Places, inventory: Inventory
 ) -> Iterator[FindingRecord]:
     at_fault = RulesAtFault(view.grants)
-    holders = {f"{e.subject} {scope_in_words(e.namespace)}": e.subject for e in view.grants.bound}
-    for finding in sorted(
-        findings, key=lambda each: (SEVERITIES.index(each.severity), each.check, each.object)
-    ):
-        subjects = dict.fromkeys(holders[fact] for fact in finding.facts if fact in holders)
+    for cause, finding in ((at, each) for at, alike in enumerate(by_cause(findings)) for each in alike):
         yield FindingRecord(
+            cause,
             finding.check,
             finding.severity,
             places.within(finding.headline),
             tuple(map(places.within, finding.chain)),
             finding.object,
-            tuple(map(inventory.subject, subjects)),
+            tuple(map(inventory.subject, dict.fromkeys(finding.subjects))),
             places.of(finding.origin)._replace(condition=""),
             tuple(inventory.rule_of_any_setting(*each) for each in at_fault.of(finding)),
         )

@@ -109,6 +109,8 @@ class SubjectRecord(NamedTuple):
 
 
 class FindingRecord(NamedTuple):
+    cause: int
+    """Findings that one fix would mend have the same, and the best example comes first."""
     check: str
     severity: str
     message: str

@@ -20,10 +20,10 @@ function route() {
 
 function drawTabs(current, query, found) {
   const focused = [...byId("tabs").children].indexOf(document.activeElement);
-  const links = [...TABS].map(([tab, { title, items }]) => {
+  const links = [...TABS].map(([tab, { title }]) => {
     const kept = tab === current ? query : queryFor(tab, query);
-    const listed = !kept ? own(items) : kept === query ? found.get(tab) : matches(tab, kept);
-    const count = tab !== "overview" && tag(number(listed.length));
+    const listed = kept === query ? found.get(tab) : matches(tab, kept);
+    const count = tab !== "overview" && tag(number((kept ? listed : own(listed)).length));
     return h("a", { href: address(tab, "", kept), "aria-current": tab === current && "page" }, title, count);
   });
   byId("tabs").replaceChildren(...links);

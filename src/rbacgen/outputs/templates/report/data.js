@@ -59,6 +59,7 @@ const findingsOn = lookUp(() => db.findings.map((finding) => [finding.object, fi
 const findingsNaming = lookUp(() =>
   db.findings.flatMap((finding) => pick(db.subjects, finding.subjects).map((subject) => [subject, finding])),
 );
+const findingsOfCause = lookUp(() => db.findings.map((finding) => [finding.cause, finding]));
 const bindingsTo = lookUp(() => db.bindings.map((binding) => [db.roles[binding.role], binding]));
 const comparisonsOf = lookUp(() => db.comparisons.map((each) => [db.scenarios[each.scenario], each]));
 const changesIn = lookUp(() => db.changes.map((change) => [db.comparisons[change.comparison], change]));

@@ -14,13 +14,17 @@ function mark(verb, implied, idle) {
   });
 }
 
-/** A verb that is of no use here may still be allowed by a wider rule, which has a row of its own. */
-function verbCells(row, namespace) {
-  const isIdle = (verb) => !allowsInPart(db.resources[row.resource], verb, row, namespace);
+/** `beneath` are the rows that the holder has cluster-wide as well. */
+function verbCells(row, { namespace, beneath = [] }) {
+  const resource = db.resources[row.resource];
+  const reaching = [row.resource, ...resource.wider];
+  const serves = (verb, names) => allowsInPart(resource, verb, { names }, namespace);
+  const liesBeneath = (verb) =>
+    beneath.some((each) => reaching.includes(each.resource) && hasVerb(each, verb));
   const cell = (verb) =>
     row.verbs.includes(verb)
-      ? mark(verb, false, isIdle(verb))
-      : row.implied.includes(verb) && mark(verb, true, isIdle(verb));
+      ? mark(verb, false, !serves(verb, row.names))
+      : row.implied.includes(verb) && mark(verb, true, !serves(verb, []) && !liesBeneath(verb));
   return about.verbs.map((verb) => h("td", null, cell(verb)));
 }
 
@@ -34,7 +38,7 @@ function otherVerbs({ verbs, implied }) {
 }
 
 /** A row, with a button that unfolds the rules behind it. */
-function matrixRow(heading, row, namespace, because) {
+function matrixRow(heading, row, scope, because) {
   let unfolded;
   const toggle = () => {
     if (unfolded) unfolded.hidden = !unfolded.hidden;
@@ -48,7 +52,7 @@ function matrixRow(heading, row, namespace, because) {
     "tr",
     null,
     h("th", { scope: "row" }, heading, limit, NARROW.matches && h("div.other", null, otherVerbs(row))),
-    verbCells(row, namespace),
+    verbCells(row, scope),
     !NARROW.matches && h("td.other", null, otherVerbs(row)),
     h("td", null, button),
   );
@@ -70,14 +74,14 @@ function matrix(corner, items, draw) {
 }
 
 /** The matrix of one role, or of one scope of a subject. `explain` draws the rule at a position of the grid. */
-function resourceMatrix(grid, namespace, explain) {
+function resourceMatrix(grid, scope, explain) {
   const rows = rowsOf(grid);
   if (!rows.length) return h("p.empty", null, "No permissions.");
   return matrix("Resource", rows, (row) => {
     const resource = db.resources[row.resource];
     const remark = resource.resource === "*" &&
       resource.group !== null && [" ", tag(words(resource.kind), "warning")];
-    return matrixRow([linkTo(resource, code(resource.name)), remark], row, namespace, () =>
+    return matrixRow([linkTo(resource, code(resource.name)), remark], row, scope, () =>
       paged(row.rules, explain),
     );
   });
@@ -99,7 +103,7 @@ function legend() {
 /** One matrix for each scope in which a subject holds something. */
 function scopeMatrices(subject) {
   const [widest] = subject.scopes;
-  const clusterWide = widest[0] === "" ? widest[1] : [];
+  const [clusterWide, beneath] = widest[0] === "" ? [widest[1], rowsOf(widest[2])] : [[], []];
   const draw = ([namespace, bindings, grid]) => {
     const explain = (position) => {
       const grants = pick(db.bindings, namespace ? [...bindings, ...clusterWide] : bindings);
@@ -114,7 +118,7 @@ function scopeMatrices(subject) {
       }
     };
     const title = namespace ? ["In namespace ", words(namespace)] : "Cluster-wide";
-    return card(h("h3", null, title), resourceMatrix(grid, namespace, explain));
+    return card(h("h3", null, title), resourceMatrix(grid, { namespace, beneath }, explain));
   };
   return paged(subject.scopes, draw, 8, 8);
 }

@@ -32,21 +32,14 @@ function figures() {
   );
 }
 
-function checksSummary() {
-  const draw = ([, found]) => {
-    const [{ severity, check, message }] = found;
-    const link = h("a", { href: address("findings", "", `is:${severity} is:${check}`) }, check);
-    const sample = h("div.facts", null, words(found.length > 1 ? `For example: ${message}` : message));
-    return h(
-      "div.entry.split",
-      null,
-      tag(severity, severity),
-      h("div", null, link, muted(` · ${counted(found.length, "finding")}`), sample),
-    );
-  };
-  const groups = [...Map.groupBy(db.findings, (finding) => `${finding.severity} ${finding.check}`)];
-  if (!groups.length) return empty(NO_FINDINGS);
-  return [card(paged(groups, draw)), NOT_SHOWN && h("p.muted", null, `Not shown: ${NOT_SHOWN}.`)];
+function causesSummary() {
+  if (!db.findings.length) return empty(NO_FINDINGS);
+  const draw = (finding) =>
+    findingEntry(finding, null, likeIt(finding) && h("strong", null, likeIt(finding)));
+  return [
+    card(paged(oneForEachCause(db.findings), draw, 8)),
+    NOT_SHOWN && h("p.muted", null, `Not shown: ${NOT_SHOWN}.`),
+  ];
 }
 
 function scenarioPicker() {
@@ -103,7 +96,7 @@ function overviewPage() {
       ),
     adminsSummary(),
     figures(),
-    section("Findings", checksSummary()),
+    section("Findings, one for each cause", causesSummary()),
     own(db.bindings).length > 0 && section("Who is bound to what", picture(own(db.bindings))),
     section(
       "Who can reach",

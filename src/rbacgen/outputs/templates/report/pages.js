@@ -62,7 +62,7 @@ function subjectPage(subject) {
 }
 
 function rolePermissions(role) {
-  return [card(resourceMatrix(role.grid, role.namespace, (position) => heldRule(role, position))), legend()];
+  return [card(resourceMatrix(role.grid, role, (position) => heldRule(role, position))), legend()];
 }
 
 const ruleList = (role) => paged(role.rules, (_, position) => roleRule(role, position));
@@ -124,7 +124,7 @@ function resourcePage(resource) {
       role.builtin && tag("built in"),
       heldBy(role, row),
     ];
-    return matrixRow(label, row, role.namespace, () => paged(row.rules, (at) => heldRule(role, at, row)));
+    return matrixRow(label, row, role, () => paged(row.rules, (at) => heldRule(role, at, row)));
   };
   const unheld = ({ role }) => !bindingsThrough(role).some((binding) => binding.subjects.length);
   const table = (title, reached) => {
@@ -150,6 +150,7 @@ function resourcePage(resource) {
 function findingPage(finding) {
   const object = objects.get(finding.object);
   const bindings = { roles: () => bindingsThrough(object), bindings: () => [object] }[object?.tab]?.() ?? [];
+  const alike = findingsOfCause(finding.cause).filter((each) => each !== finding);
   const named = pick(db.subjects, finding.subjects);
   const atFault = ([position, present]) => {
     const entry = ruleEntry(db.rules[position], !present && tag("off in this report's setting", "condition"));
@@ -161,7 +162,17 @@ function findingPage(finding) {
     h("div.eyebrow", null, "Finding", tag(finding.severity, finding.severity)),
     h("h1", null, finding.check),
     facts(finding, finding.object && linkToKey(finding.object)),
-    section("What was found", card(h("div.entry", null, words(finding.message)))),
+    section(
+      "What was found",
+      card(
+        h("div.entry", null, words(finding.message)),
+        h(
+          "div.entry.muted",
+          null,
+          about.checks[finding.check].split("`").map((part, at) => (at % 2 ? code(part) : part)),
+        ),
+      ),
+    ),
     finding.at_fault.length > 0 &&
       section(
         finding.at_fault.length > 1 ? "The rules at fault" : "The rule at fault",
@@ -181,6 +192,11 @@ function findingPage(finding) {
     named.length > 0
       ? section("Whom it concerns", card(paged(named, (each) => h("div.entry", null, subjectLink(each)), 10)))
       : bindings.length > 0 && section("Whom it concerns", picture(bindings, object)),
+    alike.length > 0 &&
+      section(
+        `${number(alike.length)} more with the same cause`,
+        card(paged(alike, (each) => findingEntry(each), 5)),
+      ),
     role?.rules?.length > 0 &&
       section(
         ["Rules of ", linkTo(role)],

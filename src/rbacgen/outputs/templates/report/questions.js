@@ -126,8 +126,6 @@ function answer(resource, verbs, asked) {
   return { whole: whole.sort(ownFirst), inPart: inPart.sort(ownFirst), concerns };
 }
 
-const hasVerb = ({ verbs }, verb) => verbs.includes(verb) || verbs.includes("*");
-
 function answerEntry({ subject, binding, because }, asked) {
   const role = db.roles[binding.role];
   const limited = because.every(({ row }) => row.names.length);

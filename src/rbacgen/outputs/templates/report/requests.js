@@ -1,5 +1,7 @@
 // Whether a row of a matrix serves a request. What a client sends was decided when the report was written.
 
+const hasVerb = ({ verbs }, verb) => verbs.includes(verb) || verbs.includes("*");
+
 /** The request for a name in a namespace, without the parts that a real one lacks. */
 function sent(resource, verb, { name = "", namespace = "" }) {
   const [, keptName, ifNamed, ifNot] = resource.sent.find(([each]) => each === verb) ?? resource.sent.at(-1);

@@ -45,13 +45,22 @@ function roleRule(role, position, ...more) {
   return ruleEntry(db.rules[role.rules[position]], feeder && h("span", null, "from ", feeder, way), more);
 }
 
-function findingEntry(finding, here) {
+/** The first finding of each cause. */
+const oneForEachCause = (findings) =>
+  [...Map.groupBy(findings, (each) => each.cause).values()].map(([first]) => first);
+
+function likeIt(finding) {
+  const others = findingsOfCause(finding.cause).length - 1;
+  return others > 0 ? `and ${number(others)} more like it` : "";
+}
+
+function findingEntry(finding, here, ...more) {
   const object = finding.object && finding.object !== here?.key && linkToKey(finding.object);
   return h(
     "div.entry.split",
     null,
     tag(finding.severity, finding.severity),
-    h("div", null, words(finding.message), facts(finding, linkTo(finding, finding.check), object)),
+    h("div", null, words(finding.message), facts(finding, linkTo(finding, finding.check), object, more)),
   );
 }
 

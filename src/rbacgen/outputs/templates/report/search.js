@@ -44,7 +44,12 @@ const TABS = new Map([
       text: (finding) => [finding.severity, finding.message, finding.object],
       label: (finding) => [
         finding.check,
-        finding.object || finding.message,
+        [
+          likeIt(finding) && `${number(findingsOfCause(finding.cause).length)} alike`,
+          finding.object || finding.message,
+        ]
+          .filter(Boolean)
+          .join(" · "),
         tag(finding.severity, finding.severity),
       ],
     },
@@ -100,7 +105,7 @@ function matches(tab, query, asked) {
     const closeness = name === terms.join(" ") ? 0 : terms.every((term) => name.includes(term)) ? 1 : 2;
     ranks[closeness + (item.builtin ? 3 : 0)].push(item);
   }
-  return ranks.flat();
+  return tab === "findings" ? oneForEachCause(ranks.flat()) : ranks.flat();
 }
 
 /** Every tab's matches, beginning with the tabs that answer it, or have something of exactly that name. */
