@@ -3,6 +3,7 @@
 import yaml
 
 from rbacgen.analyses.lint import LintSettings, lint
+from rbacgen.model.facts import HOOK
 from rbacgen.model.rbac import Rbac
 from rbacgen.sources.read.manifests import read_data
 from rbacgen.sources.source import Options, Source
@@ -38,6 +39,17 @@ def granted(*rules, to="ops/app", name="app", namespace=None):
     """A role with these rules, and its binding."""
     kind = "Role" if namespace else "ClusterRole"
     return [role(*rules, name=name, namespace=namespace), binding(name, to, namespace=namespace, kind=kind)]
+
+
+def workload(kind="Deployment", name="app", runs_as="app", hook=None, **annotations):
+    annotations = {f"helm.sh/hook-{key}": value for key, value in annotations.items()}
+    metadata = {"name": name, "namespace": "ops", "annotations": annotations | ({HOOK: hook} if hook else {})}
+    pod = {"containers": [], **({"serviceAccountName": runs_as} if runs_as else {})}
+    return {"apiVersion": "apps/v1", "kind": kind, "metadata": metadata, "spec": {"template": {"spec": pod}}}
+
+
+def namespace(name="ops", **labels):
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
 
 
 def crd(group, plural, kind, scope="Namespaced"):

@@ -5,10 +5,22 @@ import pytest
 from rbacgen import ClusterRole, Controller, Gate, Policy, allow, rules_of
 from rbacgen.analyses.lint import Installer, LintSettings, lint
 from rbacgen.analyses.lint.topics import CHECKS, TOPIC_OF
+from rbacgen.model.facts import POD_SECURITY
 from rbacgen.sources.layers import layered_policy
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
-from tests.lint.builders import RBAC, account, binding, findings, granted, role, rule
+from tests.lint.builders import (
+    RBAC,
+    account,
+    binding,
+    findings,
+    granted,
+    namespace,
+    role,
+    rule,
+    view_of,
+    workload,
+)
 
 A, B = Gate("A", default=False), Gate("B", default=False)
 PODS = allow("get").on("", "pods")
@@ -17,6 +29,7 @@ TO_VIEW = {f"{RBAC}/aggregate-to-view": "true"}
 TO_EDIT = {f"{RBAC}/aggregate-to-edit": "true"}
 SELECTS_X = [{"matchLabels": {"x": "true"}}]
 BINDER = granted("bind rbac:clusterroles", to="ops/binder", name="binder")
+OPERAND = role("get core:pods", name="operand")
 ADMISSION = "admissionregistration.k8s.io"
 
 
@@ -135,6 +148,23 @@ CASES = {
         to="ci",
     ),
     "installer-own-rights": ([binding("cluster-admin", "ci")], [binding("cluster-admin", "alice")]),
+    "hook-order": (
+        [account("app"), workload("Job", hook="pre-install")],
+        [account("app"), workload("Job", hook="post-install")],
+    ),
+    "wrong-account": ([binding("view"), workload(runs_as=None)], [binding("view"), workload()]),
+    "change-all-nodes": (
+        [*granted("patch core:nodes"), workload("DaemonSet")],
+        [*granted("patch core:nodes"), workload("Deployment")],
+    ),
+    "open-namespace": (
+        [namespace(), binding("edit", namespace="ops")],
+        [namespace(**{POD_SECURITY: "baseline"}), binding("edit", namespace="ops")],
+    ),
+    "operand-escalation": (
+        {"operator": [*granted("create rbac:clusterroles"), workload()], "operand": [OPERAND]},
+        {"operator": [*granted("create,escalate rbac:clusterroles"), workload()], "operand": [OPERAND]},
+    ),
     "stale-waiver": (
         [role("get core:pods", annotations={"waive.rbacgen/unknown-resource": "it is a test"})],
         [role("get core:podz", annotations={"waive.rbacgen/unknown-resource": "it is a test"})],
@@ -145,6 +175,8 @@ CASES = {
 def severities(check, given):
     if isinstance(given, Policy):
         found = lint(View([Source("policy", layered_policy(given), given, given.setting())]), LintSettings())
+    elif isinstance(given, dict):
+        found = lint(View(view_of(each).sources[0] for each in given.values()), LintSettings())
     else:
         found = findings(given, "1.35", installer=Installer("ci") if check.startswith("installer") else None)
     return {finding.severity for finding in found if finding.check == check}

@@ -12,6 +12,7 @@ from rbacgen.model.objects import Key, Pairs
 from rbacgen.model.origin import NOWHERE, Origin
 
 POD_SECURITY = "pod-security.kubernetes.io/enforce"
+HOOK = "helm.sh/hook"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,8 @@ class Workload:
     """A `possible` one may make pods, and tells nothing of what else runs. A `token` is a Secret."""
     host: tuple[str, ...] = ()
     """What its pods have of their node, sorted: `privileged`, `hostPID`, `hostPath /etc` and the like."""
+    hook: Pairs = field(default=(), compare=False, repr=False)
+    """Its annotations that say when Helm makes it, if it is a hook."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rbacgen.access.grants import BoundSubject
 from rbacgen.access.privileges import CLUSTER_ADMIN, Scope, privileges, scope_of, websocket_check
 from rbacgen.analyses.lint.finding import Family, Finding, Severity
+from rbacgen.analyses.lint.own_accounts import with_own_accounts
 from rbacgen.analyses.lint.vocabulary import Vocabulary
 from rbacgen.analyses.lint.witnesses import Witnesses
 from rbacgen.catalogue import BUNDLED_RELEASES, is_enabled
@@ -84,7 +85,9 @@ class LintContext:
     """It spans all the settings, so each check says under which condition a finding is true."""
 
     def __init__(self, view: View, waivers: Waivers, installed: Rbac) -> None:
-        self.view = view
+        self.as_written = view.grants
+        """For the checks on accounts themselves. All others see what `with_own_accounts` makes of it."""
+        self.view = view = with_own_accounts(view)
         self.waivers = waivers
         self.installed = installed
         """What a cluster is known to hold before the sources are applied."""

@@ -13,11 +13,14 @@ from rbacgen.analyses.lint.checks import (
     exclusions,
     gating,
     installs,
+    nodes,
     omissions,
+    operands,
     privileges,
     requests,
     stale,
     subjects,
+    workloads,
 )
 from rbacgen.analyses.lint.context import SOURCE_CHECKS
 from rbacgen.analyses.lint.finding import Check
@@ -45,7 +48,7 @@ class Topic(NamedTuple):
         return [check for module in self.modules for check in _ALL if check.module == module.__name__]
 
 
-INSTALLING = Topic("Will it install?", (installs,))
+INSTALLING = Topic("Will it install?", (installs, operands))
 TOPICS = (
     INSTALLING,
     Topic(
@@ -54,11 +57,11 @@ TOPICS = (
         "The API server accepts such a rule. An entry is faulted only if it is of use in no combination of "
         "the rule's groups, resources and verbs.",
     ),
-    Topic("Broken objects and references", (declarations, bindings, subjects, gating, stale)),
+    Topic("Broken objects and references", (declarations, bindings, subjects, workloads, gating, stale)),
     Topic("Likely omissions", (omissions,)),
     Topic(
         "Too much privilege",
-        (privileges, escalation, exclusions),
+        (privileges, nodes, escalation, exclusions),
         "Privileges are judged on what a subject ends up holding, through aggregation and wildcards, in the "
         "scope of its binding. `edit` or `admin` within a namespace other than `kube-system` gives only "
         "notes. Narrow the rule or its scope, or waive it with the reason.",

@@ -16,6 +16,9 @@ from rbacgen.support.text import printable
 if TYPE_CHECKING:
     from rbacgen.sources.views import View
 
+_LONGEST = 100
+"""Nobody reads a longer condition at the end of a line. JSON has it."""
+
 
 class Witnesses:
     def __init__(self, view: View, space: SettingSpace) -> None:
@@ -53,10 +56,11 @@ class Witnesses:
                 yield each._replace(condition=condition, setting=setting, gates=gates)
 
     def _in_words(self, condition: Condition, setting: Witness) -> str:
-        if self._chosen.holds(condition):
-            return printable(f"when {condition}")
-        flags = self._space.in_words(setting).removesuffix(" with the default gates")
-        return printable(f"when {condition}, with {flags}")
+        words = f"when {condition}"
+        words = words if len(words) <= _LONGEST else "in some settings"
+        if not self._chosen.holds(condition):
+            words += f", with {self._space.in_words(setting).removesuffix(' with the default gates')}"
+        return printable(words)
 
     @cached_property
     def _chosen(self) -> Witness:

@@ -35,6 +35,7 @@ from rbacgen.sources.read.json_lists import list_items
 from rbacgen.sources.read.kinds import BETA, CURRENT, VERSIONS, is_one_page, type_fault, unwrapped
 from rbacgen.sources.read.memberships import memberships_of
 from rbacgen.sources.read.nested import unread_rbac
+from rbacgen.sources.read.proxies import proxy_resources
 from rbacgen.sources.read.shapes import line_at, shape_problems
 from rbacgen.sources.read.workloads import workloads_of
 from rbacgen.support.disk import decode
@@ -266,6 +267,7 @@ class Reader:
         elif not self._deployers.add(kind, group, manifest, file):
             self._found.notes.extend(filter(None, [unread_rbac(manifest, file)]))
             self._found.facts.extend(workloads_of(manifest, file, self._namespace))
+            self._found.resources.extend(proxy_resources(manifest))
             parts = memberships_of(manifest, file)
         for part in parts:
             if isinstance(part, Diagnostic):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rbacgen.model.facts import Workload
+from rbacgen.model.facts import HOOK, Workload
 from rbacgen.model.objects import Key
 from rbacgen.sources.read.convert import key_of, origin_of
 from rbacgen.sources.read.derived import entries, mapping_at
@@ -33,9 +33,10 @@ def workloads_of(manifest: Mapping[str, Any], file: str, default_namespace: str)
 
     def of(name: object, **more: Any) -> Workload:
         key = key_of(kind, manifest, default_namespace)
-        return Workload(
-            key, Key("ServiceAccount", key.namespace, str(name)), origin_of(manifest, file), **more
-        )
+        annotations = mapping_at(manifest, "metadata", "annotations").items()
+        hook = tuple((each, str(value)) for each, value in annotations if str(each).startswith(HOOK))
+        account = Key("ServiceAccount", key.namespace, str(name))
+        return Workload(key, account, origin_of(manifest, file), hook=hook, **more)
 
     if kind == "Secret" and manifest.get("type") == _TOKEN:
         name = mapping_at(manifest, "metadata", "annotations").get(_TOKENS_ACCOUNT)

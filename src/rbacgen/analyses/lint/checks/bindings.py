@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
 from rbacgen.analyses.lint.checks.requests import out_of_scope
 from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
 from rbacgen.analyses.lint.finding import Finding
+from rbacgen.analyses.lint.own_accounts import if_made
 from rbacgen.analyses.lint.rule_context import RuleContext
 from rbacgen.analyses.lint.spelling import Speller, or_else
 from rbacgen.analyses.lint.vocabulary import Vocabulary
-from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of, substitute
-from rbacgen.model.gates import Gate
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.objects import AGGREGATE_TO, Account, Key, Role, Rule
 from rbacgen.model.origin import Origin
 from rbacgen.support.text import listed
 
-_MAKES_ACCOUNT = re.compile(r"serviceaccount.*\.create$|createserviceaccount", re.IGNORECASE)
 _BOOTSTRAPPED = "kubernetes.io/bootstrapping"
 
 
@@ -76,7 +74,7 @@ def undeclared_account(context: LintContext) -> Iterator[Finding]:
     `serviceAccount.create` is off, which leaves the account to you.
     """
     workloads = [each for each in context.rbac.workloads if each.form == "pods"]
-    named = {*context.grants.subjects, *(each.account for each in workloads)}
+    named = {*context.as_written.subjects, *(each.account for each in workloads)}
     lacking = {key: when for key in named if (when := _when_lacking(context, key)) is not NEVER}
     if not lacking:
         return
@@ -97,11 +95,11 @@ def undeclared_account(context: LintContext) -> Iterator[Finding]:
         finding = Finding(
             str(key), origin, message, name, related=name, word=account.name, subjects=(account,)
         )
-        doubtful = _when_left_to_the_user(context, account) if likely else ALWAYS
+        doubtful = if_made(context.exists(account)) | ~if_made(when, by_default=True) if likely else ALWAYS
         yield finding._replace(condition=when & ~doubtful)
         yield finding._replace(condition=when & doubtful, severity="note")
 
-    for bound in context.grants.bound if directory.namespaces else ():
+    for bound in context.as_written.bound if directory.namespaces else ():
         if bound.subject in lacking and not directory.is_refused(bound.subject):
             origin = bound.origin if bound.origin.file else bound.binding.origin
             yield from findings(bound.binding.key, bound.subject, origin, bound.condition)
@@ -109,15 +107,6 @@ def undeclared_account(context: LintContext) -> Iterator[Finding]:
         if each.account in lacking and not directory.is_refused(each.account):
             effect = ", so no pod of this workload can be made"
             yield from findings(each.key, each.account, each.origin, each.origin.condition, effect)
-
-
-def _when_left_to_the_user(context: LintContext, account: Key) -> Condition:
-    """By Helm's convention, `serviceAccount.create=false` says that the account is there already."""
-
-    def switched_on(atom: Condition) -> Condition:
-        return ALWAYS if isinstance(atom, Gate) and _MAKES_ACCOUNT.search(atom.value or "") else atom
-
-    return substitute(context.exists(account), switched_on)
 
 
 def _when_lacking(context: LintContext, key: Key) -> Condition:

@@ -136,12 +136,22 @@ def broad_subject(context: LintContext) -> Iterator[Finding]:
 @SOURCE_CHECKS.check("default-account", "warning", "A role is granted to a default account")
 def default_account(context: LintContext) -> Iterator[Finding]:
     """A role reaches a `default` account, and so every pod of that namespace that names none. Give the
-    workload its own account.
+    workload its own account. That a chart falls back to it with `serviceAccount.create=false` is one note.
     """
-    for subject in context.grants.subjects:
-        if subject.name == "default" and subject.kind == "ServiceAccount":
-            who = f"every pod in {subject.namespace} that names no account"
-            yield from _granted_to(context, subject, who, "give the workload an account of its own")
+    for subject in filter(_is_default, context.grants.subjects):
+        who = f"every pod in {subject.namespace} that names no account"
+        yield from _granted_to(context, subject, who, "give the workload an account of its own")
+    if context.as_written is not context.grants:
+        chosen = [each for each in context.as_written.bound if _is_default(each.subject)]
+        reported = any_of(each.condition for each in context.grants.bound if _is_default(each.subject))
+        # One example says it, where the whole condition would name every component.
+        if example := next((e for e in chosen if context.space.possible(e.condition & ~reported)), None):
+            message = f"with no account made or named, {example.subject} takes its place; name one"
+            yield context.about(example.binding, message, (), "note", when=example.condition, word="default")
+
+
+def _is_default(subject: Key) -> bool:
+    return subject.name == "default" and subject.kind == "ServiceAccount"
 
 
 def _granted_to(context: LintContext, subject: Key, who: str, advice: str) -> Iterator[Finding]:
