@@ -269,7 +269,7 @@ def test_describe_marks_what_no_request_can_use(ask):
 
 
 def test_a_table_too_wide_for_the_terminal_becomes_a_list(ask, monkeypatch):
-    monkeypatch.setattr("rbacgen.outputs.results.tables._room", lambda: 40)
+    monkeypatch.setenv("COLUMNS", "60")
     objects = granted("get,list,bind apps:deployments")
     assert ask(objects, "describe ann --no-builtin").stdout.splitlines()[2:] == [
         "deployments.apps, cluster-wide",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -25,18 +26,28 @@ if TYPE_CHECKING:
     multiple=True,
     help="Put the expectations to this instead, and touch no fixture; more may follow it.",
 )
+@click.option("--show-notes", is_flag=True, help="List the notes, which text otherwise only counts.")
 @format_option("text", "json")
 @source_options
 def command(
-    more: tuple[str, ...], update: bool, sources: tuple[str, ...], output_format: str, options: Options
+    more: tuple[str, ...],
+    update: bool,
+    sources: tuple[str, ...],
+    show_notes: bool,
+    output_format: str,
+    options: Options,
 ) -> None:
     """Check the fixtures, outputs and expectations, without pytest."""
     from rbacgen.analyses.fixtures.suite import STILL_FAILS_IN_CI
     from rbacgen.commands.check import check
-    from rbacgen.outputs.results.check import as_text
+    from rbacgen.outputs.results.check import as_text, notes
 
     if more and not sources:
         raise click.UsageError("To put the expectations to other sources, write -f before them.")
     result = check(options, update=update, sources=(*sources, *more))
     closing = [STILL_FAILS_IN_CI] if result.fails_in_ci else []
-    finish(result, output_format, lambda: as_text(result), lists_doubts=True, closing=closing)
+    counted = set() if show_notes else notes(result)
+    # A doubt that fails nothing needs no remedy, so its line in the text is enough.
+    hidden = counted.union(result.doubts) if result.passed and not show_notes else counted
+    text = partial(as_text, result, len(counted))
+    finish(result, output_format, text, lists_doubts=True, closing=closing, hidden=hidden)

@@ -5,17 +5,38 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rbacgen.analyses.fixtures.suite import refutation
+from rbacgen.analyses.lint.topics import CHECKS
 from rbacgen.commands.check import Checked
-from rbacgen.support.text import counted
+from rbacgen.errors import Diagnostic
+from rbacgen.support.text import counted, printable
+
+_MOST_DOUBTS = 5
 
 
-def as_text(result: Checked) -> str:
-    summary = [*(each.update for each in result.updated), "; ".join(_counts(result)) + "."]
+def notes(result: Checked) -> set[Diagnostic]:
+    """What has no bearing on the verdict: notes, and the warnings that `lint` gives too."""
+    said = (each for each in result.diagnostics if not each.is_doubt)
+    return {each for each in said if each.severity == "note" or each.code in CHECKS}
+
+
+def as_text(result: Checked, hidden_notes: int = 0) -> str:
+    """If it passed, that is one line, after what the verdict rests on."""
+    aside = f" ({counted(hidden_notes, 'note')}: see --show-notes)" if hidden_notes else ""
+    summary = [*_premises(result), *(each.update for each in result.updated)]
+    summary.append(f"{'; '.join(_counts(result))}{aside}.")
     if any(each.updatable for each in result.stale):
         summary.append("If the changes are intended, run: rbacgen check --update")
     failures = [*(each.complaint for each in result.stale), *map(refutation, result.refuted)]
-    doubts = (f"Not checked: {each.brief}" for each in result.doubts)
-    return "\n\n".join([*failures, *doubts, "\n".join(summary)])
+    return "\n\n".join([*failures, "\n".join(summary)])
+
+
+def _premises(result: Checked) -> Iterator[str]:
+    doubts = sorted(result.doubts, key=lambda each: each.code != "unknown-role")
+    yield from (f"Not checked: {each.brief}" for each in doubts[:_MOST_DOUBTS])
+    if len(doubts) > _MOST_DOUBTS:
+        yield f"Not checked: {len(doubts) - _MOST_DOUBTS:,} more, which --show-notes lists"
+    assumed = dict.fromkeys(one for each in result.verdicts if each.holds for one in each.assumptions)
+    yield from (f"Assumed: {printable(each)}" for each in assumed)
 
 
 def _counts(result: Checked) -> Iterator[str]:

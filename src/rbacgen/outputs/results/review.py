@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from rbacgen.outputs.results.tables import table
+from rbacgen.outputs.results.tables import table, wrapped
 from rbacgen.outputs.results.words import FEW_NAMESPACES, places
 from rbacgen.support.text import counted, printable
 
@@ -35,6 +35,8 @@ _NOT_TEXT = re.compile(
     rf"|[\d\s./-]*(?:{_MONTHS})[a-z]*[\s./-]*\d[\d\s./-]*|\d[\d\s./-]*(?:{_MONTHS})[a-z]*)",
     re.IGNORECASE | re.DOTALL,
 )
+_PAGE = 120
+"""The width of a review that goes to a file. It is for people; programs have CSV and JSON."""
 _LONGEST_NUMBER = 64
 
 
@@ -69,11 +71,11 @@ def review_text(review: Review) -> str:
 def _of_source(reviewed: SourceReview, date: str) -> Iterator[str]:
     yield printable(f"Access review of {reviewed.source}, {date}")
     if rows := list(_rows(reviewed.rows)):
-        yield table(("SUBJECT", "VIA", "WHERE", "ROLE", "BINDING", "PRIVILEGES"), rows, _narrow(rows))
+        yield table(("SUBJECT", "VIA", "WHERE", "ROLE", "BINDING", "PRIVILEGES"), rows, _narrow(rows), _PAGE)
     chains = {row.subject: row.chain for row in reviewed.rows if row.chain}
     for subject, chain in chains.items():
         lines = (f"{subject} can become cluster admin:", *(f"  {line}" for line in chain.lines()))
-        yield "\n".join(map(printable, lines))
+        yield wrapped(lines, _PAGE)
     yield from (f"Not reviewed: {doubt.brief}" for doubt in reviewed.doubts)
     if reviewed.was_read:
         subjects = {row.subject for row in reviewed.rows}
