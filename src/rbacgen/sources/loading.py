@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rbacgen.errors import Diagnostic, Location, RbacgenError
+from rbacgen.errors import Diagnostic, Location, RbacgenError, digest_of
 from rbacgen.model.validation import namespace_fault
 from rbacgen.sources.builtin import builtin_policy, builtin_release
 from rbacgen.sources.gated import in_chosen_setting
@@ -24,6 +24,8 @@ _WHY_EMPTY = {
     "stdin": "Check that the command before the pipe succeeded.",
     "go": "No +kubebuilder:rbac marker counts here. Name the folder above the controllers.",
     "kustomize": "Name a kustomization that lists the RBAC.",
+    "flux": "Name the cluster's folder, which holds its Kustomizations.",
+    "argocd": "Name the Applications that deploy the RBAC.",
     "helm": "Check the chart's values: one that is no boolean may turn its RBAC on.",
 }
 
@@ -76,10 +78,27 @@ def load_all(
     from_nothing = len(parsed) > 1 and parsed[0].text == os.devnull
     empty = _empty(sources[1:] if from_nothing else sources, options, together)
     sources = [_noted_as_empty(source) if source in empty else source for source in sources]
+    sources = _with_namesakes_doubted(sources)
     if (options.values or options.helm_release) and not any(spec.kind == "helm" for spec in parsed):
         message = "--values and --helm-release apply only to a helm:CHART source"
         sources[0] = sources[0].noting(Diagnostic(message, code="idle-flag", severity="warning"))
     return sources
+
+
+def _with_namesakes_doubted(sources: list[Source]) -> list[Source]:
+    """An archive does not say where it came from, so it cannot stand for the charts of two repositories."""
+    first: dict[str, str] = {}
+
+    def doubts(source: Source) -> Iterator[Diagnostic]:
+        for each in source.archives:
+            if first.setdefault(each.name, each.repository) != each.repository and not each.is_missing:
+                message = f"{each.name} stands both for {each.repository} and for {first[each.name]}"
+                remedy = "Pull both and compare them, or move to another version with the repository."
+                deployer, digest = each.deployer, digest_of(each.repository)
+                place = Location(deployer.file, deployer.line)
+                yield Diagnostic(message, remedy, place, deployer.name, "unread-deployer", digest=digest)
+
+    return [each.noting(*doubts(each)) if each.archives else each for each in sources]
 
 
 def archives_of(text: str, options: Options) -> tuple[Archive, ...]:
@@ -99,6 +118,10 @@ def _other_source(spec: Spec, options: Options) -> Source:
             from rbacgen.sources.helm import helm_source
 
             return in_chosen_setting(helm_source(spec, options), spec, options)
+        if spec.kind in ("flux", "argocd"):
+            from rbacgen.sources.gitops import gitops_source
+
+            return gitops_source(spec, options)
         from rbacgen.sources.manifests import manifest_source
 
         return manifest_source(spec, options)

@@ -14,9 +14,9 @@ from rbacgen.model.space import SettingSpace
 from rbacgen.sources.builtin import builtin_rbac, holds_builtin
 from rbacgen.sources.gated import in_chosen_setting
 from rbacgen.sources.layers import layered_cluster
-from rbacgen.sources.read.deployers import UNREAD_DEPLOYER
+from rbacgen.sources.read.deployers import UNREAD_DEPLOYER, is_plan
 from rbacgen.sources.read.files import files_at
-from rbacgen.sources.read.manifests import TOLERATED, File, Reading, read_files
+from rbacgen.sources.read.manifests import TOLERATED, File, Reader, Reading
 from rbacgen.sources.read.unrendered import chart_fault
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
@@ -33,7 +33,17 @@ def manifest_source(spec: Spec, options: Options) -> Source:
         files = iter(_files(spec))
         first = list(islice(files, 1))
         had_input = any(file.data or spec.kind != "stdin" for file in first)
-        reading = read_files(chain(first, files), options.default_namespace)
+        reader, plans, unparsable = Reader(options.default_namespace), [], []
+        for file in chain(first, files):
+            if is_plan(file.data):
+                plans.append(file)
+            else:
+                unparsable += reader.add_file(file)
+        if plans and not unparsable:
+            from rbacgen.sources.gitops import terraform_source
+
+            return terraform_source(spec, options, plans, reader)
+        reading = reader.reading(unparsable)
         return replace(source_of(spec, reading, options), had_input=had_input)
     from rbacgen.sources.cluster import fetch
 
@@ -136,7 +146,7 @@ def _files(spec: Spec) -> Iterable[File]:
     if not (path.exists() or path.is_symlink()):
         otherwise = (
             "A source is a path, -, policy, py:PATH, builtin, helm:CHART, kustomize:DIR, go:DIR, "
-            "git:REV:SOURCE or cluster."
+            "flux:DIR, argocd:PATH, git:REV:SOURCE or cluster."
         )
         word = spec.text.partition("@")[0]
         if word and Path(word).exists():

@@ -10,14 +10,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from rbacgen.config import load_config
+from rbacgen.config import Config, load_config
 from rbacgen.errors import Diagnostic, Location, RbacgenError
-from rbacgen.model.origin import Origin
+from rbacgen.model.origin import Deployer, Origin
 from rbacgen.sources.read.checkout_modules import modules_from
 from rbacgen.sources.read.git import Revision
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
 from rbacgen.support.disk import explained
+from rbacgen.support.text import one_or_more
 
 
 class Checkout(NamedTuple):
@@ -69,6 +70,11 @@ def checked_out(spec: Spec, options: Options) -> Iterator[Checkout]:
         inside = replace(
             options,
             values=tuple(_as_it_was(each, top, revision) for each in options.values),
+            charts=(
+                *_charts_as_they_were(options, then, top, revision),
+                *map(os.path.abspath, options.chart_folders),
+            ),
+            checkout=(top, Path(revision.top)),
             # A change to the configuration's values is a change too.
             project=here if was_there else options.config.root,
             # Gates only choose what is looked at, and both sides of a diff need the same.
@@ -90,16 +96,29 @@ def _as_it_was(file: str, top: Path, revision: Revision) -> str:
     return str(top / inside) if inside and (top / inside).is_file() else path
 
 
+def _charts_as_they_were(options: Options, then: Config, top: Path, revision: Revision) -> list[str]:
+    """Archives may be committed, and removed by the change."""
+    named = (revision.inside(str(Path(each).absolute())) for each in options.chart_folders)
+    configured = [] if options.charts else one_or_more(then.table.get("charts", ()))
+    return [*(str(top / each) for each in named if each), *(str(then.root / each) for each in configured)]
+
+
 def source_at_revision(spec: Spec, options: Options, load: Callable[[Spec, Options], Source]) -> Source:
     with checked_out(spec, options) as checkout:
         source = load(checkout.spec, checkout.options)
 
         def moved(origin: Origin) -> Origin:
-            return origin._replace(file=checkout.label(origin.file))
+            return origin._replace(
+                file=checkout.label(origin.file), deployer=origin.deployer and placed(origin.deployer)
+            )
+
+        def placed(deployer: Deployer) -> Deployer:
+            return deployer._replace(file=checkout.label(deployer.file))
 
         return replace(
             source,
             name=spec.text,
+            archives=tuple(each._replace(deployer=placed(each.deployer)) for each in source.archives),
             conditional=source.conditional.with_origins(moved),
             problems=tuple(map(checkout.labelled, source.problems)),
             diagnostics=tuple(map(checkout.labelled, source.diagnostics)),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rbacgen.config import Config, load_config
 from rbacgen.config.acceptances import with_acceptances
 from rbacgen.errors import Diagnostic
+from rbacgen.model.facts import Namespace
 from rbacgen.model.objects import Object
 from rbacgen.model.origin import Deployer
 from rbacgen.model.rbac import Rbac
@@ -175,3 +176,19 @@ class Source:
         if self.setting is None:
             return self
         return replace(self, setting=setting, release=setting.release or self.release)
+
+
+def said_together(sources: Sequence[Source]) -> Iterator[Diagnostic]:
+    """What selects namespaces in one source has not seen those of the others."""
+    for source in sources:
+        for said in source.diagnostics:
+            is_partial = (
+                said.code == "selects-namespaces"
+                and len(sources) > 1
+                and not _namespaces(source).issuperset(_namespaces(*sources))
+            )
+            yield said._replace(code="unread-deployer", severity="error") if is_partial else said
+
+
+def _namespaces(*sources: Source) -> set[Namespace]:
+    return {each for source in sources for each in source.conditional.namespaces}

@@ -13,12 +13,16 @@ from rbacgen.errors import RbacgenError
 from rbacgen.model.release import Release
 from rbacgen.model.settings import parse_feature_gates
 
-Kind = Literal["policy", "py", "builtin", "path", "stdin", "git", "cluster", "helm", "kustomize", "go"]
+Kind = Literal[
+    "policy", "py", "builtin", "path", "stdin", "git", "cluster", "helm", "kustomize", "go", "flux", "argocd"
+]
 _NAMED_BY_PATH: dict[str, tuple[Kind, str]] = {
     "py": ("py", "PATH, to a package or a .py file"),
     "helm": ("helm", "CHART, to a chart's folder or archive"),
     "kustomize": ("kustomize", "DIR, to the folder of a kustomization"),
     "go": ("go", "DIR, to a folder of Go code"),
+    "flux": ("flux", "DIR, to a cluster's folder"),
+    "argocd": ("argocd", "PATH, to the first Applications"),
 }
 _SUFFIX = "After @ come a release, a profile and gates, as in policy@1.33,all-gates,Snapshots=false."
 
@@ -51,7 +55,7 @@ def parse_spec(text: str) -> Spec:
         return _with_suffix(text, "policy" if word == "policy" else "builtin", "", suffix)
     if scheme in _NAMED_BY_PATH and colon:
         kind, form = _NAMED_BY_PATH[scheme]
-        path, suffix = _split_suffix(rest, has_gates=kind in ("py", "helm"))
+        path, suffix = _split_suffix(rest, has_gates=kind in ("py", "helm", "argocd"))
         if not path:
             raise RbacgenError(f"{scheme}: names nothing", f"Write {scheme}:{form}.")
         # Go's own way to say "and below", which is what a folder means here.

@@ -22,7 +22,7 @@ from rbacgen.sources.builtin import (
 )
 from rbacgen.sources.loading import default_specs, load_all
 from rbacgen.sources.policies import PolicyAt
-from rbacgen.sources.source import Options, Source
+from rbacgen.sources.source import Options, Source, said_together
 
 if TYPE_CHECKING:
     from rbacgen.access.authorizer import Authorizer, Identity
@@ -161,7 +161,7 @@ class View:
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """All that there is to say about reading the sources, with the project's acceptances."""
-        said = [*(each for source in self.sources for each in source.diagnostics), *self._skipped]
+        said = [*said_together(self.sources), *self._skipped]
         said += release_doubts(self.release) if self._is_layered else ()
         # A live cluster's discovery is only fetched on demand.
         fetched = filter(None, (vars(source).get("catalogue") for source in self.sources))
@@ -272,7 +272,7 @@ class View:
             problems=(*(problem for each in sources for problem in each.problems), *self.conflicts),
             resources=tuple(resource for each in sources for resource in each.resources),
             discover=next((each.discover for each in sources if each.live), None),
-            diagnostics=(*(said for each in sources for said in each.diagnostics), *self._skipped),
+            diagnostics=(*said_together(sources), *self._skipped),
         )
 
     def near_misses(self, identity: Identity, request: Request) -> list[str]:

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import msgspec
+
+from rbacgen.errors import Place, RbacgenError
 from rbacgen.model.facts import Namespace
 from rbacgen.model.objects import (
     CLUSTER_KINDS,
@@ -113,6 +116,14 @@ def group_faults(binding: typed.RoleBinding) -> list[tuple[str, str, list[str | 
 def _rule(rule: typed.PolicyRule, origin: Origin) -> Rule:
     groups, resources, names = _texts(rule.api_groups), _texts(rule.resources), _texts(rule.resource_names)
     return Rule(_texts(rule.verbs), groups, resources, names, _texts(rule.urls), origin)
+
+
+def selector_of(data: Mapping[str, Any], place: Place) -> Selector:
+    """A label selector in a kind that has no shape of its own here."""
+    try:
+        return _selector(msgspec.convert(data, typed.LabelSelector))
+    except msgspec.ValidationError as error:
+        raise RbacgenError(f"this is no label selector: {error}", "Correct it.", place) from None
 
 
 def _selector(selector: typed.LabelSelector) -> Selector:

@@ -15,10 +15,21 @@ from rbacgen.sources.read.convert import key_of, origin_of
 from rbacgen.sources.read.derived import mapping_at
 
 UNREAD_DEPLOYER = "unread-deployer"
+SELECTS_NAMESPACES = "selects-namespaces"
+"""A note, which becomes that doubt beside a source with further namespaces."""
+_FLUX = "Name the cluster's folder as flux:DIR, which follows it."
+_ARGO = "Name the first Applications as argocd:PATH, which follows them."
+_REMEDIES = {"Kustomization": _FLUX, "HelmRelease": _FLUX, "Application": _ARGO, "ApplicationSet": _ARGO}
 
 
 def is_deployer(kind: object, group: str) -> bool:
     return isinstance(kind, str) and kind in deployers().kinds.get(group, ())
+
+
+def is_plan(data: bytes) -> bool:
+    """Whether it is what `terraform show -json` prints. PowerShell saves that as UTF-16."""
+    data = data.replace(b"\0", b"") if b"\0" in data[:8] else data
+    return b"{" in data[:50] and b'"terraform_version"' in data and b'"format_version"' in data
 
 
 class UnreadDeployers:
@@ -47,10 +58,14 @@ class UnreadDeployers:
 
     def doubts(self) -> Iterator[Diagnostic]:
         for key, manifest, file in self._objects:
-            content = _content(manifest)
+            content = content_of(manifest)
             digest = digest_of([content, sorted(map(digest_of, self._referred(content, key.namespace)))])
             message = f"what this {key.kind} deploys or grants was not read"
-            yield Diagnostic(message, "", origin_of(manifest, file), str(key), UNREAD_DEPLOYER, digest=digest)
+            is_followed = re.match(r"(\w+\.toolkit\.fluxcd|argoproj)\.io/", str(manifest.get("apiVersion")))
+            remedy = _REMEDIES.get(key.kind, "") if is_followed else ""
+            yield Diagnostic(
+                message, remedy, origin_of(manifest, file), str(key), UNREAD_DEPLOYER, digest=digest
+            )
         for (tool, folder), texts in self._folders.items():
             signs = ((name, re.search(tool.sign, text)) for name, text in texts.items())
             if first := next(((name, found) for name, found in signs if found), None):
@@ -67,13 +82,14 @@ class UnreadDeployers:
             wanted = str(value.get("namespace") or namespace)
             for home, manifest in self._inputs.get((str(value.get("kind")), str(value.get("name"))), ()):
                 if home == wanted or not (home and wanted):
-                    yield _content(manifest)
+                    yield content_of(manifest)
         if isinstance(value, dict | list):
             for each in value.values() if isinstance(value, dict) else value:
                 yield from self._referred(each, namespace)
 
 
-def _content(manifest: Mapping[str, Any]) -> dict[str, Any]:
+def content_of(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """All of it that may decide what it deploys."""
     spec = {k: v for k, v in mapping_at(manifest, "spec").items() if k not in deployers().scheduling}
     others = {k: v for k, v in manifest.items() if k not in ("apiVersion", "metadata", "status")}
     return others | {"spec": spec}

@@ -35,9 +35,9 @@ class Revision(NamedTuple):
 
     @classmethod
     def named(cls, name: str) -> Revision:
-        prefix = os.fsdecode(_git("rev-parse", "--show-prefix")).removesuffix("\n")
+        prefix = os.fsdecode(git("rev-parse", "--show-prefix")).removesuffix("\n")
         try:
-            tree = _git("rev-parse", "--verify", "--end-of-options", f"{name}^{{tree}}").decode().strip()
+            tree = git("rev-parse", "--verify", "--end-of-options", f"{name}^{{tree}}").decode().strip()
         except RbacgenError:
             remedy = f"Check its name. A shallow clone may need `git fetch`, and origin/{name}."
             raise RbacgenError(f"git has no revision {name}", remedy) from None
@@ -135,11 +135,11 @@ def _resolved(tree: str, path: str) -> str:
         if step == "..":
             done.pop()
         elif step not in ("", "."):
-            facts = _git("ls-tree", "-z", "--full-tree", tree, "--", "/".join([*done, step])).split()
+            facts = git("ls-tree", "-z", "--full-tree", tree, "--", "/".join([*done, step])).split()
             if facts[:1] != [_LINK.encode()]:
                 done.append(step)
                 continue
-            link = os.fsdecode(_git("cat-file", "blob", facts[2].decode()))
+            link = os.fsdecode(git("cat-file", "blob", facts[2].decode()))
             if link.startswith("/") or (links := links + 1) > _MAX_LINKS:
                 return posixpath.join("..", link)
             pending += link.split("/")[::-1]
@@ -178,7 +178,7 @@ def _entries(tree: str, path: str) -> list[_Entry]:
     if path.split("/")[0] in ("..", ""):
         return []
     entries = []
-    for line in _git("ls-tree", "-r", "-z", "-l", "--full-tree", tree, "--", path).split(b"\0")[:-1]:
+    for line in git("ls-tree", "-r", "-z", "-l", "--full-tree", tree, "--", path).split(b"\0")[:-1]:
         facts, _, name = os.fsdecode(line).partition("\t")
         mode, _, blob, size = facts.split()
         entries.append(_Entry(mode, blob, int(size) if size.isdigit() else 0, name))
@@ -195,7 +195,7 @@ def _blobs(revision: str, entries: list[_Entry]) -> Iterator[tuple[_Entry, bytes
         while pending and size < _BATCH_BYTES:
             batch.append(pending.pop())
             size += batch[-1].size
-        blobs = _git("cat-file", "--batch", given="".join(f"{entry.blob}\n" for entry in batch))
+        blobs = git("cat-file", "--batch", given="".join(f"{entry.blob}\n" for entry in batch))
         position = 0
         for entry in batch:
             position = blobs.index(b"\n", position) + 1
@@ -203,7 +203,7 @@ def _blobs(revision: str, entries: list[_Entry]) -> Iterator[tuple[_Entry, bytes
             position += entry.size + 1
 
 
-def _git(*arguments: str, given: str = "") -> bytes:
+def git(*arguments: str, given: str = "") -> bytes:
     if any("\0" in argument for argument in arguments):
         raise RbacgenError("a git source cannot hold a NUL character", "Write git:REV:PATH.")
     with explained("run", "git", "Install git, or check the revision out and give its path."):

@@ -13,7 +13,7 @@ from rbacgen.catalogue.crds import crd_resources, faulty_fields
 from rbacgen.catalogue.resource import Resource
 from rbacgen.errors import Diagnostic, Location, RbacgenError, digest_of, where
 from rbacgen.model.conditions import ALWAYS, Condition
-from rbacgen.model.facts import Fact, Membership
+from rbacgen.model.facts import Fact, Membership, Namespace
 from rbacgen.model.gates import Gate
 from rbacgen.model.objects import KINDS, Object
 from rbacgen.model.origin import Origin
@@ -33,6 +33,7 @@ from rbacgen.sources.read.derived import mapping_at
 from rbacgen.sources.read.documents import BARE_LETTERS, LimitError, documents
 from rbacgen.sources.read.json_lists import list_items
 from rbacgen.sources.read.kinds import BETA, CURRENT, VERSIONS, is_one_page, type_fault, unwrapped
+from rbacgen.sources.read.made_bindings import Maker, makes_bindings
 from rbacgen.sources.read.memberships import memberships_of
 from rbacgen.sources.read.nested import unread_rbac
 from rbacgen.sources.read.proxies import proxy_resources
@@ -105,6 +106,7 @@ class Reader:
         self._kustomizations: dict[str, Mapping[str, Any]] = {}
         self._with_rbac: list[str] = []
         self._implied: list[tuple[Mapping[str, Any], str]] = []
+        self._makers: list[tuple[Mapping[str, Any], str]] = []
         self._crds: list[tuple[str, list[str], Origin]] = []
         self._deployers = UnreadDeployers()
         self._digests: dict[str, str] = {}
@@ -116,9 +118,10 @@ class Reader:
 
     def reading(self, unparsable: Iterable[Diagnostic] = ()) -> Reading:
         self._may_have_placeholders = True
+        self._add_made()
         # OLM makes an account only if there is none.
         for account, file in self._implied:
-            if key_of("ServiceAccount", account, self._namespace) not in self._objects:
+            if key_of(account["kind"], account, self._namespace) not in self._objects:
                 self.add(account, file)
         doubts = kustomizations.unapplied(self._kustomizations, self._digests, self._with_rbac)
         said = [*self._found.notes, *self._deployers.doubts(), *doubts, *self._incomplete_crds()]
@@ -130,6 +133,18 @@ class Reader:
             raise RbacgenError.of(charts)
         objects = list(self._objects.values())
         return self._found._replace(objects=objects, notes=notes, gates=tuple(sorted(self._gates, key=str)))
+
+    def _add_made(self) -> None:
+        """It needs all the namespaces."""
+        namespaces = [each for each in self._found.facts if isinstance(each, Namespace)]
+        for maker, file in self._makers:
+            for each in Maker(maker, file, namespaces).made():
+                if isinstance(each, Diagnostic):
+                    self._found.notes.append(each)
+                elif each["kind"] in ("ServiceAccount", "ClusterRole"):
+                    self._implied.append((each, file))
+                else:
+                    self.add(each, file)
 
     def _with_digest(self, said: Diagnostic) -> Diagnostic:
         """A doubt about a file as a whole is pinned by that file."""
@@ -264,6 +279,8 @@ class Reader:
             self._add_operator(manifest, file)
         elif kind == "Namespace" and group == "v1":
             self._found.facts.append(namespace_of(manifest, file))
+        elif makes_bindings(kind, group, manifest):
+            self._makers.append((manifest, file))
         elif not self._deployers.add(kind, group, manifest, file):
             self._found.notes.extend(filter(None, [unread_rbac(manifest, file)]))
             self._found.facts.extend(workloads_of(manifest, file, self._namespace))
