@@ -1,4 +1,4 @@
-"""What bears on access and is no RBAC object: workloads, namespaces and the members of groups.
+"""What bears on access and is no RBAC object: workloads, namespaces, members and Argo CD's projects.
 
 As with objects, origins play no part in equality, and each origin's condition says when the fact is true.
 """
@@ -30,6 +30,10 @@ class Workload:
     """What its pods have of their node, sorted: `privileged`, `hostPID`, `hostPath /etc` and the like."""
     hook: Pairs = field(default=(), compare=False, repr=False)
     """Its annotations that say when Helm makes it, if it is a hook."""
+    operator: str = ""
+    """The operator that it runs, if that is one whose steps are bundled."""
+    flags: tuple[str, ...] = ()
+    """Those of the operator's flags that bear on its steps and are set, sorted and without their dashes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,4 +65,18 @@ class Membership:
     origin: Origin = field(default=NOWHERE, compare=False, repr=False)
 
 
-Fact = Workload | Namespace | Membership
+@dataclass(frozen=True, slots=True)
+class AppProject:
+    """What Argo CD lets the Applications of one project deploy to this cluster."""
+
+    key: Key
+    source_namespaces: tuple[str, ...] = ()
+    """Patterns for where they may stand, beside Argo CD's own namespace."""
+    destinations: tuple[str, ...] = ()
+    """Patterns for the namespaces that they may deploy to."""
+    cluster_resources: bool = False
+    role_bindings: bool = True
+    origin: Origin = field(default=NOWHERE, compare=False, repr=False)
+
+
+Fact = Workload | Namespace | Membership | AppProject

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, Since, any_of, constant, substitute
-from rbacgen.model.facts import Fact, Membership, Namespace, Workload
+from rbacgen.model.facts import AppProject, Fact, Membership, Namespace, Workload
 from rbacgen.model.gates import Gate
 from rbacgen.model.objects import KINDS, Account, Binding, Key, Object, Role
 from rbacgen.model.origin import Origin
@@ -67,6 +67,10 @@ class Rbac:
     @cached_property
     def memberships(self) -> tuple[Membership, ...]:
         return tuple(each for each in self.facts if isinstance(each, Membership))
+
+    @cached_property
+    def projects(self) -> tuple[AppProject, ...]:
+        return tuple(each for each in self.facts if isinstance(each, AppProject))
 
     def versions(self, key: Key) -> Sequence[Object]:
         """The objects of that key. Which of them is there depends on the setting."""

@@ -8,15 +8,20 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from rbacgen.access.escalation import EscalationGraph, Need, Step
-from rbacgen.access.escalation.steps import check_assumption
-from rbacgen.errors import RbacgenError
+from rbacgen.access.escalation.controls import Control
+from rbacgen.access.escalation.operators import operator_step_names
+from rbacgen.access.escalation.steps import CONSTRAINED_STEPS, STEPS, check_assumption
+from rbacgen.config.acceptances import STEP, Acceptance, acceptances
+from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.conditions import Condition, constant
 from rbacgen.model.objects import Key
 from rbacgen.model.parts import cases
+from rbacgen.model.settings import parse_feature_gates
 from rbacgen.sources.declare.expectations import SubjectPattern
 from rbacgen.sources.declare.rules import Own
 from rbacgen.sources.phrases import Table
 from rbacgen.support.progress import working
+from rbacgen.support.text import did_you_mean
 
 if TYPE_CHECKING:
     from rbacgen.config import Config
@@ -64,7 +69,40 @@ def graph_with(
         check_assumption(name, config.place("assume", name))
         assume[name] = value
     grants = view.grants if all_settings else view.authorizer.table
-    return EscalationGraph(grants, view.release, steps, assume, view.catalogue)
+    gates = None if all_settings else parse_feature_gates(view.options.feature_gates)
+    controls = [_control(each) for each in _accepted_steps(config) if not each.has_ended]
+    return EscalationGraph(
+        grants, view.release, steps, assume, view.catalogue, controls=controls, server_gates=gates
+    )
+
+
+def _accepted_steps(config: Config) -> list[Acceptance]:
+    return [each for each in acceptances(config) if each.code.startswith(STEP)]
+
+
+def _control(accepted: Acceptance) -> Control:
+    step = accepted.code.removeprefix(STEP)
+    whom = "" if accepted.object == "*" else accepted.object
+    message = f"it cannot take the step {step}" if whom else f"nobody can take the step {step}"
+    record = Diagnostic(message, "", accepted.place, whom, accepted.code, "note", accepted=str(accepted))
+    return Control(step, accepted.names if whom else None, record)
+
+
+def idle_step_acceptances(config: Config, graph: EscalationGraph) -> Iterator[Diagnostic]:
+    """Those that have ended, or that stop nobody. One that names no step is an error."""
+    names = {each.name for each in (*STEPS, *CONSTRAINED_STEPS, *graph.steps)} | operator_step_names()
+    for each in _accepted_steps(config):
+        if (step := each.code.removeprefix(STEP)) not in names:
+            remedy = did_you_mean(step, names, "Give the name that the step ends with in a chain.")
+            raise RbacgenError(f"no step is called {step}", remedy, each.place)
+        if each.has_ended:
+            fault, remedy = f"ended on {each.until}", "Review it, and move `until`."
+        elif _control(each).record not in graph.accepted:
+            fault, remedy = "answers nothing", "Drop it, or name the subject that takes the step."
+        else:
+            continue
+        message = f"the acceptance of {each.code} for {each.object} {fault}"
+        yield Diagnostic(message, remedy, each.place, code="unused-acceptance", severity="warning")
 
 
 def _shows_eks(rbac: Rbac) -> bool:

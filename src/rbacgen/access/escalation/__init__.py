@@ -1,6 +1,7 @@
 """Who can act as whom, through steps that RBAC allows, in every setting at once."""
 
 from rbacgen.access.escalation.chains import Chain, Held, Hop
+from rbacgen.access.escalation.cuts import Cut, Seeker, best_cuts
 from rbacgen.access.escalation.edges import Edge
 from rbacgen.access.escalation.goals import ADMIN, Goal
 from rbacgen.access.escalation.search import EscalationGraph, Reached, Reaching
@@ -11,6 +12,7 @@ __all__ = [
     "ASSUMPTIONS",
     "STEPS",
     "Chain",
+    "Cut",
     "Edge",
     "EscalationGraph",
     "Goal",
@@ -19,5 +21,7 @@ __all__ = [
     "Need",
     "Reached",
     "Reaching",
+    "Seeker",
     "Step",
+    "best_cuts",
 ]

@@ -88,6 +88,8 @@ class Hop(NamedTuple):
         if kind in (steps.BOUND_ROLE, steps.BOUND_CLUSTER_ROLE, steps.CLUSTER_WIDE_ROLE):
             role = f"{'Role' if kind == steps.BOUND_ROLE else 'ClusterRole'}/{name}" if name else "anything"
             return f"hold {role} {'cluster-wide' if kind == steps.CLUSTER_WIDE_ROLE else scope}"
+        if kind == steps.LENT:
+            return f"hold {in_words(steps.LENT_RULES[name])} {scope}"
         if kind == steps.CONSTRAINED:
             return f"act as {name}"
         if self.target == steps.BOOTSTRAPPERS:

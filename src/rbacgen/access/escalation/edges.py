@@ -21,6 +21,10 @@ MOST_NODES = 20_000
 _MOST_ATOMS_TO_SHORTEN = 6
 
 
+Entry = tuple[Key, Key]
+"""A binding, and one of its subjects."""
+
+
 class Holding(NamedTuple):
     """What a node has through one binding, or what a step gains."""
 
@@ -29,6 +33,13 @@ class Holding(NamedTuple):
     permissions: PermissionSet
     condition: Condition = ALWAYS
     binding: Binding | None = None
+    shared_by: tuple[Entry, ...] = ()
+    """Of what a constrained impersonation gains: the entries of both subjects."""
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        """Those that it depends on."""
+        return self.shared_by or (((self.binding.key, self.subject),) if self.binding else ())
 
     def held(self, entry: SourcedRule) -> Held:
         condition = self.condition & entry.condition
@@ -64,7 +75,7 @@ def tidied(condition: Condition, space: SettingSpace) -> Condition:
 
 
 def is_implied(premise: Condition, conclusion: Condition, space: SettingSpace) -> bool:
-    """It may miss what follows only from the settings' validity, which costs a search a turn and no more."""
+    """It may wrongly say no where only the settings' validity implies it. That costs a search one turn."""
     if conclusion is ALWAYS or conclusion is NEVER or premise is conclusion:
         return conclusion is not NEVER
     lacking = premise & ~conclusion

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from rbacgen.access.grants import NOTHING
 from rbacgen.catalogue import Catalogue, Resource
 from rbacgen.model.matching import Request, meet
 from rbacgen.model.objects import Rule
@@ -35,6 +36,10 @@ class Goal:
     request: Request | None = None
     cautious: bool = False
     """Whether a cluster-scoped resource that it names counts even through a RoleBinding."""
+    ignored: PermissionSet = NOTHING
+    """What does not count, unless a wildcard grants it."""
+    namespaced: bool = False
+    """Whether only what lies in a namespace counts."""
 
     @classmethod
     def of(cls, request: Request) -> Goal:
@@ -43,6 +48,9 @@ class Goal:
 
     def is_about(self, namespace: str) -> bool:
         return (not self.within or namespace in self.within) and namespace not in self.outside
+
+    def part_of(self, held: PermissionSet) -> PermissionSet:
+        return (held & self.wanted) - self.ignored if self.ignored else held & self.wanted
 
     @cached_property
     def resources(self) -> frozenset[str]:
@@ -67,16 +75,17 @@ class GoalMatcher:
             return ()
         if goal.request:
             return self._allowing(goal.request, held, namespace)
-        in_namespaces = bool(namespace or (goal.within and "" not in goal.within))
-        key = (goal.wanted, held, bool(namespace), in_namespaces, bool(goal.outside), goal.cautious)
+        in_namespaces = bool(namespace or goal.namespaced or (goal.within and "" not in goal.within))
+        is_broad = bool(goal.outside or goal.cautious) and "*" in goal.resources
+        key = (goal.wanted, goal.ignored, held, bool(namespace), in_namespaces, is_broad, goal.cautious)
         if key not in self._found:
-            shared = held & goal.wanted
+            shared = goal.part_of(held)
             if in_namespaces:
                 # A cluster-scoped resource that the goal names still counts if it is held cluster-wide.
                 spared = goal.resources if goal.cautious or not namespace else frozenset()
                 parts = ((each, rule) for each in shared for rule in self._in_a_namespace(each.rule, spared))
                 shared = PermissionSet(each._replace(rule=rule) for each, rule in parts)
-            elif goal.outside and "*" in goal.resources:
+            elif is_broad:
                 shared -= _EVERYBODY_HOLDS
             self._found[key] = list(shared)
         found = self._found[key]

@@ -1,77 +1,154 @@
-"""Who reaches into a namespace of another tenant, for all the tenants at once."""
+"""Who reaches into a namespace that is not its own, for all the tenants at once."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import NamedTuple
 
-from rbacgen.access.escalation.edges import spread
+from rbacgen.access.escalation.chains import Chain, Held
+from rbacgen.access.escalation.edges import Edge, spread
 from rbacgen.access.escalation.goals import EVERY_NAMESPACE, Goal, named_namespaces
-from rbacgen.access.escalation.search import EscalationGraph
+from rbacgen.access.escalation.search import EscalationGraph, Who
 from rbacgen.access.grants import EVERYTHING
-from rbacgen.model.conditions import NEVER, Condition, all_of, any_of
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, all_of, any_of
 from rbacgen.model.objects import Key
+from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.space import Witness
+
+_NO_TENANT = "<none>"
+Tenants = Mapping[str, Condition]
+"""Tenants by name, each with when it counts."""
 
 
-def foreign_to(own: Collection[str], namespaces: Collection[str]) -> Goal:
-    return Goal(EVERYTHING, namespaces, own)
+class WayOut(NamedTuple):
+    """One cause of a subject's trespass: a binding elsewhere, or a step that leaves its namespaces."""
+
+    cause: object
+    kind: object
+    """What it shares with the same mistake in other namespaces."""
+    length: int
+    chain: Callable[[], Chain]
 
 
-def trespassers(
-    graph: EscalationGraph, namespaces: Collection[str], homes: Mapping[Key, Mapping[str, Condition]]
-) -> dict[Key, Condition]:
-    """When each subject reaches one of the namespaces that is not its home. `homes` says when one is."""
-    starts = {subject: graph.starts(subject) for subject in homes}
-    reached = _namespaces_reached(graph, namespaces, 1 + max(map(len, homes.values()), default=0))
-    found = {}
-    for subject, home in homes.items():
-        everywhere = all_of(home.values()) if len(home) == len(namespaces) else NEVER
-        condition = any_of(
-            when & ~(everywhere if namespace == EVERY_NAMESPACE else home.get(namespace, NEVER))
-            for node in starts[subject]
-            for namespace, when in reached.get(node, ())
-        )
-        if condition is not NEVER:
-            found[subject] = condition & any_of(home.values())
-    return found
+class Tenancy:
+    """Which tenant each namespace belongs to, and which tenants each node of the graph reaches."""
+
+    def __init__(
+        self,
+        graph: EscalationGraph,
+        owners: Mapping[str, Tenants],
+        ignored: PermissionSet,
+        *,
+        guards_all: bool,
+        most_homes: int = 1,
+    ) -> None:
+        """`guards_all`: the namespaces of no tenant are foreign to all. `most_homes` is that of one subject."""
+        self._graph, self._owners, self._most_homes = graph, owners, most_homes
+        self._anywhere = Goal(EVERYTHING, () if guards_all else owners, ignored=ignored, namespaced=True)
+        self._namespaces: dict[str, dict[str, Condition]] = defaultdict(dict)
+        for namespace, tenants in owners.items():
+            for tenant, when in tenants.items():
+                self._namespaces[tenant][namespace] = when
+        self._goals: dict[frozenset[str], Goal] = {}
+
+    def trespasses(self, who: Who, home: Tenants) -> Condition:
+        """When somebody reaches beyond the namespaces of those tenants."""
+        is_everywhere = self._anywhere.within and len(home) == len(self._namespaces)
+        home = {**home, EVERY_NAMESPACE: all_of(home.values())} if is_everywhere else home
+        found = (each for node in self._graph.starts(who) for each in self._reached.get(node, ()))
+        return any_of(when & ~home.get(tenant, NEVER) for tenant, when in found)
+
+    def foreign_to(self, home: Collection[str], witness: Witness) -> Goal:
+        """Anything beyond the namespaces of those tenants."""
+        listed = (each for tenant in home for each in self._namespaces[tenant].items())
+        own = frozenset(namespace for namespace, when in listed if witness.holds(when))
+        if own not in self._goals:
+            self._goals[own] = replace(self._anywhere, outside=own)
+        return self._goals[own]
+
+    def ways_out(self, who: Who, home: Collection[str], witness: Witness) -> Iterator[WayOut]:
+        """All of them, so that none hides another. The search ends where it leaves home."""
+        graph, goal = self._graph, self.foreign_to(home, witness)
+        paths: dict[Key, tuple[Edge, ...]] = dict.fromkeys(graph.starts(who), ())
+        pending = deque(paths)
+        while pending:
+            path = paths[node := pending.popleft()]
+            length, foreign = sum(bool(edge.step) for edge in path), set()
+            for holding in graph.holdings(node):
+                held = (each for each in graph.held_for(goal, [holding]) if witness.holds(each.condition))
+                if end := next(held, None):
+                    foreign.add(id(holding))
+                    chain = partial(graph.chain_along, who, path, end, witness)
+                    yield WayOut(_cause(end), (end.rule, end.rule.origin[:2]), length, chain)
+            for edge in graph.outgoing.get(node, ()):
+                if edge.target in paths or id(edge.holding) in foreign or not witness.holds(edge.condition):
+                    continue
+                if not edge.step or (edge.target.namespace and not goal.is_about(edge.target.namespace)):
+                    paths[edge.target] = (*path, edge)
+                    (pending.append if edge.step else pending.appendleft)(edge.target)
+                elif any(t not in home and witness.holds(c) for t, c in self._reached.get(edge.target, ())):
+                    chain = partial(self._chain_through, who, (*path, edge), goal, witness)
+                    cause = (edge.step.name, edge.namespace, edge.target)
+                    yield WayOut(cause, edge.step.name, length + 1, chain)
+
+    def _chain_through(self, who: Who, path: tuple[Edge, ...], goal: Goal, witness: Witness) -> Chain:
+        found = self._graph.shortest([path[-1].target], goal, witness)
+        assert found is not None
+        return self._graph.chain_along(who, (*path, *found[0]), found[1], witness)
+
+    @cached_property
+    def _reached(self) -> dict[Key, list[tuple[str, Condition]]]:
+        """One search backwards from each tenant.
+
+        Whoever reaches a node that has reached more tenants, under one condition, than anybody is at home
+        in, is a trespasser already. So later searches stop there, and together they take linear time.
+        """
+        graph = self._graph
+        reached: dict[Key, list[tuple[str, Condition]]] = defaultdict(list)
+        counts: Counter[tuple[Key, Condition]] = Counter()
+        for tenant, holders in self._holders().items():
+            passed = set()
+
+            def passes(node: Key, when: Condition) -> bool:
+                passed.add((node, when))  # noqa: B023
+                return counts[node, when] <= self._most_homes
+
+            for node, when in spread(
+                holders, graph.incoming, graph.space, backward=True, passes=passes
+            ).items():
+                reached[node].append((tenant, when))
+            counts.update(passed)
+        return reached
+
+    def _holders(self) -> dict[str, list[tuple[Key, Condition]]]:
+        """Who holds anything in each tenant's namespaces, and under `EVERY_NAMESPACE` who does in all."""
+        graph, goal = self._graph, self._anywhere
+        found: dict[str, list[tuple[Key, Condition]]] = defaultdict(list)
+        conditions: dict[int, Condition] = {}
+
+        def add(node: Key, namespace: str, when: Condition) -> None:
+            tenants = (
+                {EVERY_NAMESPACE: ALWAYS} if namespace == EVERY_NAMESPACE else self._owners.get(namespace, {})
+            )
+            for tenant, owns in (*tenants.items(), (_NO_TENANT, ~any_of(tenants.values()))):
+                if (both := when & owns) is not NEVER:
+                    found[tenant].append((node, both))
+
+        for holding in graph.holdings_for(goal):
+            rules = graph.counting(goal, holding)
+            if holding.namespace not in ("", EVERY_NAMESPACE):
+                if id(rules) not in conditions:
+                    conditions[id(rules)] = any_of(each.condition for each in rules)
+                add(holding.subject, holding.namespace, holding.condition & conditions[id(rules)])
+                continue
+            for each in rules:
+                for namespace in [*filter(goal.is_about, named_namespaces(each.rule))] or [EVERY_NAMESPACE]:
+                    add(holding.subject, namespace, holding.condition & each.condition)
+        return found
 
 
-def _namespaces_reached(
-    graph: EscalationGraph, namespaces: Collection[str], enough: int
-) -> dict[Key, list[tuple[str, Condition]]]:
-    """One search backwards from each namespace.
-
-    `enough` is more namespaces than any subject has as its own. Whoever reaches a node that has reached
-    that many, under one condition, is a trespasser already. So later searches stop there, and together
-    they take linear time.
-    """
-    reached: dict[Key, list[tuple[str, Condition]]] = defaultdict(list)
-    counts: Counter[tuple[Key, Condition]] = Counter()
-    for namespace, holders in _holders(graph, namespaces).items():
-        passed = set()
-
-        def passes(node: Key, when: Condition) -> bool:
-            passed.add((node, when))  # noqa: B023
-            return counts[node, when] < enough
-
-        for node, when in spread(holders, graph.incoming, graph.space, backward=True, passes=passes).items():
-            reached[node].append((namespace, when))
-        counts.update(passed)
-    return reached
-
-
-def _holders(graph: EscalationGraph, namespaces: Collection[str]) -> dict[str, list[tuple[Key, Condition]]]:
-    """Who holds anything in each namespace, and under `EVERY_NAMESPACE` who does in all of them."""
-    goal = foreign_to((), namespaces)
-    found: dict[str, list[tuple[Key, Condition]]] = defaultdict(list)
-    for holding in graph.holdings_for(goal):
-        rules = graph.counting(goal, holding)
-        if holding.namespace in namespaces:
-            when = holding.condition & any_of(each.condition for each in rules)
-            found[holding.namespace].append((holding.subject, when))
-            continue
-        for each in rules:
-            named = [name for name in named_namespaces(each.rule) if name in namespaces]
-            for namespace in named or (EVERY_NAMESPACE,):
-                found[namespace].append((holding.subject, holding.condition & each.condition))
-    return found
+def _cause(end: Held) -> object:
+    return end.binding.key if end.binding else end.subject

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -62,7 +62,11 @@ def combinations(needs: Sequence[Mapping[Limit, T]]) -> Iterator[tuple[Limit, li
 class StepMatcher:
     """Each rule is looked at once, and each set once, however many bindings share them."""
 
-    def __init__(self, known: Iterable[Step], dated: Callable[[Condition], Condition]) -> None:
+    def __init__(
+        self, known: Iterable[Step], dated: Callable[[Condition], Condition], controlled: Collection[str] = ()
+    ) -> None:
+        """A `controlled` step may be stopped, so it makes no other needless, and its needs count apart too."""
+        self._controlled = controlled
         self._needs = [
             (step, at, rule, when)
             for step in known
@@ -112,15 +116,15 @@ class StepMatcher:
             self._of_rule[rule] = [(at, each) for at, each in shared if each]
         return self._of_rule[rule]
 
-    @staticmethod
     def _sorted(
+        self,
         met: Mapping[Step, Sequence[Mapping[Limit, list[SourcedRule]]]],
     ) -> tuple[list[Allowed], list[Partial]]:
         allowed: list[Allowed] = []
         partial: list[Partial] = []
         certain: set[Key] = set()
         for step, needs in met.items():
-            is_whole = False
+            is_whole, is_controlled = False, step.name in self._controlled
             for limit, found in combinations(needs):
                 rules = [[rule for each in need.values() for rule in each] for need in found]
                 condition = all_of(any_of(rule.condition for rule in need) for need in rules)
@@ -128,11 +132,11 @@ class StepMatcher:
                 in_a_pod = target.kind in _A_NEW_POD_GIVES and target.namespace == HERE
                 if not (target in certain or (in_a_pod and Key(steps.NEW_POD, HERE, "") in certain)):
                     allowed.append(Allowed(step, limit, condition, rules))
-                if condition is ALWAYS and not (limit[0] or step.namespaces or step.given):
+                if condition is ALWAYS and not (limit[0] or step.namespaces or step.given or is_controlled):
                     certain.add(target)
                 if is_whole := condition is ALWAYS and limit == _NO_LIMIT:
                     break
-            if len(needs) > 1 and not is_whole:
+            if is_controlled or (len(needs) > 1 and not is_whole):
                 partial += (
                     Partial(step, at, *each) for at, need in enumerate(needs) for each in need.items()
                 )

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 
+from rbacgen.access.authorizer import Identity
 from rbacgen.access.escalation import steps
 from rbacgen.access.escalation.chains import is_subject
-from rbacgen.access.escalation.edges import Edge, Holding, Means, is_implied, spread, tidied
+from rbacgen.access.escalation.controls import Controls
+from rbacgen.access.escalation.edges import Edge, Entry, Holding, Means, is_implied, spread, tidied
 from rbacgen.access.escalation.goals import EVERY_NAMESPACE
 from rbacgen.access.escalation.needs import Limit, Partial, StepMatcher, combinations, target_of
 from rbacgen.access.escalation.steps import Step
@@ -28,28 +31,50 @@ class Network:
     """Nodes are subjects, and what steps lead to. A node is added when something first leads to it."""
 
     def __init__(
-        self, grants: Grants, targets: Targets, known: Sequence[Step], dated: Callable[[Condition], Condition]
+        self,
+        grants: Grants,
+        targets: Targets,
+        known: Sequence[Step],
+        dated: Callable[[Condition], Condition],
+        controls: Controls,
     ) -> None:
-        self._grants, self._space, self._targets = grants, grants.space, targets
+        self._grants, self._space, self._targets, self._controls = grants, grants.space, targets, controls
         # Most sources have no token Secret and no workload with the host.
         known = [step for step in known if self._given(step, "", "") is not NEVER]
-        self._matcher = StepMatcher([*known, *steps.by_server_side_apply(known)], dated)
+        self._matcher = StepMatcher([*known, *steps.by_server_side_apply(known)], dated, controls.steps)
+        self._constrained = StepMatcher(steps.CONSTRAINED_STEPS, dated)
+        self._constrains = any(_requests_on(grants.of_role(role), "") for role in grants.by_role)
+        self._build((*grants.subjects, MASTERS_GROUP), None)
+
+    def without(self, entry: Entry, roots: Sequence[Key]) -> Network:
+        """What some nodes reach if a subject is out of a binding. It costs no more than they reach."""
+        members = {node: self._members[node] for node in roots if node in self._members}
+        other = copy(self)
+        # What is used there says nothing about the real graph.
+        other._controls = Controls(self._controls.all)
+        other._build((key for node in roots for key in members.get(node, (node,))), entry)
+        if members:
+            other.add_members(members)
+        return other
+
+    def _build(self, roots: Iterable[Key], omitted: Entry | None) -> None:
         self.holdings: dict[Key, list[Holding]] = {}
         self.outgoing: dict[Key, list[Edge]] = defaultdict(list)
         self.incoming: dict[Key, list[Edge]] = defaultdict(list)
+        self._omitted = omitted
         self._new: deque[Key] = deque()
+        self._unconstrained: list[Key] = []
+        self._members: dict[Key, Sequence[Key]] = {}
         self._partial: dict[int, tuple[Sequence[Partial], list[Holding]]] = {}
         self._pooled: dict[tuple[Key, Step, Key], Condition] = {}
         self._round = self._by_long_lists = 0
-        for subject in (*grants.subjects, MASTERS_GROUP):
-            self._meet(subject)
-        self._grow()
-        self._constrained = StepMatcher(steps.CONSTRAINED_STEPS, dated)
-        self._add_constrained((each, (each, *targets.groups_of(each))) for each in grants.subjects)
+        for node in roots:
+            self._meet(node)
         self._pool()
 
-    def add_members(self, members: Mapping[Key, Iterable[Key]]) -> None:
+    def add_members(self, members: Mapping[Key, Sequence[Key]]) -> None:
         """New nodes that are each several subjects at once. A call costs a pass over the whole graph."""
+        self._members.update(members)
         for node, groups in members.items():
             self.holdings[node] = []
             for group in groups:
@@ -74,7 +99,10 @@ class Network:
         while self._new:
             node = self._new.popleft()
             for holding in self._targets.holdings(node):
-                self._hold(holding)
+                if self._omitted is None or self._omitted not in holding.entries:
+                    self._hold(holding)
+            if self._constrains and self._grants.bindings_of(node):
+                self._unconstrained.append(node)
             for other, condition in self._targets.included(node):
                 self._add(Edge(node, other, condition))
 
@@ -98,9 +126,35 @@ class Network:
         allowed, _ = matcher.of(holding.permissions, not holding.namespace)
         for step, (only_in, name), condition, rules in allowed:
             namespace = _where(step, holding, only_in)
-            if namespace is not None and (given := self._given(step, namespace, name)) is not NEVER:
+            if namespace is None or (given := self._given(step, namespace, name)) is NEVER:
+                continue
+            if not self._is_stopped(step, holding.subject, holding):
                 target, when = target_of(step, namespace, name), holding.condition & condition & given
                 yield Edge(holding.subject, target, when, step, namespace, holding, rules)
+
+    def _is_stopped(self, step: Step, node: Key, holding: Holding | None = None) -> bool:
+        """Whether a control stops the step. Gained rights take no controlled step: whoever gains them does."""
+        if step.name not in self._controls.steps:
+            return False
+        keys = self._members.get(node) or (Identity.of(node).keys if is_subject(node) else ())
+        control = self._controls.stopping(step, keys)
+        if control and keys and (holding is None or self._is_own(holding)):
+            self._controls.used[control.record] = None
+        return bool(control or not keys)
+
+    def _is_own(self, holding: Holding) -> bool:
+        if not (binding := holding.binding):
+            return False
+        is_builtin = self._grants.is_builtin(holding.subject, binding)
+        return not is_builtin or bool(self._grants.added_to(binding.role, list(holding.permissions)))
+
+    def _serves(self, part: Partial, holding: Holding) -> bool:
+        """A control stops its subjects from using a step's first need, whoever acts as them."""
+        if not is_subject(holding.subject):
+            return True
+        if len(part.step.needs) == 1:
+            return False
+        return part.need > 0 or not self._is_stopped(part.step, holding.subject, holding)
 
     def _given(self, step: Step, namespace: str, name: str) -> Condition:
         return step.given(self._targets.surroundings, namespace, name) if step.given else ALWAYS
@@ -109,6 +163,10 @@ class Network:
         """Who reaches the holders of all a step's needs can take it, though no one binding allows it."""
         while True:
             self._grow()
+            while self._unconstrained:
+                subjects, self._unconstrained = self._unconstrained, []
+                self._add_constrained((each, (each, *self._targets.groups_of(each))) for each in subjects)
+                self._grow()
             self._round += 1
             # An admin reaches everything already, and so does whoever reaches one.
             tops = [(MASTERS_GROUP, ALWAYS), (steps.ALL_RIGHTS, ALWAYS)]
@@ -132,7 +190,10 @@ class Network:
                 more = [
                     h for h in at_times if not is_implied(h.condition & when, admins[h.subject], self._space)
                 ]
-                if others := plain + more if more else plain:
+                others = plain + more if more else plain
+                if each.step.name in self._controls.steps:
+                    others = [holding for holding in others if self._serves(each, holding)]
+                if others:
                     parts[each.step].append((each, others))
         found: dict[Step, list[dict[Limit, list[Means]]]] = {}
         for step, met in parts.items():
@@ -177,7 +238,8 @@ class Network:
                 if admins.get(node) is not ALWAYS and node != target
             }
             for node, condition in able.items():
-                if (condition := tidied(condition & given, self._space)) is NEVER:
+                condition = tidied(condition & given, self._space)
+                if condition is NEVER or self._is_stopped(step, node):
                     continue
                 groups = self._targets.groups_of(node) if is_subject(node) else ()
                 known = self._pooled.get((node, step, target), NEVER)
@@ -209,10 +271,7 @@ class Network:
 
         Each actor comes with all the subjects whose permissions it has.
         """
-        grants = self._grants
-        if not any(_requests_on(grants.of_role(role), "") for role in grants.by_role):
-            return
-        for subject, keys in actors:
+        for subject, keys in actors if self._constrains else ():
             own = [each for key in keys for each in self.holdings[key]]
             for edge in (edge for holding in own for edge in self._edges(holding, self._constrained)):
                 mode = f"{steps.CONSTRAINED_STEPS[edge.step]}:" if edge.step else ""
@@ -268,4 +327,5 @@ def _within_limits(node: Key, holdings: Iterable[Holding], limits: Sequence[Hold
             scopes = {holding.namespace, limit.namespace} - {""}
             if len(scopes) < 2 and (shared := holding.permissions & limit.permissions):
                 condition = holding.condition & limit.condition
-                yield Holding(node, next(iter(scopes), ""), shared, condition, holding.binding)
+                entries = (*holding.entries, *limit.entries)
+                yield Holding(node, next(iter(scopes), ""), shared, condition, holding.binding, entries)

@@ -5,29 +5,25 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
 from itertools import count
 
 from rbacgen.access.authorizer import Identity
 from rbacgen.access.escalation.chains import Chain, Held, Hop, is_subject
-from rbacgen.access.escalation.edges import Edge, Holding, Means, spread
+from rbacgen.access.escalation.controls import Control, Controls
+from rbacgen.access.escalation.edges import Edge, Entry, Holding, Means, spread
 from rbacgen.access.escalation.goals import EVERY_NAMESPACE, Goal, GoalMatcher
 from rbacgen.access.escalation.network import Network
+from rbacgen.access.escalation.operators import operator_steps
+from rbacgen.access.escalation.server_gates import in_space
 from rbacgen.access.escalation.steps import ASSUMPTIONS, STEPS, Step, assumed
 from rbacgen.access.escalation.targets import Targets, bound_role
 from rbacgen.access.grants import Grants
+from rbacgen.access.members import Members
 from rbacgen.catalogue import Catalogue, bundled
-from rbacgen.model.conditions import (
-    ALWAYS,
-    NEVER,
-    Condition,
-    Since,
-    all_of,
-    any_of,
-    atoms,
-    constant,
-    substitute,
-)
+from rbacgen.errors import Diagnostic
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, all_of, any_of
 from rbacgen.model.objects import Key
 from rbacgen.model.permission_set import PermissionSet, SourcedRule
 from rbacgen.model.release import Release
@@ -48,12 +44,20 @@ class EscalationGraph:
         steps: Iterable[Step] = (),
         assume: Mapping[str, bool] | None = None,
         catalogue: Catalogue | None = None,
+        *,
+        controls: Iterable[Control] = (),
+        server_gates: Mapping[str, bool] | None = None,
     ) -> None:
-        """With no release, in the grants or here, the steps of every release count."""
+        """With no release, in the grants or here, the steps of every release count.
+
+        `server_gates` sets Kubernetes' gates that govern steps. With None they vary.
+        """
         self.grants, self.space, self.release = grants, grants.space, release
         self.assumed = assumed(assume or {})
+        self.controls, self._server_gates = Controls(controls), server_gates
         self.declared_steps = tuple(steps)
-        self.steps = (*(each for each in STEPS if each.assumes in {"", *self.assumed}), *self.declared_steps)
+        bundled_steps = (each for each in STEPS if each.assumes in {"", *self.assumed})
+        self.steps = (*bundled_steps, *self.declared_steps, *operator_steps(grants))
         self.catalogue = catalogue or bundled(release)
         self._matcher = GoalMatcher(self.catalogue)
 
@@ -64,7 +68,7 @@ class EscalationGraph:
         via: Callable[[Edge], bool] | None = None,
     ) -> Reaching:
         """Everybody who reaches the goal. `where` keeps only some of its holders, `via` only some steps."""
-        return Reaching(self, lambda: self._held(goal, self.holdings_for(goal), where), via)
+        return Reaching(self, lambda: self.held_for(goal, self.holdings_for(goal), where), via)
 
     def reached_from(
         self, who: Who, until: Goal | None = None, via: Callable[[Edge], bool] | None = None
@@ -72,10 +76,34 @@ class EscalationGraph:
         """All that a subject reaches. The search goes no further than those who always hold `until`."""
         return Reached(self, who, until, via)
 
-    def on(self, grants: Grants, release: Release | None = None) -> EscalationGraph:
-        """The graph of other objects, with the same declared steps and assumptions."""
+    def on(
+        self, grants: Grants, release: Release | None = None, controls: Iterable[Control] = ()
+    ) -> EscalationGraph:
+        """The graph of other objects, with the same declared steps and assumptions, and only these controls."""
         assume = {name: name in self.assumed for name in ASSUMPTIONS}
-        return EscalationGraph(grants, release or self.release, self.declared_steps, assume, self.catalogue)
+        return EscalationGraph(
+            grants,
+            release or self.release,
+            self.declared_steps,
+            assume,
+            self.catalogue,
+            controls=controls,
+            server_gates=self._server_gates,
+        )
+
+    def without(self, entry: Entry, people: Iterable[Who]) -> EscalationGraph:
+        """The part that these people reach, if a subject is out of a binding."""
+        other = copy(self)
+        other.__dict__.pop("_by_scope", None)
+        other._network = self._network.without(entry, [node for who in people for node in self.starts(who)])
+        return other
+
+    @property
+    def accepted(self) -> list[Diagnostic]:
+        """The controls that stop somebody whom the source binds."""
+        if self.controls.all:
+            _ = self._network
+        return list(self.controls.used)
 
     def admits_privileged(self, namespace: str) -> Condition:
         """When Pod Security lets a privileged pod into the namespace. This takes no search."""
@@ -105,6 +133,10 @@ class EscalationGraph:
     def incoming(self) -> Mapping[Key, Sequence[Edge]]:
         return self._network.incoming
 
+    @property
+    def outgoing(self) -> Mapping[Key, Sequence[Edge]]:
+        return self._network.outgoing
+
     def holdings(self, node: Key) -> Sequence[Holding]:
         return self._network.holdings.get(node, ())
 
@@ -124,7 +156,8 @@ class EscalationGraph:
 
     @cached_property
     def _network(self) -> Network:
-        return Network(self.grants, self._targets, self.steps, self._dated)
+        dated = partial(in_space, space=self.space, release=self.release, chosen=self._server_gates)
+        return Network(self.grants, self._targets, self.steps, dated, self.controls)
 
     @cached_property
     def _by_scope(self) -> dict[str, list[Holding]]:
@@ -134,21 +167,10 @@ class EscalationGraph:
                 found[holding.namespace].append(holding)
         return dict(found)
 
-    def _dated(self, condition: Condition) -> Condition:
-        if self.space.releases[0] or not any(isinstance(atom, Since) for atom in atoms([condition])):
-            return condition
-
-        def at(is_since: Callable[[Release], bool]) -> Condition:
-            return substitute(
-                condition, lambda a: constant(is_since(a.release)) if isinstance(a, Since) else a
-            )
-
-        release = self.release
-        return at(lambda first: release >= first) if release else at(lambda _: True) | at(lambda _: False)
-
-    def _held(
+    def held_for(
         self, goal: Goal, holdings: Iterable[Holding], where: Callable[[Held], bool] | None = None
     ) -> Iterator[Held]:
+        """What counts for the goal in these holdings."""
         for holding in holdings:
             for entry in self.counting(goal, holding):
                 held = holding.held(entry)
@@ -161,6 +183,21 @@ class EscalationGraph:
     def starts(self, who: Who) -> list[Key]:
         """The nodes that stand for somebody, who may be in no binding."""
         return self._starts_of([who if isinstance(who, Identity) else Identity.of(who)])[0]
+
+    def admit(self, people: Iterable[Who]) -> None:
+        """Add the members of several groups all at once, as each addition costs a pass over the graph."""
+        self._starts_of(each for each in people if isinstance(each, Identity))
+
+    def shortest(
+        self, starts: Iterable[Key], goal: Goal, witness: Witness, via: Callable[[Edge], bool] | None = None
+    ) -> tuple[list[Edge], Held] | None:
+        """The edges to the nearest holder of the goal, and what it holds."""
+        tree: _Tree = {}
+        for node in self._nearest(starts, witness, tree, via):
+            for end in self.held_for(goal, self.holdings(node)):
+                if witness.holds(end.condition):
+                    return _path(tree, node)[::-1], end
+        return None
 
     def _starts_of(self, identities: Iterable[Identity]) -> list[list[Key]]:
         network, starts, new = self._network, [], {}
@@ -197,10 +234,10 @@ class EscalationGraph:
             for edge in edges.get(node, ()):
                 other = edge.actor if backward else edge.target
                 if other not in tree and edge.is_among(via) and witness.holds(edge.condition):
-                    length = len(self._hops([edge], witness)) if edge.pooled else int(bool(edge.step))
+                    length = len(self.hops([edge], witness)) if edge.pooled else int(bool(edge.step))
                     heapq.heappush(pending, (distance + length, next(order), other, edge))
 
-    def _hops(self, path: Sequence[Edge], witness: Witness) -> list[Hop]:
+    def hops(self, path: Sequence[Edge], witness: Witness) -> list[Hop]:
         hops: list[Hop] = []
         for edge in path:
             if edge.step is None:
@@ -214,7 +251,7 @@ class EscalationGraph:
                 ]
             for need in edge.pooled:
                 way, held = self._way_to_need(edge, need, witness)
-                hops += (hop for hop in self._hops(way, witness) if hop not in hops)
+                hops += (hop for hop in self.hops(way, witness) if hop not in hops)
                 uses.append(held)
             hops.append(Hop(edge.step, edge.actor, edge.target, edge.namespace, tuple(uses)))
         return hops
@@ -230,10 +267,10 @@ class EscalationGraph:
                         return _path(tree, node)[::-1], held
         raise AssertionError("an edge holds only where its needs are reached")
 
-    def _chain(self, who: Who, path: Sequence[Edge], end: Held | None, witness: Witness) -> Chain:
+    def chain_along(self, who: Who, path: Sequence[Edge], end: Held | None, witness: Witness) -> Chain:
         condition = all_of([*(edge.condition for edge in path), end.condition if end else ALWAYS])
         subject = who.keys[0] if isinstance(who, Identity) else who
-        return Chain(subject, tuple(self._hops(path, witness)), end, witness, condition)
+        return Chain(subject, tuple(self.hops(path, witness)), end, witness, condition)
 
 
 class Reaching:
@@ -292,12 +329,16 @@ class Reaching:
         start = min(found, key=lambda node: tree[node][0])
         path = _path(tree, start, backward=True)
         ends = self._ends[path[-1].target if path else start]
-        return graph._chain(who, path, next(end for end in ends if witness.holds(end.condition)), witness)
+        return graph.chain_along(
+            who, path, next(end for end in ends if witness.holds(end.condition)), witness
+        )
 
-    def chains(self, people: Mapping[Key, Identity]) -> dict[Key, Chain]:
-        """Of those who have one. They all join the graph first, so that it is searched only once more."""
-        self._graph._starts_of(people.values())
-        return {key: chain for key, identity in people.items() if (chain := self.chain(identity))}
+    def chains(self, members: Members) -> dict[Key, Chain]:
+        """A chain for each bound subject and each member that has one."""
+        people = members.identities
+        self._graph.admit(people.values())
+        everybody: dict[Key, Who] = {**people, **{each: each for each in self.subjects}}
+        return {key: chain for key in sorted(everybody) if (chain := self.chain(everybody[key]))}
 
     def _starts(self, who: Who) -> list[Key]:
         starts = self._graph.starts(who)
@@ -369,16 +410,14 @@ class Reached:
 
     def chain(self, goal: Goal, witness: Witness | None = None) -> Chain | None:
         """A shortest one in the setting, by default in a smallest that has one."""
-        graph, tree = self._graph, _Tree()
-        if witness := witness or graph.space.smallest(self.when(goal)):
-            for node in graph._nearest(self._starts, witness, tree, self._via):
-                for end in graph._held(goal, graph.holdings(node)):
-                    if witness.holds(end.condition):
-                        return graph._chain(self._who, _path(tree, node)[::-1], end, witness)
-        return None
+        graph = self._graph
+        if not (witness := witness or graph.space.smallest(self.when(goal))):
+            return None
+        found = graph.shortest(self._starts, goal, witness, self._via)
+        return graph.chain_along(self._who, *found, witness) if found else None
 
     def _holds(self, node: Key, goal: Goal) -> Condition:
-        return any_of(each.condition for each in self._graph._held(goal, self._graph.holdings(node)))
+        return any_of(each.condition for each in self._graph.held_for(goal, self._graph.holdings(node)))
 
 
 def _path(tree: _Tree, node: Key, backward: bool = False) -> list[Edge]:

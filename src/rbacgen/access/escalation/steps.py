@@ -6,10 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from rbacgen.access.escalation.server_gates import (
+    CONSTRAINED_IMPERSONATION,
+    MUTATING_POLICIES,
+    WEBSOCKET_CHECK,
+)
 from rbacgen.access.escalation.surroundings import Surroundings
-from rbacgen.catalogue.checks import further_checks_on, impersonation_modes
+from rbacgen.catalogue.checks import impersonation_modes
 from rbacgen.errors import Place, RbacgenError
-from rbacgen.model.conditions import ALWAYS, Condition, Since, constant
+from rbacgen.model.conditions import ALWAYS, Condition, constant
 from rbacgen.model.objects import RBAC_GROUP, Key, Rule
 from rbacgen.model.origin import NOWHERE, Origin
 from rbacgen.model.release import latest_release
@@ -26,6 +31,8 @@ BOUND_ROLE = "BoundRole"
 BOUND_CLUSTER_ROLE = "BoundClusterRole"
 """Through a RoleBinding."""
 CLUSTER_WIDE_ROLE = "ClusterWideRole"
+LENT = "Lent"
+"""What an operator does on request: the rule of that name in `LENT_RULES`."""
 CONSTRAINED = "Constrained"
 """Another subject, for only some requests."""
 BOOTSTRAPPERS = Key("Bootstrappers", "", "")
@@ -36,6 +43,13 @@ KUBELET = Key("Kubelet", "", "")
 """What the node authorizer lets a node ask of the API server."""
 ALL_RIGHTS = Key(CLUSTER_WIDE_ROLE, "", "")
 
+LENT_RULES = {
+    "pods": Rule(("create",), ("",), ("pods",)),
+    "secrets": Rule(("create",), ("",), ("secrets",)),
+    "sources": Rule(
+        ("get",), ("source.toolkit.fluxcd.io",), ("buckets", "gitrepositories", "ocirepositories")
+    ),
+}
 NAMESPACE_PARTS = ("namespaces", "namespaces/finalize", "namespaces/status")
 """A write to any of these can change a Namespace's labels."""
 
@@ -177,8 +191,7 @@ def _approval(signer: str) -> tuple[Need, ...]:
 
 
 _CHANGE, _WRITE = "patch update", "create patch update"
-_CERTIFICATES = "certificates.k8s.io"
-(_WEBSOCKET,) = further_checks_on(latest_release(), "get", "", "pods/exec")
+_ADMISSION, _CERTIFICATES = "admissionregistration.k8s.io", "certificates.k8s.io"
 _READ_SECRETS = _rule("get list watch patch delete deletecollection", "", "secrets")
 """A patch is answered with the whole object. So is a delete that orphans, even in a dry run."""
 _REQUEST_CERTIFICATE = _cluster(_rule("create", _CERTIFICATES, "certificatesigningrequests"))
@@ -187,8 +200,8 @@ _DEBUG = _rule(_CHANGE, "", "pods/ephemeralcontainers")
 _ANY_CONTAINER = _workloads(_WRITE, _DEBUG)
 _EXEC = (
     _rule("create", "", "pods/attach pods/exec"),
-    # A WebSocket is opened with a GET, for which nothing more was asked until then.
-    _rule("get", "", "pods/attach pods/exec", when=~Since(_WEBSOCKET.since)),
+    # A WebSocket is opened with a GET, for which nothing more is asked without this gate.
+    _rule("get", "", "pods/attach pods/exec", when=~WEBSOCKET_CHECK),
 )
 _WORKLOAD_KINDS = {
     "ReplicationController": "",
@@ -347,11 +360,8 @@ STEPS = (
         "see or change what others write",
         (
             _cluster(
-                _rule(
-                    _WRITE,
-                    "admissionregistration.k8s.io",
-                    "mutatingwebhookconfigurations validatingwebhookconfigurations mutatingadmissionpolicies",
-                )
+                _rule(_WRITE, _ADMISSION, "mutatingwebhookconfigurations validatingwebhookconfigurations"),
+                _rule(_WRITE, _ADMISSION, "mutatingadmissionpolicies", when=MUTATING_POLICIES),
             ),
         ),
         ALL_RIGHTS,
@@ -425,7 +435,7 @@ CONSTRAINED_STEPS = {
         "impersonate for some requests",
         ((_here if mode.namespaced else _cluster)(_rule(mode.verb, mode.group, resource), named=True),),
         _IMPERSONATED[resource],
-        origin=Origin(condition=Since(mode.since)),
+        origin=Origin(condition=CONSTRAINED_IMPERSONATION),
     ): mode.name
     for mode in impersonation_modes(latest_release())
     for resource in mode.resources

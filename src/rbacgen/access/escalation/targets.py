@@ -22,6 +22,7 @@ _ALL_RESOURCES = EVERYTHING.where(lambda each: not each.rule.urls)
 _READ = ("get", "list", "watch")
 _ALL_SECRETS = PermissionSet([Rule(_READ, ("",), ("secrets",))])
 _ALL_CONFIG_MAPS = PermissionSet([Rule(("get",), ("",), ("configmaps",))])
+_LENT = {name: PermissionSet([rule]) for name, rule in steps.LENT_RULES.items()}
 _OF_A_NODES_PODS = PermissionSet(
     [
         Rule(_READ, ("",), ("configmaps", "pods", "secrets")),
@@ -86,6 +87,8 @@ class Targets:
         elif kind == steps.SECRETS:
             named = PermissionSet([Rule(_READ, ("",), ("secrets",), (name,))]) if name else _ALL_SECRETS
             yield Holding(node, scope, named)
+        elif kind == steps.LENT:
+            yield Holding(node, scope, _LENT[name])
         elif kind == steps.CONFIG_MAPS:
             yield Holding(node, scope, _ALL_CONFIG_MAPS)
         elif node == steps.KUBELET and "node-authorizer" in self._assumed:

@@ -36,6 +36,7 @@ from rbacgen.sources.read.kinds import BETA, CURRENT, VERSIONS, is_one_page, typ
 from rbacgen.sources.read.made_bindings import Maker, makes_bindings
 from rbacgen.sources.read.memberships import memberships_of
 from rbacgen.sources.read.nested import unread_rbac
+from rbacgen.sources.read.projects import projects_of
 from rbacgen.sources.read.proxies import proxy_resources
 from rbacgen.sources.read.shapes import line_at, shape_problems
 from rbacgen.sources.read.workloads import workloads_of
@@ -285,6 +286,7 @@ class Reader:
             self._found.notes.extend(filter(None, [unread_rbac(manifest, file)]))
             self._found.facts.extend(workloads_of(manifest, file, self._namespace))
             self._found.resources.extend(proxy_resources(manifest))
+            self._found.facts.extend(projects_of(manifest, file, self._namespace))
             parts = memberships_of(manifest, file)
         for part in parts:
             if isinstance(part, Diagnostic):

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
+from rbacgen.catalogue.operators import operator_of
 from rbacgen.model.facts import HOOK, Workload
 from rbacgen.model.objects import Key
 from rbacgen.sources.read.convert import key_of, origin_of
@@ -45,11 +47,28 @@ def workloads_of(manifest: Mapping[str, Any], file: str, default_namespace: str)
     for path in (_POD_SPECS[kind],) if is_known else (_IN_TEMPLATE, _POD_SPECS["CronJob"]):
         pod = mapping_at(manifest, *path)
         if is_known or "containers" in pod:
-            return [
-                of(_account(pod) or "default", secrets=_secrets(pod), host=tuple(sorted(set(_host(pod)))))
-            ]
+            found = of(_account(pod) or "default", secrets=_secrets(pod), host=tuple(sorted(set(_host(pod)))))
+            return [_with_operator(found, pod)]
     names = dict.fromkeys(_accounts_within(manifest.get("spec")))
     return [of(name, form="possible") for name in names]
+
+
+def _with_operator(workload: Workload, pod: Mapping[str, Any]) -> Workload:
+    containers = [mapping_at(each) for each in entries(pod.get("containers"))]
+    images = [str(each.get("image")) for each in containers]
+    if not (operator := operator_of((workload.account.name, workload.key.name), images)):
+        return workload
+    words = [
+        str(word) for each in containers for part in ("command", "args") for word in entries(each.get(part))
+    ]
+    # As in Go's flags, the last one counts.
+    values = dict(
+        word[2:].partition("=")[::2] if "=" in word else (word[2:], "true")
+        for word in words
+        if word[:2] == "--"
+    )
+    flags = (each for each in operator.flags if values.get(each, "").lower() not in ("", "0", "f", "false"))
+    return replace(workload, operator=operator.name, flags=tuple(sorted(flags)))
 
 
 def _account(pod: Mapping[str, Any]) -> object:

@@ -1,0 +1,113 @@
+"""The steps that an operator opens, where the source has that operator."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from rbacgen.access.escalation import steps
+from rbacgen.access.escalation.steps import HERE, Need, Step
+from rbacgen.access.grants import Grants
+from rbacgen.catalogue.operators import Loan, operator_called, operators
+from rbacgen.model.conditions import NEVER, Condition, any_of
+from rbacgen.model.facts import AppProject, Workload
+from rbacgen.model.objects import Key, Rule
+from rbacgen.model.origin import Origin
+
+_APPLICATION = "argocd-application"
+_APPLICATIONS = (
+    Need((Rule(("create", "patch", "update"), ("argoproj.io",), ("applications", "applicationsets")),)),
+)
+_GAINS = {
+    "everything": steps.ALL_RIGHTS,
+    "accounts": Key(steps.NEW_POD, HERE, ""),
+    "secrets": Key(steps.SECRETS, HERE, ""),
+    "pods": Key(steps.LENT, HERE, "pods"),
+    "new-secrets": Key(steps.LENT, HERE, "secrets"),
+    "sources": Key(steps.LENT, "", "sources"),
+}
+
+
+def operator_step_names() -> set[str]:
+    return {_APPLICATION, *(loan.step for each in operators() for loan in each.loans)}
+
+
+def operator_steps(grants: Grants) -> Iterator[Step]:
+    """An operator is known by a workload that runs it, or by the name of a bound account."""
+    workloads: dict[tuple[str, Key], list[Workload]] = defaultdict(list)
+    signs: dict[tuple[str, Key], list[Origin]] = defaultdict(list)
+    for workload in grants.rbac.workloads:
+        if workload.operator:
+            workloads[workload.operator, workload.account].append(workload)
+            signs[workload.operator, workload.account].append(workload.origin)
+    for subject in grants.subjects:
+        if subject.kind == "ServiceAccount" and (called := operator_called(subject.name)):
+            bound = (each for some in grants.bindings_of(subject).values() for each in some)
+            signs[called.name, subject] += (e.binding.origin._replace(condition=e.condition) for e in bound)
+    loans = {each.name: each.loans for each in operators()}
+    for (name, account), origins in signs.items():
+        present = Origin(*origins[0][:2], condition=any_of(each.condition for each in origins))
+        for loan in loans[name]:
+            if (flagged := _with_its_flags(loan, workloads[name, account])) is not NEVER:
+                yield _step(loan, account, present.narrowed(flagged))
+        if name == "argocd":
+            yield from _of_projects(grants, account, present)
+
+
+def _with_its_flags(loan: Loan, workloads: Sequence[Workload]) -> Condition:
+    def running(flag: str, is_set: bool) -> Condition:
+        return any_of(each.origin.condition for each in workloads if (flag in each.flags) == is_set)
+
+    if loan.only_with:
+        return running(loan.only_with, True)
+    return running(loan.only_without, False) | ~running(loan.only_without, True)
+
+
+def _step(loan: Loan, account: Key, origin: Origin) -> Step:
+    own = {"operator": account, "operator-secrets": Key(steps.SECRETS, account.namespace, "")}
+    need = Need(tuple(map(_rule, loan.writing)), "cluster" if loan.where == "cluster" else "here")
+    namespaces = (account.namespace,) if loan.where == "operator-namespace" else ()
+    return Step(loan.step, loan.summary, (need,), (_GAINS | own)[loan.gives], "", namespaces, origin)
+
+
+def _rule(text: str) -> Rule:
+    verbs, group, resources, *names = (tuple(each.split(",")) for each in text.split())
+    return Rule(verbs, ("",) if group == ("core",) else group, resources, *names)
+
+
+def _of_projects(grants: Grants, account: Key, present: Origin) -> Iterator[Step]:
+    """An Application beside Argo CD may use any project, and one elsewhere those that name its namespace."""
+    rbac, home = grants.rbac, account.namespace
+    known = {each.namespace for each in (*rbac, *grants.subjects)} | {each.name for each in rbac.namespaces}
+    known = (known | {"kube-system"}) - {""}
+    # Argo CD makes a project `default` that allows everything, unless there is one.
+    stated = any_of(each.origin.condition for each in rbac.projects if each.key[1:] == (home, "default"))
+    default = AppProject(
+        Key("AppProject", home, "default"), (), ("*",), True, True, present.narrowed(~stated)
+    )
+    for project in (default, *rbac.projects):
+        origin = Origin(*project.origin[:2], condition=project.origin.condition & present.condition)
+        if origin.condition is NEVER or not project.destinations:
+            continue
+        writers = _matching(project.source_namespaces, known)
+        destinations = _matching(project.destinations, known)
+        if project.cluster_resources or destinations is None:
+            targets = [account]
+        else:
+            kind, name = (steps.BOUND_CLUSTER_ROLE, "") if project.role_bindings else (steps.LENT, "pods")
+            targets = [Key(kind, each, name) for each in destinations]
+        summary = f"have Argo CD deploy what the project {project.key.name} allows"
+        where = () if writers is None else (home, *writers)
+        yield from (Step(_APPLICATION, summary, _APPLICATIONS, each, "", where, origin) for each in targets)
+
+
+def _matching(patterns: Iterable[str], known: set[str]) -> list[str] | None:
+    """None for all. A denial, a regular expression and a placeholder count as all."""
+    found: set[str] = set()
+    for pattern in patterns:
+        if pattern == "*" or pattern.startswith(("!", "/")) or "{" in pattern:
+            return None
+        is_glob = any(mark in pattern for mark in "*?[")
+        found.update((each for each in known if fnmatchcase(each, pattern)) if is_glob else (pattern,))
+    return sorted(found)
