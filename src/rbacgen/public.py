@@ -23,7 +23,15 @@ from rbacgen.sources.declare.roles import (
 )
 from rbacgen.sources.declare.rules import OWN, READ, READ_WRITE, WRITE, Allow, RuleArgument, Rules, allow
 from rbacgen.sources.declare.steps import Step
-from rbacgen.sources.declare.subjects import AccountRef, ServiceAccount, User, UserGroup, isolated, only
+from rbacgen.sources.declare.subjects import (
+    AccountRef,
+    ServiceAccount,
+    User,
+    UserGroup,
+    isolated,
+    isolated_by,
+    only,
+)
 from rbacgen.sources.declare.waivers import waive
 from rbacgen.sources.derive import everything, rules_of
 
@@ -64,6 +72,7 @@ __all__ = [
     "feeding",
     "ga",
     "isolated",
+    "isolated_by",
     "leader_election",
     "only",
     "record_events",

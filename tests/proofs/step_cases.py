@@ -11,7 +11,7 @@ from rbacgen.model.matching import Request
 from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.source import Options
 from rbacgen.sources.views import view
-from tests.support.manifests import as_file, binding, granted, role
+from tests.support.manifests import as_file, binding, granted, namespace, role
 
 CSR = "certificates.k8s.io:certificatesigningrequests"
 IN_B = Goal.of(Request("get", "batch", "jobs", namespace="b"))
@@ -19,6 +19,7 @@ IN_B = Goal.of(Request("get", "batch", "jobs", namespace="b"))
 IN_A = Goal.of(Request("get", "batch", "jobs", namespace="a"))
 SECRETS = Goal.of(Request("get", "", "secrets", name="db", namespace="a"))
 TARGETS = [
+    *map(namespace, "abc"),
     role("jobs", "get batch:jobs"),
     role("jobs", "get batch:jobs", namespace="a"),
     binding("jobs", "jobs", "ServiceAccount/a/ci", "boss", "Group/bosses", namespace="b"),
@@ -34,10 +35,10 @@ class Case(NamedTuple):
     def held_by(self, user, without=None):
         """Each rule has a role and a binding of its own."""
         for number, text in enumerate(self.rules):
-            namespace = self.namespace if text.startswith("here ") else ""
+            scope = self.namespace if text.startswith("here ") else ""
             if number != without:
                 yield from granted(
-                    text.removeprefix("here "), to=user, name=f"{user}-{number}", namespace=namespace
+                    text.removeprefix("here "), to=user, name=f"{user}-{number}", namespace=scope
                 )
 
 

@@ -38,7 +38,7 @@ EDIT, VIEW = ClusterRoleRef("edit"), ClusterRoleRef("view")
 
 
 def verdicts(*members, **options):
-    policy = Policy(*members, **options)
+    policy = Policy(*members, **{"assume": {"privileged-pods": False}} | options)
     prover = Prover.of(View([Source("policy", layered_policy(policy), policy, policy.setting())]))
     return [prover.prove(each) for each in policy.expect]
 
@@ -196,7 +196,7 @@ def test_a_declared_step_is_taken_while_its_condition_holds():
 def test_a_policy_switches_assumptions():
     editor = RoleBinding("e", EDIT, User("ann"), namespace="web")
     (found,) = verdicts(editor, assume={"privileged-pods": True}, expect=[only().may_become_admin()])
-    assert "assuming privileged-pods" in found.failure
+    assert "[privileged-pod, assuming node-escape]" in found.failure
 
 
 def test_many_holders_of_one_rule_are_one_message(proved):

@@ -12,9 +12,10 @@ from rbacgen.model.condition_text import parse_condition
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
 from tests.support.conditional import DATED_SPACE, random_condition
-from tests.support.manifests import binding, granted, role
+from tests.support.manifests import binding, granted, namespace, role
 
 OBJECTS = [
+    namespace("ops"),
     *granted("get,list core:secrets", "get /metrics", to="ServiceAccount/ops/backup", namespace="ops"),
     binding("admins", "cluster-admin", "Group/admins", "ServiceAccount/gitops/argo"),
     binding("devs", "edit", "Group/devs", namespace="ops"),

@@ -26,7 +26,7 @@ PODS = ("", "pods")
 
 
 def verdict(expectation, *members, **options):
-    policy = Policy(*members, expect=[expectation], **options)
+    policy = Policy(*members, expect=[expectation], assume={"privileged-pods": False}, **options)
     return Prover.of(View([Source("policy", layered_policy(policy), policy, policy.setting())])).prove(
         expectation
     )

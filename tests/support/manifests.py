@@ -42,6 +42,11 @@ def role(name, *rules, namespace="", labels=None, selects=None):
     return {**_head("Role", name, namespace, labels), **aggregation, "rules": [rule(each) for each in rules]}
 
 
+def namespace(name, level="restricted", **labels):
+    labels |= {"pod-security.kubernetes.io/enforce": level} if level else {}
+    return manifest("Namespace", name, labels=labels) | {"apiVersion": "v1"}
+
+
 def subject(text):
     """`ann`, `Group/devs` or `ServiceAccount/ops/backup`."""
     kind, *place, name = text.split("/") if "/" in text else ("User", text)

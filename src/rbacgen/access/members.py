@@ -31,10 +31,14 @@ class Members:
     @property
     def identities(self) -> dict[Key, Identity]:
         """Each user with all its groups, which together may allow what none of them does."""
-        return {
-            user: Identity(user_name(user), tuple(k.name for k in self.keys_of(user) if k.kind == "Group"))
-            for user in self._groups
-        }
+        return {user: self.identity_of(user) for user in self._groups}
+
+    def identity_of(self, user: Key) -> Identity:
+        return Identity(user_name(user), tuple(k.name for k in self.keys_of(user) if k.kind == "Group"))
+
+    def who(self, subject: Key) -> Identity | Key:
+        """A member with its groups. Any other subject stands for itself."""
+        return self.identity_of(subject) if subject in self._groups else subject
 
     def groups_of(self, user: Key) -> list[Key]:
         return self._groups.get(user, [])

@@ -61,7 +61,12 @@ BROAD_SUBJECTS = {
     Key("User", "", ANONYMOUS): "anybody who can reach the API server",
     Key("Group", "", ACCOUNTS): "every pod in the cluster",
 }
-"""Whatever these are given is a privilege."""
+"""The subjects that mean everybody. Whatever they are given is a privilege."""
+
+
+def is_implicit(group: Key) -> bool:
+    """Whether the server itself decides who is in it."""
+    return group in BROAD_SUBJECTS or (group.kind == "Group" and group.name.startswith(f"{ACCOUNTS}:"))
 
 
 @cache

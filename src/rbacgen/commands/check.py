@@ -15,7 +15,7 @@ from rbacgen.config.acceptances import unused_acceptances
 from rbacgen.errors import RbacgenError, short_path
 from rbacgen.result import Result
 from rbacgen.sources.source import Options
-from rbacgen.sources.views import View
+from rbacgen.sources.views import View, view
 from rbacgen.support.progress import working
 from rbacgen.support.text import one_or_more
 
@@ -74,15 +74,22 @@ def check(
 ) -> Checked:
     """Check the project. With `update`, rewrite the fixtures and outputs that differ.
 
-    Given `sources`, put the project's expectations to those, taken together, and touch no file.
+    Given `sources`, put the project's expectations to those, and touch no file. They are taken together,
+    but several clusters are each judged alone.
     """
     options, named = options or Options(), one_or_more(sources)
     _refuse_misuse(options, update, named)
     config = options.config
-    each = [_checked(one, update, named) for one in ([options] if named else options.installs)]
+    if named:
+        views = view(named, options).apart()
+        each = [_checked(options, False, one, one.sources[0].name if views[1:] else "") for one in views]
+    else:
+        each = [_checked(one, update) for one in options.installs]
     said = [said for one in each for said in one.diagnostics]
     # An acceptance may be meant for another install than the one that was named.
     unused = () if options.install else unused_acceptances(config, said)
+    # One of a step is idle only if it is so in every install or cluster.
+    said = [e for e in said if e.code != "unused-acceptance" or all(e in one.diagnostics for one in each)]
     return Checked(
         [file for one in each for file in one.comparisons],
         [verdict for one in each for verdict in one.verdicts],
@@ -93,10 +100,10 @@ def check(
     )
 
 
-def _checked(options: Options, update: bool, named: Sequence[str]) -> Checked:
-    """One install."""
+def _checked(options: Options, update: bool, named: View | None = None, cluster: str = "") -> Checked:
+    """One install, or other sources."""
     config = options.config
-    suite = Suite(config, options=options, sources=named)
+    suite = Suite(config, options=options, sources=named or ())
     if named and not suite.expectations:
         remedy = "Run it in a project that has some: [[expect]] in rbacgen.toml, or expect= in the policy."
         raise RbacgenError("there are no expectations to put to these sources", remedy)
@@ -114,7 +121,7 @@ def _checked(options: Options, update: bool, named: Sequence[str]) -> Checked:
     verdicts = []
     with working("Proving the expectations", len(suite.expectations)) as advance:
         for expectation in suite.expectations:
-            verdicts.append(suite.prove(expectation))
+            verdicts.append(suite.prove(expectation)._replace(source=cluster))
             advance(1)
     updated += suite.mend(fixtures) if update else []
     said = [each for each in suite.diagnostics if not (update and each.code == "older-fixtures")]
@@ -127,7 +134,7 @@ def _checked(options: Options, update: bool, named: Sequence[str]) -> Checked:
         updated,
         fails_in_ci=in_ci() and any(each.updatable for each in updated),
         outputs=outputs,
-        diagnostics=options.judged(*said, *dead),
+        diagnostics=options.judged(*said, *dead, *suite.idle_acceptances()),
     )
 
 

@@ -56,6 +56,7 @@ def lint_sources(
     if update_baseline and options.install:
         raise RbacgenError("the baseline is of all the installs", "Leave out --install.")
     views = [_view(named, catalogue, each) for each in ([options] if named else options.installs)]
+    views = [one for each in views for one in each.apart()]
     linted = examine(views, settings, installer)
     # The baseline and the acceptances may be meant for the other installs.
     if options.install:

@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rbacgen.access.authorizer import Grant, Identity
-from rbacgen.access.grants import BoundSubject, scopes_of
+from rbacgen.access.grants import EVERYTHING, BoundSubject, scopes_of
 from rbacgen.access.holdings import access_in, allowing_in_part
 from rbacgen.access.members import Members
 from rbacgen.access.questions import Question, interpret, release_notes
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.objects import Key, Rule, user_key
 from rbacgen.model.origin import Origin
+from rbacgen.model.permission_set import PermissionSet
 from rbacgen.result import Result
 from rbacgen.sources.views import View
 
 if TYPE_CHECKING:
-    from rbacgen.access.escalation import Chain
+    from rbacgen.access.escalation import Chain, Cut, Goal
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,8 @@ class Holders(Result):
     """Those who may only indirectly, each with a shortest chain. A member has the chain of a group."""
     unlisted: int
     """How many more subjects may in some namespace, or for some names."""
+    cuts: Sequence[Cut] = ()
+    """With `indirectly`: what to take away first."""
 
     @property
     def subjects(self) -> list[Key]:
@@ -117,6 +120,7 @@ class Holders(Result):
             "subjects": list(map(str, self.subjects)),
             "grants": [each.as_json() for each in self.holders],
             "chains": [{**chain.as_json(), "subject": str(subject)} for subject, chain in self.chains],
+            "cuts": [cut.as_json() for cut in self.cuts],
         }
 
 
@@ -138,7 +142,7 @@ def can_i(
         identity = identity._replace(groups=tuple(dict.fromkeys((*joined, *identity.groups))))
     question = _question(view, verb, resource, name, namespace, subresource)
     allowed, grant = view.authorizer.decide(identity, question.request)
-    chain, acting = None, set(identity.keys)
+    chain, acting, said = None, set(identity.keys), view.diagnostics
     if indirectly and not allowed:
         from rbacgen.access.escalation import Goal
         from rbacgen.sources.reach import escalation_graph
@@ -147,14 +151,12 @@ def can_i(
         reached = graph.reached_from(identity)
         chain = reached.chain(Goal.of(question.request))
         acting.update(reached.subjects)
+        said += () if chain else tuple(graph.accepted)
     if allowed or chain:
         return Answer(True, question, identity, grant, [], chain, diagnostics=view.diagnostics)
     scopes = scopes_of(question.request)
     unknown = view.unknown_roles(lambda e: e.subject in acting and (indirectly or e.namespace in scopes))
-    misses, said = (
-        view.near_misses(identity, question.request),
-        view.options.judged(*view.diagnostics, *unknown),
-    )
+    misses, said = view.near_misses(identity, question.request), view.options.judged(*said, *unknown)
     return Answer(False, question, identity, None, misses, None, diagnostics=said)
 
 
@@ -209,12 +211,19 @@ def who_can(
         )
     holders = sorted(_holders(view, found + others if anywhere else found, members), key=_order)
     direct = {each.subject for each in holders}
-    chains = _chains(view, question, namespace, anywhere, direct, members) if indirectly else []
+    chains: list[tuple[Key, Chain]] = []
+    cuts, said = [], view.diagnostics
+    if indirectly:
+        from rbacgen.sources.reach import ways_to
+
+        ways = ways_to(view, _goal(question, namespace, anywhere), members)
+        chains = [each for each in ways.chains.items() if each[0] not in direct]
+        cuts, said = ways.cuts, (*said, *ways.accepted)
     unlisted = {bound.subject for bound, _ in others} - direct - {subject for subject, _ in chains}
     place = question.request.namespace if question else namespace
     unknown = view.unknown_roles(lambda each: anywhere or indirectly or each.namespace in ("", place))
-    said = view.options.judged(*view.diagnostics, *unknown, *given.misspelt(table))
-    return Holders(question, namespace, holders, chains, len(unlisted), diagnostics=said)
+    said = view.options.judged(*said, *unknown, *given.misspelt(table))
+    return Holders(question, namespace, holders, chains, len(unlisted), cuts, diagnostics=said)
 
 
 def _question(view: View, verb: str, resource: str, name: str, namespace: str, subresource: str) -> Question:
@@ -235,23 +244,11 @@ def _order(holder: Holder) -> tuple[object, ...]:
     return holder.subject, holder.grant.binding.namespace, holder.grant.binding.name
 
 
-def _chains(
-    view: View, question: Question | None, namespace: str, anywhere: bool, direct: set[Key], members: Members
-) -> list[tuple[Key, Chain]]:
+def _goal(question: Question | None, namespace: str, anywhere: bool) -> Goal:
     from rbacgen.access.escalation import Goal
-    from rbacgen.access.grants import EVERYTHING
-    from rbacgen.model.permission_set import PermissionSet
-    from rbacgen.sources.reach import escalation_graph
 
     if question and not anywhere:
-        goal = Goal.of(question.request)
-    else:
-        wanted = PermissionSet([question.request.permission.as_rule()]) if question else EVERYTHING
-        place = question.request.namespace if question else namespace
-        goal = Goal(wanted, within=(place,) if place else ())
-    graph = escalation_graph(view, all_settings=False)
-    reach = graph.reaching(goal)
-    found = {subject: reach.chain(subject) for subject in reach.subjects if subject not in direct}
-    people = members.identities.items()
-    found |= reach.chains({user: each for user, each in people if user not in direct and user not in found})
-    return [(subject, chain) for subject in sorted(found) if (chain := found[subject])]
+        return Goal.of(question.request)
+    wanted = PermissionSet([question.request.permission.as_rule()]) if question else EVERYTHING
+    place = question.request.namespace if question else namespace
+    return Goal(wanted, within=(place,) if place else ())

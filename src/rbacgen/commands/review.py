@@ -8,16 +8,16 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from rbacgen.access.escalation import ADMIN, Chain
+from rbacgen.access.escalation import ADMIN, Chain, Cut
 from rbacgen.access.grants import EVERYTHING, BoundSubject
 from rbacgen.access.members import Members
-from rbacgen.access.privileges import privilege_names, scope_of
+from rbacgen.access.privileges import is_implicit, privilege_names, scope_of
 from rbacgen.errors import Diagnostic, RbacgenError
-from rbacgen.model.objects import ACCOUNTS, AUTHENTICATED, MASTERS_GROUP, UNAUTHENTICATED, Binding, Key
+from rbacgen.model.objects import MASTERS_GROUP, Binding, Key
 from rbacgen.model.permission_set import PermissionSet
 from rbacgen.result import Result
 from rbacgen.sources.loading import default_specs
-from rbacgen.sources.reach import escalation_graph
+from rbacgen.sources.reach import ways_to
 from rbacgen.sources.source import Options
 from rbacgen.sources.views import View, view
 
@@ -38,6 +38,8 @@ class ReviewRow(NamedTuple):
     """The names of the lint checks that the role's permissions would trip there."""
     chain: Chain | None = None
     """How this binding lets its subject become cluster admin, where it does not make it one outright."""
+    builtin: bool = False
+    """Whether Kubernetes itself binds the subject so, to a role that the source leaves as it is."""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -49,6 +51,7 @@ class ReviewRow(NamedTuple):
             "binding": self.binding and str(self.binding),
             "privileges": list(self.privileges),
             "chain": self.chain and self.chain.as_json(),
+            "builtin": self.builtin,
         }
 
 
@@ -57,6 +60,8 @@ class SourceReview(NamedTuple):
     rows: Sequence[ReviewRow]
     diagnostics: Sequence[Diagnostic]
     was_read: bool = True
+    cuts: Sequence[Cut] = ()
+    """What to take away first, so that fewer subjects can become cluster admin."""
 
     @property
     def doubts(self) -> list[Diagnostic]:
@@ -87,6 +92,7 @@ class Review(Result):
             "date": self.dated,
             "sources": [each.source for each in self.sources],
             "rows": [row.as_json() for row in self.rows],
+            "cuts": [cut.as_json() | {"source": each.source} for each in self.sources for cut in each.cuts],
             "doubts": doubts,
         }
 
@@ -112,9 +118,7 @@ def review(
 def _of_source(name: str, seen: View, members: Members) -> SourceReview:
     table = seen.authorizer.table
     misspelt, members = members.misspelt(table), seen.members(members)
-    to_admin = escalation_graph(seen, all_settings=False).reaching(ADMIN)
-    of_subjects = {subject: to_admin.chain(subject) for subject in to_admin.subjects}
-    of_members = to_admin.chains(members.identities)
+    ways = ways_to(seen, ADMIN, members)
 
     @cache
     def privileges(granted: PermissionSet, scope: str) -> tuple[str, ...]:
@@ -129,14 +133,17 @@ def _of_source(name: str, seen: View, members: Members) -> SourceReview:
         held = privileges(table.of_role(bound.role, bound.namespace), scope_of(bound.namespace))
         people = members.users_in(bound.subject)
         # No members file lists everybody whom the server itself puts into a group.
-        is_listed = people and not _is_implicit(bound.subject)
+        is_listed = people and not is_implicit(bound.subject)
+        is_builtin = seen.is_kubernetes_own(bound) and not is_changed(bound.role)
         for subject in people if is_listed else (bound.subject, *people):
             via = None if subject == bound.subject else bound.subject
-            chains = (of_subjects.get(bound.subject), of_members.get(subject))
+            chains = (ways.chains.get(bound.subject), ways.chains.get(subject))
             chain = next((each for each in chains if each and _uses(each, bound.binding)), None)
-            yield ReviewRow(name, subject, via, bound.namespace, bound.role, key, held, chain)
+            yield ReviewRow(
+                name, subject, via, bound.namespace, bound.role, key, held, chain, is_builtin and not via
+            )
 
-    # The bootstrap policy beneath is the same in every review, except where the source adds to its roles.
+    # The built-in policy beneath is the same in every review, except where the source adds to its roles.
     relevant = [
         each for each in table.bound if seen.is_whole or not each.origin.is_builtin or is_changed(each.role)
     ]
@@ -148,11 +155,8 @@ def _of_source(name: str, seen: View, members: Members) -> SourceReview:
             for user in members.users_in(MASTERS_GROUP)
         )
     found.sort(key=lambda row: (row.subject, row.namespace, str(row.binding), str(row.via)))
-    return SourceReview(name, found, seen.options.judged(*seen.diagnostics, *seen.unknown_roles(), *misspelt))
-
-
-def _is_implicit(group: Key) -> bool:
-    return group.name in (AUTHENTICATED, UNAUTHENTICATED, ACCOUNTS) or group.name.startswith(f"{ACCOUNTS}:")
+    said = seen.options.judged(*seen.diagnostics, *seen.unknown_roles(), *misspelt, *ways.accepted)
+    return SourceReview(name, found, said, cuts=ways.cuts)
 
 
 def _uses(chain: Chain, binding: Binding) -> bool:

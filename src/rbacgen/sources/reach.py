@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
-from rbacgen.access.escalation import EscalationGraph, Need, Step
+from rbacgen.access.escalation import Chain, Cut, EscalationGraph, Goal, Need, Seeker, Step, best_cuts
 from rbacgen.access.escalation.controls import Control
 from rbacgen.access.escalation.operators import operator_step_names
 from rbacgen.access.escalation.steps import CONSTRAINED_STEPS, STEPS, check_assumption
@@ -17,6 +17,7 @@ from rbacgen.model.conditions import Condition, constant
 from rbacgen.model.objects import Key
 from rbacgen.model.parts import cases
 from rbacgen.model.settings import parse_feature_gates
+from rbacgen.model.space import Witness
 from rbacgen.sources.declare.expectations import SubjectPattern
 from rbacgen.sources.declare.rules import Own
 from rbacgen.sources.phrases import Table
@@ -24,6 +25,7 @@ from rbacgen.support.progress import working
 from rbacgen.support.text import did_you_mean
 
 if TYPE_CHECKING:
+    from rbacgen.access.members import Members
     from rbacgen.config import Config
     from rbacgen.model.rbac import Rbac
     from rbacgen.sources.declare.policy import Policy
@@ -48,6 +50,22 @@ def escalation_graph(
                 policies.append((source.policy, _settled_by(setting.holds) if setting else lambda same: same))
         made[key] = graph_with(view, config, policies, all_settings=all_settings)
     return made[key]
+
+
+class Ways(NamedTuple):
+    chains: dict[Key, Chain]
+    """A shortest one for each subject and member that has one. It has no hops for a direct holder."""
+    cuts: list[Cut]
+    accepted: list[Diagnostic]
+    """The accepted steps, which no chain takes."""
+
+
+def ways_to(view: View, goal: Goal, members: Members) -> Ways:
+    """Who reaches a goal in the chosen setting, and what to take away first."""
+    graph = escalation_graph(view, all_settings=False)
+    chains = graph.reaching(goal).chains(members)
+    seekers = (Seeker(each, members.who(each), goal) for each in chains)
+    return Ways(chains, best_cuts(graph, seekers, Witness(None, {})), graph.accepted)
 
 
 @working("Finding who can act as whom")

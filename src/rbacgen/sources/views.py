@@ -302,6 +302,14 @@ class View:
             if witness := gate_that_allows(layered, self._base_setting, identity, request):
                 yield "builtin", witness
 
+    def apart(self) -> list[View]:
+        """Several clusters each alone, with the other sources on top. Otherwise just this view."""
+        clusters = [each for each in self.sources if each.is_cluster]
+        if len(clusters) < 2:
+            return [self]
+        others = [each for each in self.sources if not each.is_cluster]
+        return [View([each, *others], self.options, deferred=self._deferred) for each in clusters]
+
     def under(self, source: Source, setting: Setting) -> View:
         """The same view, with one source in another setting."""
         _ = self._skipped

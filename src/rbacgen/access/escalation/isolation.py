@@ -45,7 +45,7 @@ class Tenancy:
         guards_all: bool,
         most_homes: int = 1,
     ) -> None:
-        """`guards_all`: the namespaces of no tenant are foreign to all. `most_homes` is that of one subject."""
+        """`guards_all`: a namespace of no tenant is foreign too. `most_homes` is that of one subject."""
         self._graph, self._owners, self._most_homes = graph, owners, most_homes
         self._anywhere = Goal(EVERYTHING, () if guards_all else owners, ignored=ignored, namespaced=True)
         self._namespaces: dict[str, dict[str, Condition]] = defaultdict(dict)

@@ -65,7 +65,7 @@ class StepMatcher:
     def __init__(
         self, known: Iterable[Step], dated: Callable[[Condition], Condition], controlled: Collection[str] = ()
     ) -> None:
-        """A `controlled` step may be stopped, so it makes no other needless, and its needs count apart too."""
+        """A `controlled` step may be stopped, so it replaces no other, and its needs count apart too."""
         self._controlled = controlled
         self._needs = [
             (step, at, rule, when)

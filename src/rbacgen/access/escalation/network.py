@@ -133,7 +133,7 @@ class Network:
                 yield Edge(holding.subject, target, when, step, namespace, holding, rules)
 
     def _is_stopped(self, step: Step, node: Key, holding: Holding | None = None) -> bool:
-        """Whether a control stops the step. Gained rights take no controlled step: whoever gains them does."""
+        """Whether a control stops it. Gained rights take no controlled step: whoever gains them does."""
         if step.name not in self._controls.steps:
             return False
         keys = self._members.get(node) or (Identity.of(node).keys if is_subject(node) else ())

@@ -73,7 +73,7 @@ def _step(loan: Loan, account: Key, origin: Origin) -> Step:
 
 def _rule(text: str) -> Rule:
     verbs, group, resources, *names = (tuple(each.split(",")) for each in text.split())
-    return Rule(verbs, ("",) if group == ("core",) else group, resources, *names)
+    return Rule(verbs, ("",) if group == ("core",) else group, resources, names[0] if names else ())
 
 
 def _of_projects(grants: Grants, account: Key, present: Origin) -> Iterator[Step]:

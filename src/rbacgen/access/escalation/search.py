@@ -79,7 +79,7 @@ class EscalationGraph:
     def on(
         self, grants: Grants, release: Release | None = None, controls: Iterable[Control] = ()
     ) -> EscalationGraph:
-        """The graph of other objects, with the same declared steps and assumptions, and only these controls."""
+        """The graph of other objects, with the same steps and assumptions, and only these controls."""
         assume = {name: name in self.assumed for name in ASSUMPTIONS}
         return EscalationGraph(
             grants,

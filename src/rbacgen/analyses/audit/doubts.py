@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from rbacgen.access.privileges import BROAD_SUBJECTS
 from rbacgen.analyses.audit.findings import DAMAGED
 from rbacgen.analyses.audit.later_checks import WRITES
 from rbacgen.analyses.audit.logs.entries import GKE
@@ -12,7 +13,7 @@ from rbacgen.analyses.audit.logs.records import Lines, Reader
 from rbacgen.analyses.audit.logs.rows import bears_on_the_request
 from rbacgen.analyses.audit.replay import Replay
 from rbacgen.analyses.audit.usage import Usage
-from rbacgen.analyses.audit.users import EVERYBODY, UserFilter
+from rbacgen.analyses.audit.users import UserFilter
 from rbacgen.analyses.audit.visibility import Visibility
 from rbacgen.errors import Diagnostic, Location, Severity
 from rbacgen.model.objects import ACCOUNTS, user_key
@@ -79,7 +80,7 @@ def provider_doubts(
         yield Diagnostic(message, remedy, code="reads-not-logged", severity="note" if shrinks else "error")
     groups = sorted(
         key.name
-        for key in users.subjects - EVERYBODY
+        for key in users.subjects - BROAD_SUBJECTS.keys()
         if key.kind == "Group" and not key.name.startswith(("system:", ACCOUNTS))
     )
     people = [user for user in replay.other_users if not user.startswith("system:")]

@@ -8,10 +8,11 @@ from dataclasses import replace
 
 from rbacgen.access.authorizer import Identity
 from rbacgen.access.grants import BoundSubject
+from rbacgen.access.privileges import BROAD_SUBJECTS
 from rbacgen.analyses.audit.advice import can_be_written
 from rbacgen.analyses.audit.later_checks import WRITES, LaterChecks
 from rbacgen.analyses.audit.usage import ANOTHER_NAME, Usage
-from rbacgen.analyses.audit.users import EVERYBODY, UserFilter
+from rbacgen.analyses.audit.users import UserFilter
 from rbacgen.analyses.audit.visibility import Visibility
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.grouping import gather
@@ -103,7 +104,7 @@ class Shrinker:
                 request: names
                 for request, names in self._usage.through(bound).items()
                 if can_be_written(request)
-                and (subject in EVERYBODY or not self._everybodys.covers(request.permission.as_rule()))
+                and (subject in BROAD_SUBJECTS or not self._everybodys.covers(request.permission.as_rule()))
             }
             for request, names in requests.items():
                 seen[self._scope(bound, request.namespace)].update(self._permissions(granted, request, names))

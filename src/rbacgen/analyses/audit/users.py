@@ -6,10 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from rbacgen.access.authorizer import Identity
+from rbacgen.access.privileges import BROAD_SUBJECTS
 from rbacgen.model.objects import (
-    ACCOUNTS,
-    AUTHENTICATED,
-    UNAUTHENTICATED,
     Account,
     Binding,
     Key,
@@ -17,8 +15,6 @@ from rbacgen.model.objects import (
     Role,
 )
 from rbacgen.sources.views import View
-
-EVERYBODY = frozenset(Key("Group", "", name) for name in (AUTHENTICATED, UNAUTHENTICATED, ACCOUNTS))
 
 
 class UserFilter:
@@ -48,5 +44,7 @@ def _own_subjects(view: View) -> Iterator[Key]:
     yield from (item.key for item in own if isinstance(item, Account))
     # Kubernetes lets everybody read discovery, which does not make every add-on its business.
     yield from (
-        each.subject for each in bound if not (each.subject in EVERYBODY and view.is_kubernetes_own(each))
+        each.subject
+        for each in bound
+        if not (each.subject in BROAD_SUBJECTS and view.is_kubernetes_own(each))
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from rbacgen.access.escalation.server_gates import SERVER_GATES, in_space
 from rbacgen.config import Config
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.condition_text import parse_condition
@@ -18,6 +19,7 @@ from rbacgen.sources.declare.expectations import (
     CoverExpectation,
     Expectation,
     IsolationExpectation,
+    LabelIsolationExpectation,
     WildcardExpectation,
 )
 from rbacgen.sources.declare.rules import Allow
@@ -27,12 +29,13 @@ from rbacgen.sources.views import View
 _SCOPE = ("within", "outside", "indirectly")
 _CLAIMS = {
     "can": ("subject", _SCOPE),
-    "cannot": ("subject", _SCOPE),
+    "cannot": ("subject", (*_SCOPE, "ignoring")),
     "covers": ("subject", ()),
-    "may": ("only", _SCOPE),
-    "may_become_admin": ("only", ()),
-    "may_hold_wildcards": ("only", ()),
-    "isolated": ("isolated", ()),
+    "may": ("only", (*_SCOPE, "ignoring")),
+    "may_become_admin": ("only", ("ignoring",)),
+    "may_hold_wildcards": ("only", ("ignoring",)),
+    "isolated": ("isolated", ("ignoring",)),
+    "isolated_by": ("isolated_by", ("but", "ignoring")),
 }
 """For each key that makes a claim, the key that says about whom, and the others that go with it."""
 _ANYWHERE = ("when", "because", "as_written")
@@ -44,9 +47,11 @@ def configured_expectations(config: Config, view: View, home: View | None = None
     if not count:
         return []
     # The view's own gates come first, and win.
-    gates = by_any_name(g for each in (home, view) if each for g in reversed(each.conditional.space.gates))
+    by_name = by_any_name(g for each in (home, view) if each for g in reversed(each.conditional.space.gates))
     # A message that lists them begins with those, too.
-    gates = dict(reversed(gates.items()))
+    gates: dict[str, Condition] = dict(reversed(by_name.items()))
+    for name, gate in SERVER_GATES.items():
+        gates.setdefault(name, in_space(gate, view.conditional.space, view.release, None))
     found: list[Expectation] = []
     problems: list[Diagnostic] = []
     for number in range(count):
@@ -79,6 +84,8 @@ def _claims(table: Table) -> list[str]:
 
 def _expectation(table: Table, claim: str, gates: Mapping[str, Condition]) -> Expectation:
     expectation = replace(_claimed(table, claim), literal=table.values.get("as_written", False))
+    if "ignoring" in table.values:
+        expectation = replace(expectation, ignored=tuple(map(Allow, table.rules("ignoring"))))
     if "when" in table.values:
         expectation = expectation.when(parse_condition(table["when"], gates, table.place("when")))
     if fault := expectation_fault(expectation):
@@ -94,6 +101,10 @@ def _claimed(table: Table, claim: str) -> Expectation:
             for name, subjects in table[claim].items()
         )
         return IsolationExpectation(origin, tuple(tenants))
+    if claim == "isolated_by":
+        return LabelIsolationExpectation(
+            origin, table[claim], table.subjects(table.values.get("but", []), "but")
+        )
     if claim == "covers":
         return CoverExpectation(origin, _role(table, "subject"), _role(table, claim))
     whom, role = _CLAIMS[claim][0], None

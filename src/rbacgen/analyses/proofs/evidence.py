@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
 
-from rbacgen.access.escalation import Chain, Held
-from rbacgen.analyses.proofs.breaches import Breach
+from rbacgen.access.escalation import Chain, Cut, Held, Seeker
+from rbacgen.access.escalation.cuts import MOST_CUTS
+from rbacgen.access.escalation.isolation import WayOut
+from rbacgen.model.conditions import Condition
+from rbacgen.model.facts import POD_SECURITY
 from rbacgen.model.grouping import in_words
 from rbacgen.model.objects import Binding, Key, Rule
-from rbacgen.model.permission_set import PermissionSet
+from rbacgen.model.permission_set import PermissionSet, SourcedRule
 from rbacgen.model.space import Witness
 from rbacgen.support.text import counted, listed, printable
 
@@ -18,19 +23,86 @@ _MOST_ALIKE = 3
 """Of bindings that differ in nothing but their subject and namespace."""
 _MOST_RULES = 5
 _MOST_CHAINS = 200
+T = TypeVar("T")
+_Cause = tuple[Callable[[], Chain], list[Key]]
+"""The chain to show, and all who fail for the same reason."""
 _Placed = tuple[tuple[Rule, tuple[str, int]], ...]
+
+
+class Breach(NamedTuple):
+    """One of `rules`, `chain` and `ways` is the evidence."""
+
+    subject: Key
+    condition: Condition
+    rules: Sequence[SourcedRule] = ()
+    """Breaches that are about the same rules share the very same list."""
+    namespace: str = ""
+    binding: Binding | None = None
+    holder: Key | None = None
+    """The subject of the binding, if the source put it there."""
+    lacks: bool = False
+    chain: Callable[[Witness], Chain | None] | None = None
+    ways: Callable[[Witness], Iterable[WayOut]] | None = None
+    seekers: Callable[[Witness], Iterable[Seeker]] | None = None
+    """With `chain` or `ways`: what a cut has to keep from the subject."""
 
 
 def evidence(breaches: Sequence[Breach], witness: Witness) -> tuple[list[str], list[Chain]]:
     """The lines to print, and the chains among them."""
-    if not breaches[0].chain:
+    if not breaches[0].seekers:
         return _shortened(list(_of_rules(breaches, witness))), []
-    found = (breach.chain(witness) for breach in breaches[:_MOST_CHAINS] if breach.chain)
-    causes = list(_of_chains([chain for chain in found if chain]))
-    lines = _shortened([lines for _, lines in causes])
-    if unseen := breaches[_MOST_CHAINS:]:
-        lines.append(f"It also fails for {_names(each.subject for each in unseen)}")
-    return lines, [chain for chain, _ in causes[:_MOST_CAUSES]]
+    if breaches[0].ways:
+        causes, unseen = _of_ways(breaches, witness), breaches[:0]
+    else:
+        found = (breach.chain(witness) for breach in breaches[:_MOST_CHAINS] if breach.chain)
+        causes, unseen = list(_of_chains([chain for chain in found if chain])), breaches[_MOST_CHAINS:]
+    chains = [chain() for chain, _ in causes[:_MOST_CAUSES]]
+    lines = [
+        line for chain, (_, alike) in zip(chains, causes, strict=False) for line in _chain_lines(chain, alike)
+    ]
+    lines += [f"and {len(causes) - len(chains):,} more"] if causes[len(chains) :] else []
+    lines += [f"It also fails for {_names(each.subject for each in unseen)}"] if unseen else []
+    return [*lines, *_of_open_namespaces(chains)], chains
+
+
+def direct_cuts(breaches: Iterable[Breach]) -> list[Cut]:
+    """Where no chain counts, a cut closes it for those who break it through that entry alone."""
+    entries: dict[Key, set[tuple[Key | None, Key | None]]] = defaultdict(set)
+    bindings: dict[Key | None, Binding | None] = {}
+    for each in breaches:
+        bindings[key := each.binding.key if each.binding else None] = each.binding
+        entries[each.subject].add((key, each.holder))
+    sole = Counter(entry for own in entries.values() if len(own) == 1 for entry in own)
+    cuts = (Cut(b, holder, count) for (key, holder), count in sole.items() if holder and (b := bindings[key]))
+    return sorted(cuts, key=lambda each: each.rank)[:MOST_CUTS]
+
+
+def _chain_lines(chain: Chain, subjects: Iterable[Key]) -> list[str]:
+    others = _names(each for each in subjects if each != chain.subject)
+    lines = [f"{printable(str(chain.subject))}:", *(f"  {line}" for line in chain.lines())]
+    return [*lines, *([f"  Likewise {others}"] if others else [])]
+
+
+def _of_open_namespaces(chains: Iterable[Chain]) -> Iterator[str]:
+    hops = (hop for chain in chains for hop in chain.hops if hop.step.name == "privileged-pod")
+    if namespaces := _names(hop.namespace for hop in hops if hop.namespace):
+        yield f"Pod Security admits privileged pods in {namespaces}."
+        yield f"  Label each such namespace {POD_SECURITY}=baseline, or restricted."
+        yield "  If the cluster confines those with no label by other means, assume privileged-pods = false."
+
+
+def _of_ways(breaches: Sequence[Breach], witness: Witness) -> list[_Cause]:
+    alike: dict[object, dict[object, list[tuple[WayOut, Key]]]] = defaultdict(lambda: defaultdict(list))
+    for breach in breaches:
+        for way in breach.ways(witness) if breach.ways else ():
+            alike[way.kind][way.cause].append((way, breach.subject))
+    causes = (cause for by_cause in alike.values() for cause in _merged(by_cause.values()))
+    # The longest shows the others' part too.
+    return [(max(each, key=lambda e: e[0].length)[0].chain, [who for _, who in each]) for each in causes]
+
+
+def _merged(causes: Collection[list[T]]) -> Iterable[list[T]]:
+    return causes if len(causes) <= _MOST_ALIKE else [[each for cause in causes for each in cause]]
 
 
 def _shortened(causes: Sequence[list[str]]) -> list[str]:
@@ -73,7 +145,7 @@ def _likewise(breaches: Sequence[Breach]) -> str:
     return f"  Likewise {_names(each.subject for each in breaches)}{namespaces and f', in {namespaces}'}"
 
 
-def _of_chains(chains: Sequence[Chain]) -> Iterator[tuple[Chain, list[str]]]:
+def _of_chains(chains: Sequence[Chain]) -> Iterator[_Cause]:
     """Chains have one cause if they rest on the same rules, or if one leads to where another begins."""
     by_subject = {each: chain for chain in chains for each in (chain.subject, chain.rests_on[0].subject)}
     alike: dict[object, dict[object, list[Chain]]] = defaultdict(lambda: defaultdict(list))
@@ -81,16 +153,8 @@ def _of_chains(chains: Sequence[Chain]) -> Iterator[tuple[Chain, list[str]]]:
         passed = (by_subject[each.subject] for each in chain.rests_on if each.subject in by_subject)
         root = min((chain, *passed), key=lambda each: len(each.hops)).rests_on
         alike[tuple(map(_rule_of, root))][tuple(map(_binding_of, root))].append(chain)
-    for by_bindings in alike.values():
-        causes = list(by_bindings.values())
-        if len(causes) > _MOST_ALIKE:
-            causes = [[chain for cause in causes for chain in cause]]
-        for cause in causes:
-            # The longest shows the others' part too.
-            shown = max(cause, key=lambda each: len(each.hops))
-            lines = [f"{printable(str(shown.subject))}:", *(f"  {line}" for line in shown.lines())]
-            others = _names(each.subject for each in cause if each is not shown)
-            yield shown, [*lines, *([f"  Likewise {others}"] if others else [])]
+    for cause in (each for by_bindings in alike.values() for each in _merged(by_bindings.values())):
+        yield partial(max, cause, key=lambda each: len(each.hops)), [each.subject for each in cause]
 
 
 def _rule_of(held: Held) -> object:

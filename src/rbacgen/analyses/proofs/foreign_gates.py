@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from rbacgen.access.escalation.server_gates import SERVER_GATES
 from rbacgen.model.conditions import ALWAYS, Condition, Constant, Since, atoms, constant, substitute
 from rbacgen.model.gates import Gate
 from rbacgen.model.release import DEFAULT_RELEASE
@@ -43,7 +44,7 @@ class ForeignGates:
     def _atom(self, atom: Condition) -> Condition:
         if isinstance(atom, Since) and not self._is_dated:
             return constant(self._release >= atom.release)
-        if not isinstance(atom, Gate) or atom in self._own:
+        if not isinstance(atom, Gate) or atom in self._own or atom.name in SERVER_GATES:
             return atom
         for names, name in (
             (self._by_name, atom.value),

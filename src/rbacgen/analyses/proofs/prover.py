@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
-from rbacgen.access.escalation import EscalationGraph
+from rbacgen.access.escalation import ASSUMPTIONS, EscalationGraph
+from rbacgen.access.escalation.controls import Control
 from rbacgen.analyses.proofs.breaches import BreachFinder
-from rbacgen.analyses.proofs.evidence import evidence
+from rbacgen.analyses.proofs.evidence import Breach, evidence
 from rbacgen.analyses.proofs.foreign_gates import ForeignGates
 from rbacgen.analyses.proofs.subjects import KnownSubjects
+from rbacgen.analyses.proofs.unknown_roles import UnknownRoles
 from rbacgen.analyses.proofs.vacuity import Vacuity
 from rbacgen.analyses.proofs.verdict import Verdict
 from rbacgen.config import Config
 from rbacgen.errors import Diagnostic
-from rbacgen.model.conditions import any_of
+from rbacgen.model.conditions import Condition, any_of
 from rbacgen.model.objects import Key, Role
 from rbacgen.model.origin import Origin
 from rbacgen.model.parts import presence
@@ -29,6 +32,8 @@ _NO_OBJECTS = (
     "  List them in the policy, or name the manifests with `source` or `rbacgen check -f`."
 )
 _MOST_DOUBTS = 5
+_MOST_CUTS_SHOWN = 3
+_MOST_CONTROLS_TO_TRY = 8
 _ACCEPT = "Let it be read or, once you have reviewed it, list its code under [[accept]]."
 _AS_WRITTEN = "If it is meant as it stands, add .as_written(), or as_written = true in the configuration."
 
@@ -45,6 +50,11 @@ class Prover:
         subjects = KnownSubjects(view)
         self._finder = BreachFinder(graph, subjects, self._gates.translated)
         self._vacuity = Vacuity(view, graph, subjects, home)
+        self.graph, self._subjects, self._unknown = graph, subjects, UnknownRoles(graph)
+        self._at_worst = cache(lambda roles: self._finder_in(self._unknown.at_worst(roles)))
+        self._with_controls: Callable[[tuple[Control, ...]], BreachFinder] = cache(
+            lambda kept: self._finder_in(graph.on(graph.grants, controls=kept))
+        )
 
     @classmethod
     def of(
@@ -70,6 +80,9 @@ class Prover:
         verdict = self._decided(expectation)
         bearing = (each for each in self._doubts if self._could_change(each, verdict))
         said = self._view.options.judged(*verdict.diagnostics, *bearing)
+        if verdict.applies and verdict.code in ("", "refuted"):
+            said += (*self._of_unknown_roles(verdict), *self._accepted_steps(verdict))
+            verdict = verdict._replace(assumptions=tuple(self._assumptions(expectation)))
         verdict = verdict._replace(diagnostics=said, exhaustive=self._space.exhaustive)
         if not verdict.doubts or not (verdict.holds or _asks_for_access(expectation)):
             return verdict
@@ -77,6 +90,63 @@ class Prover:
         lines += [f"and {more:,} more"] if (more := len(verdict.doubts) - len(lines)) else []
         failure = "\n  ".join(["It is undecided, as it depends on what was not read:", *lines, _ACCEPT])
         return verdict._replace(failure="\n".join(filter(None, (verdict.failure, failure))), code="undecided")
+
+    def _assumptions(self, expectation: Expectation) -> Iterator[str]:
+        """Those that could turn it if they were the other way, and the values that a chart holds fixed."""
+        for name in ASSUMPTIONS if expectation.follows_chains else ():
+            if (is_on := name in self.graph.assumed) == _asks_for_access(expectation):
+                yield f"{name} = {str(is_on).lower()}"
+        fixed = {each for chart in self._space.charts for each in chart.fixed}
+        yield from (f"the value {name} is fixed" for name in sorted(fixed))
+
+    def _accepted_steps(self, verdict: Verdict) -> list[Diagnostic]:
+        """Those without which it would fail."""
+        expectation = verdict.expectation
+        if not (verdict.holds and expectation.follows_chains) or _asks_for_access(expectation):
+            return []
+        used = [each for each in self.graph.controls.all if each.record in self.graph.accepted]
+        if not (used and self._breaches(self._with_controls(()), expectation)):
+            return []
+        if 1 < len(used) <= _MOST_CONTROLS_TO_TRY:
+            for tried in used:
+                if not self._breaches(
+                    self._with_controls(rest := tuple(e for e in used if e is not tried)), expectation
+                ):
+                    used = list(rest)
+        return [each.record for each in used]
+
+    def _of_unknown_roles(self, verdict: Verdict) -> tuple[Diagnostic, ...]:
+        """A doubt for each role that could turn the verdict. In a cluster, an absent role grants nothing."""
+        expectation, chains = verdict.expectation, verdict.expectation.follows_chains
+        if self._view.is_cluster or verdict.holds == _asks_for_access(expectation) or _roles_in(expectation):
+            return ()
+        if not (roles := self._unknown.roles(chains=chains)):
+            return ()
+        breaches = self._breaches(self._at_worst(roles), expectation)
+        if bool(breaches) != verdict.holds:
+            return ()
+        people = map(self._subjects.who, verdict.subjects or [each.subject for each in breaches])
+        found = self._unknown.doubts(people, {e.binding.key for e in breaches if e.binding}, chains=chains)
+        said = self._view.options.judged(*(e._replace(place=expectation.origin) for e in found.values()))
+        still_open = frozenset(role for role, each in zip(found, said, strict=True) if not each.accepted)
+        if 0 < len(still_open) < len(said):
+            others = self._breaches(self._at_worst(still_open), expectation)
+            if bool(others) != verdict.holds:
+                return tuple(each for each in said if each.accepted)
+        return said
+
+    def _finder_in(self, graph: EscalationGraph) -> BreachFinder:
+        return BreachFinder(graph, self._subjects, self._gates.translated)
+
+    def _breaches(self, finder: BreachFinder, expectation: Expectation) -> list[Breach]:
+        premise = self._premise(expectation)
+        return [each for each in finder.of(expectation) if self._space.possible(premise & each.condition)]
+
+    def _premise(self, expectation: Expectation) -> Condition:
+        declared = expectation.origin.condition
+        if isinstance(expectation, AccessExpectation):
+            declared &= presence(expectation.access.rule)
+        return self._gates.translated(declared)
 
     def _could_change(self, doubt: Diagnostic, verdict: Verdict) -> bool:
         expectation = verdict.expectation
@@ -95,10 +165,8 @@ class Prover:
     def _decided(self, expectation: Expectation) -> Verdict:
         if self._is_empty:
             return Verdict(expectation, _NO_OBJECTS, code="no-objects")
-        space, declared = self._space, expectation.origin.condition
-        if isinstance(expectation, AccessExpectation):
-            declared &= presence(expectation.access.rule)
-        premise, lacking = self._gates.translated(declared), self._gates.lacking(conditions_in(expectation))
+        space, premise = self._space, self._premise(expectation)
+        lacking = self._gates.lacking(conditions_in(expectation))
         if not space.possible(premise):
             if lacking:
                 return Verdict(
@@ -119,12 +187,15 @@ class Prover:
         if witness := space.smallest(premise & any_of(breach.condition for breach in breaches)):
             present = [breach for breach in breaches if witness.holds(breach.condition)]
             lines, chains = evidence(present, witness)
+            cuts = self._finder.cuts(expectation, present, witness)
+            lines += map(str, cuts[:_MOST_CUTS_SHOWN] if chains else ())
             return verdict._replace(
                 failure="\n  ".join([f"It fails with {printable(space.in_words(witness))}:", *lines]),
                 witness=witness,
                 code="refuted",
                 subjects=tuple(dict.fromkeys(breach.subject for breach in present)),
                 chains=tuple(chains),
+                cuts=tuple(cuts),
             )
         if faults:
             lines = [printable(". ".join(filter(None, (each.message, each.remedy)))) for each in faults]

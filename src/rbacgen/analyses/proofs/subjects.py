@@ -6,6 +6,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 
+from rbacgen.access.escalation.search import Who
+from rbacgen.access.members import Members
+from rbacgen.model.conditions import ALWAYS
 from rbacgen.model.objects import ACCOUNTS, Account, Key, Subject
 from rbacgen.sources.declare.expectations import SubjectPattern
 from rbacgen.sources.views import View
@@ -17,17 +20,31 @@ class KnownSubjects:
 
     @cached_property
     def keys(self) -> frozenset[Key]:
-        """Those that are bound or declared, or that a workload runs as, in any setting."""
+        """Those that are bound or declared, that a workload runs as or that a group has, in any setting."""
         view = self._view
         accounts = (item.key for item in view.conditional.objects if isinstance(item, Account))
         running = (each.account for each in view.own_conditional.workloads if each.account.name)
-        return frozenset((*view.grants.subjects, *accounts, *running))
+        return frozenset((*view.grants.subjects, *accounts, *running, *self.members.users))
+
+    @cached_property
+    def members(self) -> Members:
+        """Those whom the source puts into groups, in any setting."""
+        return Members((e.user, group) for e in self._view.own_conditional.memberships for group in e.groups)
+
+    @cached_property
+    def constant_members(self) -> Members:
+        """The same, in every setting."""
+        always = (each for each in self._view.own_conditional.memberships if each.origin.condition is ALWAYS)
+        return Members((each.user, group) for each in always for group in each.groups)
+
+    def who(self, subject: Key) -> Who:
+        return self.members.who(subject)
 
     @cached_property
     def namespaces(self) -> frozenset[str]:
-        return frozenset(
-            key.namespace for key in (*(o.key for o in self._view.conditional.objects), *self.keys)
-        ) - {""}
+        rbac = self._view.conditional
+        used = (each.namespace for each in (*rbac.objects, *self.keys))
+        return frozenset((*used, *(each.name for each in rbac.namespaces))) - {""}
 
     def meant_by(self, subject: Subject) -> Iterator[Key]:
         """A pattern for all of a namespace's accounts stands for their group too."""

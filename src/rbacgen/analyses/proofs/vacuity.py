@@ -11,38 +11,29 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import product
 
-from rbacgen.access.authorizer import Identity
 from rbacgen.access.escalation import EscalationGraph
 from rbacgen.access.escalation.chains import is_subject
+from rbacgen.access.privileges import BROAD_SUBJECTS
 from rbacgen.analyses.lint.misspelling import meant_subject, misspelt
 from rbacgen.analyses.lint.spelling import Speller
 from rbacgen.analyses.proofs.subjects import KnownSubjects
+from rbacgen.analyses.proofs.tenants import bound_in, owners_by_label
 from rbacgen.errors import Diagnostic, Severity
-from rbacgen.model.objects import (
-    ACCOUNTS,
-    ANONYMOUS,
-    AUTHENTICATED,
-    MASTERS,
-    UNAUTHENTICATED,
-    Key,
-    Rule,
-    Subject,
-)
+from rbacgen.model.objects import ACCOUNTS, MASTERS_GROUP, Key, Rule, Subject
+from rbacgen.model.permission_set import PermissionSet
 from rbacgen.sources.declare.expectations import (
     AccessExpectation,
     AdminExpectation,
     Expectation,
     IsolationExpectation,
+    LabelIsolationExpectation,
     SubjectPattern,
-    WildcardExpectation,
 )
 from rbacgen.sources.views import View
 from rbacgen.support.text import listed
 
-_IMPLICIT = (
-    Key("User", "", ANONYMOUS),
-    *(Key("Group", "", name) for name in (ACCOUNTS, AUTHENTICATED, MASTERS, UNAUTHENTICATED)),
-)
+_IMPLICIT = (*BROAD_SUBJECTS, MASTERS_GROUP)
+_ANYTHING = PermissionSet([Rule(("*",), ("*",), ("*",))])
 _STARRED_NAMES = ("signers", "nodes", "admissionReviewAPIGroups")
 """The server itself asks for these by a name with a `*`."""
 
@@ -56,12 +47,17 @@ class Vacuity:
         self._views = (view, home) if home else (view,)
 
     def of(self, expectation: Expectation) -> list[Diagnostic]:
-        """An error makes the expectation fail. The rest are doubts about it."""
-        found = dict.fromkeys(self._found(expectation))
-        kept = (each for each in found if not expectation.literal or each.code == "unknown-role")
-        return [each._replace(place=expectation.origin) for each in kept]
+        """An error makes the expectation fail. The rest are remarks on it."""
+        found = dict.fromkeys(() if expectation.literal else self._found(expectation))
+        return [each._replace(place=expectation.origin) for each in found]
 
     def _found(self, expectation: Expectation) -> Iterator[Diagnostic]:
+        if expectation.ignored:
+            asked = (
+                PermissionSet(expectation.rules) if isinstance(expectation, AccessExpectation) else _ANYTHING
+            )
+            if not asked - PermissionSet(each.rule for each in expectation.ignored):
+                yield _fault("it ignores all that it is about")
         match expectation:
             case AccessExpectation(mode="can"):
                 yield from self._unknown(
@@ -74,13 +70,6 @@ class Vacuity:
                     yield from self._of_steps
                 if expectation.mode == "cannot":
                     yield from self._unknown(expectation.subjects)
-                if expectation.mode == "only" or expectation.indirect:
-                    yield from self._unknown_roles(chains=expectation.indirect)
-                else:
-                    holders = (key for each in expectation.subjects for key in self._subjects.meant_by(each))
-                    yield from self._unknown_roles(
-                        {key for each in holders for key in Identity.of(each).keys}
-                    )
             case IsolationExpectation(tenants=tenants):
                 if len(tenants) == 1:
                     yield Diagnostic("there is no other tenant to keep this one from", code="one-tenant")
@@ -93,11 +82,28 @@ class Vacuity:
                 yield from self._near_namespaces([namespace for namespace, _ in tenants], "error")
                 yield from self._misplaced(tenants)
                 yield from self._unknown(expectation.subjects)
-                yield from (*self._of_steps, *self._unknown_roles(chains=True))
+                yield from self._of_steps
+            case LabelIsolationExpectation(label=label):
+                yield from (*self._without_tenants(label), *self._of_steps)
             case AdminExpectation():
-                yield from (*self._of_steps, *self._unknown_roles(chains=True))
-            case WildcardExpectation():
-                yield from self._unknown_roles()
+                yield from self._of_steps
+
+    def _without_tenants(self, label: str) -> Iterator[Diagnostic]:
+        owners = owners_by_label(self._grants, label)
+        labelled = {
+            key: each.name
+            for each in self._grants.rbac.namespaces
+            if each.name not in owners
+            for key, _ in each.labels
+        }
+        if meant := Speller(labelled).slip(label):
+            # Among labelled namespaces, it is a tenant that would go unchecked.
+            message = f"{labelled[meant]} has the label {meant}, and not {label}"
+            yield _fault(message, "Spell them alike.")
+        elif not owners:
+            yield Diagnostic(f"no namespace has the label {label}", code="no-tenants")
+        elif not any(bound_in(self._grants, owners)):
+            yield Diagnostic(f"nobody is bound in a namespace with the label {label}", code="no-tenants")
 
     @cached_property
     def _of_steps(self) -> list[Diagnostic]:
@@ -199,31 +205,6 @@ class Vacuity:
                     yield _fault(
                         f"nothing lies in {namespace}", f"Its subjects are bound in {listed(places)}."
                     )
-
-    def _unknown_roles(
-        self, subjects: Collection[Key] | None = None, *, chains: bool = False
-    ) -> Iterator[Diagnostic]:
-        """Of some subjects, or of all."""
-        # In a whole cluster, a role that is not there grants nothing.
-        if self._view.is_cluster:
-            return
-        found: dict[Key, list[str]] = {}
-        for who, role in self._dangling:
-            if subjects is None or who in subjects:
-                found.setdefault(role, []).append(f"{who} is bound to it")
-        for who, role in self._bindable if chains else ():
-            found.setdefault(role, []).append(f"{who} can bind it")
-        for role, ways in found.items():
-            message = f"it is in none of the sources, so its rules are not known, and {listed(ways)}"
-            yield Diagnostic(message, object=str(role), code="unknown-role")
-
-    @cached_property
-    def _dangling(self) -> list[tuple[Key, Key]]:
-        return sorted({(each.subject, each.role) for each in self._grants.dangling})
-
-    @cached_property
-    def _bindable(self) -> list[tuple[Key, Key]]:
-        return sorted(set(self._graph.binding_unknown_roles()))
 
     @cached_property
     def _by_name(self) -> dict[str, Key]:

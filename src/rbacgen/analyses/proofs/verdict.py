@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
-from rbacgen.access.escalation import Chain
+from rbacgen.access.escalation import Chain, Cut
 from rbacgen.errors import Diagnostic, short_path
 from rbacgen.model.objects import Key
 from rbacgen.model.settings import format_feature_gates
@@ -19,7 +19,7 @@ class Verdict(NamedTuple):
     witness: Witness | None = None
     """A smallest setting that breaks it."""
     code: str = ""
-    """`refuted`, `undecided`, `misspelt`, `no-objects`, `no-such-role`, `never-applies` or `one-tenant`."""
+    """`refuted`, `undecided`, `misspelt`, `no-objects`, `no-such-role`, or another of expectation.json."""
     subjects: tuple[Key, ...] = ()
     """All who break it in that setting."""
     chains: tuple[Chain, ...] = ()
@@ -29,9 +29,13 @@ class Verdict(NamedTuple):
     applies: bool = True
     """False if it is only about gates or releases that this source lacks."""
     diagnostics: tuple[Diagnostic, ...] = ()
-    """The doubts that bear on it, accepted ones too, and remarks on how it is written."""
+    """The doubts and the accepted steps that bear on it, and remarks on how it is written."""
     assumptions: tuple[str, ...] = ()
     """What it takes for granted about the cluster and the source."""
+    cuts: tuple[Cut, ...] = ()
+    """What to take away first, in that setting."""
+    source: str = ""
+    """The cluster that it is about, where several were checked."""
 
     @property
     def doubts(self) -> list[Diagnostic]:
@@ -64,5 +68,7 @@ class Verdict(NamedTuple):
             "applies": self.applies,
             "subjects": list(map(str, self.subjects)),
             "chains": [chain.as_json() for chain in self.chains],
+            "cuts": [cut.as_json() for cut in self.cuts],
+            "source": self.source or None,
             "doubts": [doubt.as_json() for doubt in self.doubts],
         }

@@ -13,9 +13,11 @@ from rbacgen.support.text import counted, printable
 
 if TYPE_CHECKING:
     from rbacgen.access.authorizer import Grant
+    from rbacgen.access.escalation import Cut
     from rbacgen.commands.questions import Answer, Holder, Holders
 
 _MOST_MISSES = 4
+_MOST_CUTS = 5
 
 
 def answer_text(answer: Answer) -> str:
@@ -60,7 +62,12 @@ def holders_text(found: Holders) -> str:
     for subject, chain in found.chains:
         lines = (f"{subject}, indirectly:", *(f"  {line}" for line in chain.lines()))
         parts.append("\n".join(map(printable, lines)))
+    parts += [cuts_text(found.cuts, "To close the most ways:")] if found.cuts else []
     return "\n\n".join([*parts, *caveat(found.doubts)])
+
+
+def cuts_text(cuts: Sequence[Cut], heading: str) -> str:
+    return "\n  ".join([heading, *map(str, cuts[:_MOST_CUTS])])
 
 
 def _rows(holders: Sequence[Holder]) -> Iterator[tuple[str, ...]]:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from rbacgen.outputs.results.answers import cuts_text
 from rbacgen.outputs.results.tables import table, wrapped
 from rbacgen.outputs.results.words import FEW_NAMESPACES, places
 from rbacgen.support.text import counted, printable
@@ -70,20 +71,31 @@ def review_text(review: Review) -> str:
 
 def _of_source(reviewed: SourceReview, date: str) -> Iterator[str]:
     yield printable(f"Access review of {reviewed.source}, {date}")
-    if rows := list(_rows(reviewed.rows)):
-        yield table(("SUBJECT", "VIA", "WHERE", "ROLE", "BINDING", "PRIVILEGES"), rows, _narrow(rows), _PAGE)
-    chains = {row.subject: row.chain for row in reviewed.rows if row.chain}
+    if reviewed.cuts:
+        yield cuts_text(reviewed.cuts, "To close the most ways to cluster admin:")
+    own = [row for row in reviewed.rows if not row.builtin]
+    yield from _table(own)
+    chains = {row.subject: row.chain for row in own if row.chain}
     for subject, chain in chains.items():
         lines = (f"{subject} can become cluster admin:", *(f"  {line}" for line in chain.lines()))
         yield wrapped(lines, _PAGE)
+    if builtin := [row for row in reviewed.rows if row.builtin]:
+        yield from ("What Kubernetes itself binds:", *_table(builtin))
     yield from (f"Not reviewed: {doubt.brief}" for doubt in reviewed.doubts)
     if reviewed.was_read:
-        subjects = {row.subject for row in reviewed.rows}
-        privileged = {row.subject for row in reviewed.rows if row.privileges}
+        subjects = {row.subject for row in own}
+        privileged = {row.subject for row in own if row.privileges}
+        others = len({row.subject for row in builtin} - subjects)
         yield (
             f"{counted(len(subjects), 'subject')}{' in what was read' if reviewed.doubts else ''}: "
             f"{len(privileged):,} with privileges, {len(chains):,} with a chain to cluster admin."
+            + (f" Kubernetes has {others:,} more of its own." if others else "")
         )
+
+
+def _table(reviewed: Sequence[ReviewRow]) -> Iterator[str]:
+    if rows := list(_rows(reviewed)):
+        yield table(("SUBJECT", "VIA", "WHERE", "ROLE", "BINDING", "PRIVILEGES"), rows, _narrow(rows), _PAGE)
 
 
 def _rows(rows: Sequence[ReviewRow]) -> Iterator[tuple[str, ...]]:

@@ -10,10 +10,17 @@ from rbacgen.model.conditions import Condition
 from rbacgen.model.gates import Gate
 from rbacgen.model.objects import Key, Object, Pairs, Subject
 from rbacgen.model.origin import caller
+from rbacgen.model.parts import conditions_of
 from rbacgen.model.space import SettingSpace
 from rbacgen.model.validation import metadata_faults, rule_fault
 from rbacgen.sources.declare.arguments import checked_list, mistake, refuse
-from rbacgen.sources.declare.expectations import AccessExpectation, Expectation, WildcardExpectation
+from rbacgen.sources.declare.expectations import (
+    AccessExpectation,
+    CoverExpectation,
+    Expectation,
+    LabelIsolationExpectation,
+    WildcardExpectation,
+)
 from rbacgen.sources.declare.profiles import Profile
 from rbacgen.sources.declare.rules import checked_rules
 
@@ -44,6 +51,12 @@ def expectation_fault(each: Expectation) -> tuple[str, str] | None:
         subject.kind == "ServiceAccount" and not subject.namespace for subject in subjects_in(each)
     ):
         return "the account has no namespace", "Add namespace=."
+    if each.ignored and (isinstance(each, CoverExpectation) or getattr(each, "mode", "") == "can"):
+        return "ignoring goes with cannot, only and isolated", "Leave it out."
+    if any(ignored.namespaces for ignored in each.ignored):
+        return "a permission is ignored in every namespace", "Leave .within out, or name the objects."
+    if isinstance(each, LabelIsolationExpectation):
+        return next(iter(metadata_faults(((each.label, ""),), ())), None)
     if not isinstance(each, AccessExpectation):
         return None
     (access,) = checked_rules([each.access])
@@ -71,6 +84,7 @@ def conditions_in(expectation: Expectation) -> Iterator[Condition]:
     yield expectation.origin.condition
     if isinstance(expectation, AccessExpectation):
         yield from (guard.condition for guard in expectation.access.rule.guards)
+    yield from (when for each in expectation.ignored for when in conditions_of(each.rule))
     yield from (subject.origin.condition for subject in subjects_in(expectation))
 
 

@@ -14,7 +14,7 @@ from rbacgen.model.grouping import in_words
 from rbacgen.model.objects import Key, Rule, Subject
 from rbacgen.model.origin import Origin
 from rbacgen.sources.declare.arguments import checked_condition, checked_reason, mistake
-from rbacgen.sources.declare.rules import Allow, Entry, Own, checked_namespace
+from rbacgen.sources.declare.rules import Allow, Entry, Own, RuleArgument, checked_namespace, checked_rules
 from rbacgen.support.text import counted, listed
 
 
@@ -36,6 +36,17 @@ class Expectation(ABC):
     origin: Origin
     literal: bool = field(default=False, kw_only=True)
     """Whether its words are meant as they are spelt."""
+    ignored: tuple[Allow, ...] = field(default=(), kw_only=True)
+
+    @property
+    def follows_chains(self) -> bool:
+        return False
+
+    def ignoring(self, *rules: RuleArgument) -> Self:
+        """Pass over these permissions where they are held. A step that they allow still counts."""
+        if not rules:
+            raise mistake(".ignoring() has no rules", 'Add some, such as allow("list").on(CORE, "pods").')
+        return replace(self, ignored=(*self.ignored, *checked_rules(rules)))
 
     def when(self, condition: Condition) -> Self:
         """Expect it only while the condition holds. A second call narrows it further."""
@@ -53,7 +64,8 @@ class Expectation(ABC):
 
     def __str__(self) -> str:
         condition = self.origin.condition
-        return self._claim() if condition is ALWAYS else f"{self._claim()} when {condition}"
+        ignoring = f", ignoring {'; '.join(in_words(e.rule) for e in self.ignored)}" if self.ignored else ""
+        return self._claim() + ignoring + ("" if condition is ALWAYS else f" when {condition}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +108,10 @@ class AccessExpectation(Expectation):
 
     def _refined(self, change: Callable[[Allow], Allow]) -> Self:
         return replace(self, access=change(self.access))
+
+    @property
+    def follows_chains(self) -> bool:
+        return self.indirect
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -152,6 +168,10 @@ class AdminExpectation(Expectation):
 
     subjects: tuple[Subject, ...]
 
+    @property
+    def follows_chains(self) -> bool:
+        return True
+
     def _claim(self) -> str:
         return f"{_only(self.subjects)} may become admin"
 
@@ -164,6 +184,10 @@ class IsolationExpectation(Expectation):
     """Each namespace, with the subjects that belong there."""
 
     @property
+    def follows_chains(self) -> bool:
+        return True
+
+    @property
     def subjects(self) -> tuple[Subject, ...]:
         return tuple(subject for _, subjects in self.tenants for subject in subjects)
 
@@ -171,6 +195,23 @@ class IsolationExpectation(Expectation):
         names = [namespace for namespace, _ in self.tenants]
         who = listed(names) if len(names) <= 3 else counted(len(names), "tenant")
         return f"{who} {'is' if len(names) == 1 else 'are'} isolated"
+
+
+@dataclass(frozen=True, slots=True)
+class LabelIsolationExpectation(Expectation):
+    """Nobody who is bound in the namespaces that share a label's value reaches anything in another."""
+
+    label: str
+    subjects: tuple[Subject, ...] = ()
+    """Those who may."""
+
+    @property
+    def follows_chains(self) -> bool:
+        return True
+
+    def _claim(self) -> str:
+        but = f", but for {listed(list(map(_name, self.subjects)))}" if self.subjects else ""
+        return f"the tenants of the label {self.label} are isolated{but}"
 
 
 def _several(namespaces: tuple[str, ...]) -> str:

@@ -23,6 +23,7 @@ from rbacgen.sources.declare.expectations import (
     AccessExpectation,
     AdminExpectation,
     IsolationExpectation,
+    LabelIsolationExpectation,
     WildcardExpectation,
 )
 from rbacgen.sources.declare.rules import Entry, allow, checked_namespace
@@ -167,3 +168,13 @@ def isolated(tenants: Mapping[str, Sequence[SubjectArgument]]) -> IsolationExpec
         for namespace, subjects in tenants.items()
     )
     return IsolationExpectation(caller(), tuple(checked))
+
+
+def isolated_by(label: str, *, but: Sequence[SubjectArgument] = ()) -> LabelIsolationExpectation:
+    """Expect nobody who is bound in a tenant's namespaces, but for these subjects, to reach into another.
+
+    The namespaces that have one value of the label are one tenant.
+    """
+    return LabelIsolationExpectation(
+        caller(), checked_text(label, "a label"), checked_subjects(checked_list(but, "but"))
+    )
