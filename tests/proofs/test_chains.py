@@ -59,11 +59,12 @@ def test_a_chain_is_found_with_its_smallest_setting_and_its_bindings():
     apart = devs.cannot("*").on("*", "*").within("green")
     direct, indirect = verdicts(ci, runs, leak, expect=[apart, apart.indirectly()])
     assert direct.holds
-    head, subject, step, end = indirect.failure.splitlines()
+    head, subject, step, end, *cuts = indirect.failure.splitlines()
     assert (head, subject) == ("It fails with --feature-gates A=true,B=false:", "  Group/devs:")
     assert f"RoleBinding/blue/runs ({runs.objects[0].origin})" in step
     assert "act as ServiceAccount/blue/ci" in step
     assert f"RoleBinding/green/leak ({leak.objects[0].origin})" in end
+    assert [each.split()[1] for each in cuts] == ["Group/devs", "ServiceAccount/blue/ci"]
     validator("expectation").validate(indirect.as_json())
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from rbacgen.access.escalation import ASSUMPTIONS, EscalationGraph
@@ -52,9 +52,7 @@ class Prover:
         self._vacuity = Vacuity(view, graph, subjects, home)
         self.graph, self._subjects, self._unknown = graph, subjects, UnknownRoles(graph)
         self._at_worst = cache(lambda roles: self._finder_in(self._unknown.at_worst(roles)))
-        self._with_controls: Callable[[tuple[Control, ...]], BreachFinder] = cache(
-            lambda kept: self._finder_in(graph.on(graph.grants, controls=kept))
-        )
+        self._by_controls: dict[tuple[Control, ...], BreachFinder] = {}
 
     @classmethod
     def of(
@@ -137,6 +135,11 @@ class Prover:
 
     def _finder_in(self, graph: EscalationGraph) -> BreachFinder:
         return BreachFinder(graph, self._subjects, self._gates.translated)
+
+    def _with_controls(self, kept: tuple[Control, ...]) -> BreachFinder:
+        if kept not in self._by_controls:
+            self._by_controls[kept] = self._finder_in(self.graph.on(self._grants, controls=kept))
+        return self._by_controls[kept]
 
     def _breaches(self, finder: BreachFinder, expectation: Expectation) -> list[Breach]:
         premise = self._premise(expectation)
