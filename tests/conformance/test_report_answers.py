@@ -10,7 +10,7 @@ import pytest
 from rbacgen.commands.questions import who_can
 from rbacgen.sources.views import view
 from scripts.binaries import binary
-from tests.support.manifests import as_file, binding, granted, role
+from tests.support.manifests import as_file, binding, granted, manifest, role
 from tests.support.report_pages import ask, go, heading, listed, matrix_row
 
 pytestmark = pytest.mark.conformance
@@ -135,6 +135,25 @@ def test_findings_of_one_cause_are_listed_once_and_each_is_found(visit, written)
     assert "29 more with the same cause" in page.locator("main").inner_text()
     page.get_by_role("searchbox").fill("team-17")
     assert "Group/team-17" in page.locator("main .card").first.inner_text()
+
+
+def test_a_namespace_has_its_level_and_an_account_its_workloads(visit, written):
+    def namespace(name, level=None):
+        labels = level and {"pod-security.kubernetes.io/enforce": level}
+        return manifest("Namespace", name, labels=labels) | {"apiVersion": "v1"}
+
+    spec = {"serviceAccountName": "agent", "hostPID": True, "containers": [{"name": "c"}]}
+    pod = manifest("Pod", "probe", "open", spec=spec) | {"apiVersion": "v1"}
+    objects = [namespace("safe", "restricted"), namespace("open"), pod, *granted("get core:pods")]
+    page = visit(written("-", input=as_file(objects)))
+    page.get_by_role("link", name="restricted 1 namespace").click()
+    heading(page, "safe")
+    assert (listed(page), "refusing privileged pods" in page.locator("main").inner_text()) == (["safe"], True)
+    go(page, "namespaces/Namespace/open")
+    assert "admitting privileged pods" in page.locator("main").inner_text()
+    page.locator(".entry").get_by_role("link", name="agent").click()
+    heading(page, "agent")
+    assert "Pod/open/probe runs as this account hostPID" in page.locator("main").inner_text()
 
 
 def test_each_row_of_an_answer_has_its_rule(visit, mixed):

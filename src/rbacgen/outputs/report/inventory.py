@@ -1,4 +1,4 @@
-"""The subjects, roles and bindings of a view, as tables."""
+"""The subjects, roles, bindings, namespaces and workloads of a view, as tables."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from functools import cache
 from itertools import chain
 
 from rbacgen.access.members import Members
-from rbacgen.model.conditions import Condition
+from rbacgen.model.conditions import ALWAYS, Condition
+from rbacgen.model.facts import Namespace, Workload
 from rbacgen.model.grouping import in_reading_order
 from rbacgen.model.objects import MASTERS_GROUP, Binding, Key, Object, Role, Rule
 from rbacgen.model.permission_set import SourcedRule
@@ -19,12 +20,14 @@ from rbacgen.outputs.report.places import Places
 from rbacgen.outputs.report.records import (
     BindingRecord,
     Heading,
+    NamespaceRecord,
     Positioned,
     Provenance,
     RoleRecord,
     RuleRecord,
     SubjectRecord,
     Words,
+    WorkloadRecord,
 )
 from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.views import View
@@ -45,7 +48,8 @@ class Inventory:
         self._places = places
         self._authorizer = view.authorizer
         rbac = view.rbac
-        needs = (need for step in escalation_graph(view, all_settings=False).steps for need in step.needs)
+        self._graph = escalation_graph(view, all_settings=False)
+        needs = (need for step in self._graph.steps for need in step.needs)
         named = chain(*(role.rules for role in rbac.roles), *(need.rules for need in needs))
         self._grids = Grids(named, view.catalogue if view.release else view.catalogue.with_newer())
         self._rules = Positioned[RuleRecord]()
@@ -71,8 +75,10 @@ class Inventory:
         return {
             "roles": [self._role(role) for role in rbac.roles],
             "bindings": [self._binding(binding) for binding in rbac.bindings],
+            "namespaces": list(self._namespaces()),
+            "workloads": [self._workload(each) for each in rbac.workloads],
             "subjects": [self._subject(key) for key in self._subjects],
-            # The three above fill these.
+            # Those above fill these.
             "rules": list(self._rules),
             "grids": list(self._grids.grids),
             "rows": list(self._grids.rows),
@@ -130,6 +136,26 @@ class Inventory:
             tuple(self._subjects[key] for key in subjects),
             tuple(self._places.of(subject.origin).condition for subject in subjects.values()),
         )
+
+    def _namespaces(self) -> Iterator[NamespaceRecord]:
+        rbac = self._view.rbac
+        declared = {each.name: each for each in rbac.namespaces}
+        named = [(each.key, each.origin) for each in (*rbac, *rbac.workloads)]
+        named += ((each.subject, each.origin) for each in self._authorizer.table.bound)
+        own = {*declared, *(key.namespace for key, origin in named if not origin.is_builtin)}
+        for name in sorted({*own, *(key.namespace for key, _ in named)} - {""}):
+            each, admits = (
+                declared.get(name) or Namespace(name),
+                self._graph.admits_privileged(name) is ALWAYS,
+            )
+            heading = Heading(*each.key, name not in own, each.labels)
+            yield NamespaceRecord(
+                heading, self._places.of(each.origin), name in declared, each.pod_security, admits
+            )
+
+    def _workload(self, each: Workload) -> WorkloadRecord:
+        account, place = self.subject(each.account), self._places.of(each.origin)
+        return WorkloadRecord(str(each.key), account, each.form, each.host, each.secrets, place)
 
     def _subject(self, key: Key) -> SubjectRecord:
         bound = [each for some in self._authorizer.table.bindings_of(key).values() for each in some]

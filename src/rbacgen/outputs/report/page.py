@@ -27,6 +27,7 @@ _SCRIPTS = (
     "admins.js",
     "holders.js",
     "questions.js",
+    "namespaces.js",
     "pages.js",
     "search.js",
     "overview.js",

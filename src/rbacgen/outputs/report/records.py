@@ -108,6 +108,23 @@ class SubjectRecord(NamedTuple):
     remark: str
 
 
+class NamespaceRecord(NamedTuple):
+    heading: Heading
+    provenance: Provenance
+    declared: bool
+    level: str | None
+    admits_privileged: bool
+
+
+class WorkloadRecord(NamedTuple):
+    key: str
+    account: int
+    form: str
+    host: Words
+    secrets: Words | None
+    provenance: Provenance
+
+
 class FindingRecord(NamedTuple):
     cause: int
     """Findings that one fix would mend have the same, and the best example comes first."""

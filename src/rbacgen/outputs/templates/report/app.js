@@ -64,7 +64,9 @@ function drawList(list, start) {
   list.scrolled = 0;
 }
 
-function tally({ items, query }) {
+function tally({ tab, items, query }) {
+  if (tab === "findings" && !query)
+    return `${counted(items.length, "cause")} of ${counted(db.findings.length, "finding")}`;
   const builtin = items.length - own(items).length;
   return query
     ? counted(items.length, "result")

@@ -27,7 +27,7 @@ function lookUp(entries) {
 }
 
 const objects = new Map();
-for (const tab of ["subjects", "roles", "bindings"]) {
+for (const tab of ["subjects", "roles", "bindings", "namespaces"]) {
   for (const item of db[tab]) {
     item.tab = tab;
     item.key = [item.kind, ...(item.namespace ? [item.namespace] : []), item.name].join("/");

@@ -117,7 +117,7 @@ function scopeMatrices(subject) {
         position -= rules.length;
       }
     };
-    const title = namespace ? ["In namespace ", words(namespace)] : "Cluster-wide";
+    const title = namespace ? ["In namespace ", namespaceLink(namespace)] : "Cluster-wide";
     return card(h("h3", null, title), resourceMatrix(grid, { namespace, beneath }, explain));
   };
   return paged(subject.scopes, draw, 8, 8);

@@ -42,6 +42,18 @@ function causesSummary() {
   ];
 }
 
+function levelsSummary() {
+  const draw = ([level, alike]) =>
+    h(
+      "a",
+      { href: address("namespaces", "", `is:${level}`) },
+      levelTag(alike[0]),
+      ` ${counted(alike.length, "namespace")}`,
+      alike[0].admits_privileged && muted(", open to privileged pods"),
+    );
+  return h("div.chips", null, [...Map.groupBy(own(db.namespaces), levelOf)].map(draw));
+}
+
 function scenarioPicker() {
   const group = (kind, label) => {
     const scenarios = db.scenarios.filter((scenario) => scenario.kind === kind);
@@ -97,6 +109,7 @@ function overviewPage() {
     adminsSummary(),
     figures(),
     section("Findings, one for each cause", causesSummary()),
+    own(db.namespaces).length > 0 && section("Namespaces by Pod Security level", levelsSummary()),
     own(db.bindings).length > 0 && section("Who is bound to what", picture(own(db.bindings))),
     section(
       "Who can reach",

@@ -41,6 +41,8 @@ function subjectPage(subject) {
   return [
     heading(subject),
     subject.remark && h("p.muted", null, subject.remark),
+    adminSection(subject),
+    workloadsSection(workloadsOf(subject), subject),
     bindings.length
       ? [
           section("Bindings", picture(bindings, subject)),
@@ -53,7 +55,6 @@ function subjectPage(subject) {
           ),
         ),
     groups.length > 0 && section("Permissions from its groups", groups),
-    adminSection(subject),
     chipSection("Members", pick(db.subjects, subject.members)),
     findingsSection(subject),
     changesSection(subject),

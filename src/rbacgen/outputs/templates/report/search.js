@@ -15,6 +15,7 @@ const TABS = new Map([
     "subjects",
     objectTab("Subjects", db.subjects, subjectPage, (subject) => [
       subject.kind === "ServiceAccount" ? `system:serviceaccount:${subject.namespace}:${subject.name}` : "",
+      workloadsOf(subject).map(({ key }) => key),
     ]),
   ],
   ["roles", objectTab("Roles", db.roles, rolePage, (role) => pick(db.rules, role.rules).map(ruleWords))],
@@ -24,6 +25,24 @@ const TABS = new Map([
       db.roles[binding.role]?.name ?? binding.absent_role,
       pick(db.subjects, binding.subjects).map((subject) => subject.name),
     ]),
+  ],
+  [
+    "namespaces",
+    {
+      title: "Namespaces",
+      items: db.namespaces,
+      page: namespacePage,
+      text: (each) => [
+        levelOf(each),
+        each.labels.map((pair) => pair.join("=")),
+        workloadsIn(each.name).map(({ key }) => key),
+      ],
+      label: (each) => [
+        each.name,
+        `${counted(bindingsIn(each.name).length, "binding")} · ${counted(workloadsIn(each.name).length, "workload")}`,
+        levelTag(each),
+      ],
+    },
   ],
   [
     "resources",
@@ -69,7 +88,7 @@ const TABS = new Map([
     },
   ],
 ]);
-if (!db.scenarios.length) TABS.delete("changes");
+for (const tab of ["namespaces", "changes"]) if (!TABS.get(tab).items.length) TABS.delete(tab);
 
 function searchable(item) {
   item.searchable ??= [item.key, item.reason, item.condition, item.file, TABS.get(item.tab).text(item)]
@@ -81,7 +100,9 @@ function searchable(item) {
 
 const termsOf = (query) => query.split(/\s+/).filter(Boolean);
 const isA = (item, term) =>
-  [item.kind, item.severity, item.check].some((word) => word?.toLowerCase() === term.slice(3).toLowerCase());
+  [item.kind, item.severity, item.check, item.tab === "namespaces" ? levelOf(item) : null].some(
+    (word) => word?.toLowerCase() === term.slice(3).toLowerCase(),
+  );
 
 /** The query as it goes on to another tab: without an `is:` that nothing there is. */
 function queryFor(tab, query) {
