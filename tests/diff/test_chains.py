@@ -11,6 +11,11 @@ def devs(*rules, namespace="ci", name="devs"):
     return granted(*rules, to="Group/devs", name=name, namespace=namespace)
 
 
+@pytest.fixture(autouse=True)
+def _no_privileged_pods(project):
+    project.write({"rbacgen.toml": "[assume]\nprivileged-pods = false\n"})
+
+
 @pytest.fixture(params=["role", "subject"])
 def opened(diff, request):
     def opened(old, new):
@@ -90,10 +95,8 @@ def test_a_workload_that_takes_another_account_opens_one(diff):
         return [ADMIN, *devs("create core:pods/exec"), pod | {"spec": {"serviceAccountName": account}}]
 
     result = diff(running_as("default"), running_as("robot"), "--fail-on", "privileged")
-    assert (result.exit_code, result.stdout.splitlines()[-1]) == (
-        1,
-        "No rule is added or removed; 1 new chain.",
-    )
+    assert result.exit_code == 1
+    assert "A new chain to all that cluster-admin holds, for Group/devs" in result.stdout
 
 
 @pytest.mark.parametrize("output", ["text", "markdown"])

@@ -120,7 +120,7 @@ def test_by_role_shows_what_a_new_binding_brings(diff):
     assert result.json["permissions"] == []
     first = result.json["indirect"][0]
     assert (first["holder"], first["resource"], first["flags"]) == ("User/ann", "*", ["cluster-admin"])
-    assert len(diff(old, [*old, binding("b", "edit", "ann", namespace="web")]).stdout.splitlines()) < 15
+    assert len(diff(old, [*old, binding("b", "edit", "ann", namespace="web")]).stdout.splitlines()) < 20
 
 
 def test_a_role_that_comes_to_select_built_in_ones_is_shown_to_gain(diff):

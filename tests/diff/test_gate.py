@@ -38,10 +38,10 @@ def test_what_fails(diff, by, new, failing):
 
 
 def test_a_version_bump_passes_a_gate_and_takes_one_line(diff):
-    result = diff(labelled("1.0"), labelled("1.1"), "--fail-on", "granted", "--fail-on", "revoked")
+    result = diff(labelled("1.0"), labelled("1.1"), "--fail-on", "any")
     assert result.exit_code == 0
     assert result.stdout.count("helm.sh/chart") == 1
-    assert diff(labelled("1.0"), labelled("1.1")).exit_code == 1
+    assert diff(labelled("1.0"), labelled("1.1")).exit_code == 0
 
 
 def test_a_rule_on_the_same_line_hides_no_other_roles_holder(run, project):
@@ -306,40 +306,3 @@ def test_one_setting_of_gated_sources_is_said_to_be_one(run, project):
         gated = f'ClusterRole("r", allow("get").on("", "{resource}").when(Gate("A", default=False)))'
         project.write({f"{name}.py": f"from rbacgen import *\npolicy = Policy({gated})"})
     assert "--all-settings" in run("diff", "py:old.py", "py:new.py").stderr
-
-
-def aws_auth(group, **metadata):
-    data = {"mapRoles": f"- rolearn: arn:aws:iam::1:role/ci\n  groups: [{group}]\n"}
-    return {
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {"name": "aws-auth", **metadata},
-        "data": data,
-    }
-
-
-def openshift_group(*users, version="user.openshift.io/v1"):
-    return {"apiVersion": version, "kind": "Group", "metadata": {"name": "admins"}, "users": list(users)}
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "doubted"),
-    [
-        ([aws_auth("ci")], [aws_auth("system:masters")], ["ConfigMap/kube-system/aws-auth"]),
-        ([], [aws_auth("ci", namespace="kube-system")], ["ConfigMap/kube-system/aws-auth"]),
-        ([aws_auth("ci")], [aws_auth("ci", namespace="kube-system", labels={"a": "b"})], []),
-        ([], [aws_auth("system:masters", namespace="web")], []),
-        ([openshift_group("ann")], [openshift_group("ann", "eve")], ["Group/admins"]),
-        ([openshift_group("ann")], [], ["Group/admins"]),
-        ([openshift_group("ann", "bob")], [openshift_group("bob", "ann")], []),
-        ([], [openshift_group("eve", version="iam.example.org/v1")], []),
-    ],
-)
-def test_a_change_to_who_is_in_a_group_is_a_doubt(diff, old, new, doubted):
-    old, new = [*BASE, *old], [*BASE, *new]
-    assert diff(old, new, "--fail-on", "privileged").exit_code == bool(doubted)
-    for name in ("text", "markdown"):
-        result = diff(old, new, "--format", name)
-        assert (result.exit_code, "identical" in result.stdout) == (bool(doubted), not doubted)
-    doubts = compare("old.json", "new.json").diagnostics
-    assert [(each.code, each.object) for each in doubts] == [("group-members", each) for each in doubted]

@@ -10,9 +10,9 @@ from operator import or_
 import pytest
 
 from rbacgen import Gate, RbacgenError
+from rbacgen.analyses.diff import sides as diff_sides
 from rbacgen.analyses.diff.difference import by_role, by_subject
 from rbacgen.api import Identity, Options, Rbac, Source, compare, find_drift
-from rbacgen.commands import diff_sides
 from rbacgen.model.conditions import substitute
 from rbacgen.model.matching import allows
 from rbacgen.model.objects import Role
@@ -108,7 +108,7 @@ def assert_exact(changes, witness, was, now, of_roles):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_all_settings_is_exact_in_each_setting(compared, seed, monkeypatch):
     # Chains have tests of their own, and would take most of the time here.
-    monkeypatch.setattr("rbacgen.commands.diff._chains", lambda *_: [])
+    monkeypatch.setattr("rbacgen.analyses.diff.between._chains", lambda *_: [])
     old, new = edited(random.Random(seed))
     roles, subjects = (compared(old, new, by, all_settings=True) for by in ("role", "subject"))
     sides = [(side, cache(lambda setting, side=side: holdings(side.resolve(setting)))) for side in (old, new)]

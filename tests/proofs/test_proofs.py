@@ -199,5 +199,5 @@ def test_a_lock_in_the_bootstrap_policy_does_not_bind_a_gate_of_the_same_name():
 def test_a_gates_effect_is_that_of_comparing_the_whole_policy(rng):
     policy = Policy(*random_members(rng), releases=("1.30", "1.32"))
     for gate in policy.gates:
-        effect = gate_effect(policy.conditional, policy.setting(), gate, Slices(policy))
+        effect = gate_effect(policy.conditional.space, policy.setting(), gate, Slices(policy.conditional))
         assert effect.difference == by_role(policy.resolve(), policy.resolve(gates=effect.values))

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rbacgen.analyses.fixtures.outputs import comparisons, mended
-from rbacgen.analyses.fixtures.suite import Comparison, Suite, in_ci, unpinned
+from rbacgen.analyses.fixtures.suite import Comparison, Suite, in_ci
 from rbacgen.analyses.lint import LintSettings
 from rbacgen.analyses.proofs import Verdict
 from rbacgen.commands.dead_rules import dead_rule_warnings
 from rbacgen.config.acceptances import unused_acceptances
-from rbacgen.errors import RbacgenError, short_path
+from rbacgen.errors import Diagnostic, RbacgenError, short_path
 from rbacgen.result import Result
 from rbacgen.sources.source import Options
 from rbacgen.sources.views import View, view
@@ -31,6 +31,8 @@ class Checked(Result):
     """Whether an update mended a failure where `CI` is set."""
     outputs: Sequence[Comparison] = ()
     """The files of the configuration's outputs."""
+    unpinned: Sequence[Diagnostic] = ()
+    """The doubts under which a change could pass the fixtures. Of the others, they hold a digest."""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -51,7 +53,7 @@ class Checked(Result):
     @property
     def _is_undecided(self) -> bool:
         """Each expectation answers for the doubts that bear on it."""
-        return bool(self.comparisons or self.outputs) and unpinned(self.doubts)
+        return bool(self.unpinned)
 
     def _report(self) -> dict[str, Any]:
         updated = {each.path for each in self.updated}
@@ -63,6 +65,7 @@ class Checked(Result):
         return {
             "passed": self.passed,
             "fixtures": list(map(file, self.comparisons)),
+            "unpinned": [each.as_json() for each in self.unpinned],
             "outputs": list(map(file, self.outputs)),
             "expectations": [each.as_json() for each in self.verdicts],
             "notes": [each.as_json() for each in self.diagnostics if not each.is_doubt],
@@ -96,6 +99,7 @@ def check(
         [file for one in each for file in one.updated],
         fails_in_ci=any(one.fails_in_ci for one in each),
         outputs=[file for one in each for file in one.outputs],
+        unpinned=[doubt for one in each for doubt in one.unpinned],
         diagnostics=tuple(dict.fromkeys((*said, *unused))),
     )
 
@@ -124,7 +128,7 @@ def _checked(options: Options, update: bool, named: View | None = None, cluster:
             verdicts.append(suite.prove(expectation)._replace(source=cluster))
             advance(1)
     updated += suite.mend(fixtures) if update else []
-    said = [each for each in suite.diagnostics if not (update and each.code == "older-fixtures")]
+    said = list(suite.diagnostics)
     said += (each for verdict in verdicts for each in verdict.diagnostics)
     told = {each.object for each in said if each.code == "unknown-role"}
     said += (each for each in suite.view.unknown_roles() if each.object not in told)
@@ -134,6 +138,7 @@ def _checked(options: Options, update: bool, named: View | None = None, cluster:
         updated,
         fails_in_ci=in_ci() and any(each.updatable for each in updated),
         outputs=outputs,
+        unpinned=suite.unpinned,
         diagnostics=options.judged(*said, *dead, *suite.idle_acceptances()),
     )
 

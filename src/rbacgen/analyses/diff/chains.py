@@ -7,7 +7,7 @@ and that is either a grave privilege or a write outside that subject's own names
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -18,21 +18,26 @@ from rbacgen.access.escalation.chains import is_subject
 from rbacgen.access.escalation.edges import Holding
 from rbacgen.access.escalation.goals import EVERY_NAMESPACE
 from rbacgen.access.privileges import BROAD_SUBJECTS, held_privileges, scope_of
+from rbacgen.analyses.diff.actors import Actor
 from rbacgen.analyses.diff.difference import NewChain
-from rbacgen.model.conditions import ALWAYS, NEVER, Condition
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.matching import permissions
-from rbacgen.model.objects import Key, Rule
+from rbacgen.model.objects import AUTHENTICATED, Key, Rule, user_name
 from rbacgen.model.permission_set import PermissionSet, SourcedRule
 
 MOST_CHAINS_OF_A_SUBJECT = 10
 _Granted = tuple[PermissionSet, Condition]
+_EVERYBODY = Key("Group", "", AUTHENTICATED)
+_USERS = ("User", "ServiceAccount")
 _READS = frozenset({"get", "list", "watch"})
 
 
 class ChainComparison:
     """Both graphs are of one space of settings."""
 
-    def __init__(self, old: EscalationGraph, new: EscalationGraph) -> None:
+    def __init__(self, old: EscalationGraph, new: EscalationGraph, confined: Container[str] = ()) -> None:
+        """A chain that ends in a `confined` namespace does not count."""
+        self._confined = confined
         self._old, self._new, self._space = old, new, new.space
         self._weighty: dict[Hashable, PermissionSet] = {}
         self._lacking: dict[Hashable, PermissionSet] = {}
@@ -53,11 +58,31 @@ class ChainComparison:
         return [
             each._replace(alike=tuple(others))
             for subject, *others in alike.values()
-            for each in (
-                *self._to_admin(subject),
-                *islice(self._to_others(subject), MOST_CHAINS_OF_A_SUBJECT),
-            )
+            for each in self._of(subject, subject)
         ]
+
+    def of_actors(self, actors: Iterable[Actor]) -> Iterator[NewChain]:
+        """The chains of the subjects that workloads and people come to act as."""
+        alike: dict[tuple[Key, Identity], list[Actor]] = defaultdict(list)
+        for actor in actors:
+            keys = [key for each in (*actor.was, _EVERYBODY) for key in Identity.of(each).keys]
+            user = next((user_name(key) for key in (*keys, actor.key) if key.kind in _USERS), "")
+            formerly = Identity(user, tuple(dict.fromkeys(key.name for key in keys if key.kind == "Group")))
+            for subject in sorted(actor.now.keys() - actor.was.keys()):
+                alike[subject, formerly].append(actor)
+        for (subject, formerly), (first, *others) in alike.items():
+            acting = any_of(each.now[subject] for each in (first, *others))
+            for each in self._of(subject, formerly):
+                if self._space.possible(when := each.condition & acting):
+                    chain, rest = each.chain._replace(subject=first.key), tuple(other.key for other in others)
+                    yield each._replace(
+                        chain=chain, condition=self._space.simplified(when), causes=(), alike=rest
+                    )
+
+    def _of(self, subject: Key, formerly: Key | Identity) -> Iterator[NewChain]:
+        """`formerly` is who stood in its place on the old side."""
+        yield from self._to_admin(subject, formerly)
+        yield from islice(self._to_others(subject, formerly), MOST_CHAINS_OF_A_SUBJECT)
 
     @cached_property
     def _admins(self) -> Reaching:
@@ -73,11 +98,11 @@ class ChainComparison:
         held = (each for key in Identity.of(subject).keys for each in graph.holdings(key))
         return frozenset((each.namespace, each.permissions, each.condition) for each in held)
 
-    def _to_admin(self, subject: Key) -> Iterator[NewChain]:
+    def _to_admin(self, subject: Key, formerly: Key | Identity) -> Iterator[NewChain]:
         admins, space = self._admins, self._space
         if subject not in admins.subjects or admins.directly(subject) is ALWAYS:
             return
-        when = admins.subjects[subject] & ~admins.directly(subject) & ~self._former_admins.when(subject)
+        when = admins.subjects[subject] & ~admins.directly(subject) & ~self._former_admins.when(formerly)
         if (witness := space.smallest(when)) and (chain := admins.chain(subject, witness)):
             # Taking away the shortest chain would not close the way, so each first step is a cause.
             first_steps = self._new.steps_of(subject)
@@ -85,7 +110,7 @@ class ChainComparison:
             causes = (*chain.rests_on, *(held for edge in leading for held in _uses(edge)))
             yield NewChain(chain, True, space.simplified(when), causes)
 
-    def _to_others(self, subject: Key) -> Iterator[NewChain]:
+    def _to_others(self, subject: Key, formerly: Key | Identity) -> Iterator[NewChain]:
         old, new, space = self._old, self._new, self._space
         no_admin, own = ~self._admins.when(subject), Identity.of(subject).keys
         if not space.possible(no_admin):
@@ -99,12 +124,13 @@ class ChainComparison:
         # From the cheapest to the dearest, which is seldom needed.
         had = [
             _Holdings(each for key in own for each in new.holdings(key)),
-            _Holdings(old.reached_from(subject, via=is_near).holdings()),
-            _Holdings(old.reached_from(subject).holdings()),
+            _Holdings(old.reached_from(formerly, via=is_near).holdings()),
+            _Holdings(old.reached_from(formerly).holdings()),
         ]
         for holding in reached.holdings():
             # What everybody gains is told once, as their own grant.
-            if is_subject(holding.subject) and holding.subject not in (*own, *BROAD_SUBJECTS):
+            is_anothers = is_subject(holding.subject) and holding.subject not in (*own, *BROAD_SUBJECTS)
+            if is_anothers and holding.namespace not in self._confined:
                 lacking = self._weighty_part(holding)
                 for each in had:
                     lacking = lacking and self._beyond(lacking, each.within(holding.namespace))

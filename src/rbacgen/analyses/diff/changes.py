@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import Any, Literal, NamedTuple, overload
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
 from rbacgen.access.scoped import Scoped
 from rbacgen.errors import short_path
@@ -19,6 +19,7 @@ from rbacgen.model.space import SettingSpace
 Direction = Literal["granted", "revoked"]
 Holding = tuple[Key, str]
 """A role or a subject, and the namespace where it holds something. Empty is for everywhere."""
+_MOST_ATOMS_SPELT = 12
 
 
 class PermissionChange(NamedTuple):
@@ -63,24 +64,13 @@ class ChangeGroup(NamedTuple):
         return sum(size(each.rule) for each in self.rules) * len(self.holdings)
 
 
-class Changes(Sequence[PermissionChange]):
-    """A list of single permissions, made as it is read. `groups` says the same in little space."""
+class Changes:
+    """Iterating gives single permissions, made as they are read. `groups` says the same in little space."""
 
     def __init__(self, groups: Iterable[ChangeGroup] = (), space: SettingSpace | None = None) -> None:
         self.groups = tuple(group for group in groups if group.rules and group.holdings)
         self.space = space
         """The settings that were compared, unless that was one on each side."""
-
-    @classmethod
-    def of(cls, changes: Sequence[PermissionChange]) -> Changes:
-        if isinstance(changes, Changes):
-            return changes
-        rules: dict[tuple[Direction, Holding], list[ChangedRule]] = defaultdict(list)
-        for change, holder, scoped, origin, flags in changes:
-            single = scoped.permission.as_rule()
-            rule = Rule(single.verbs, single.groups, single.resources, single.names, single.urls, origin)
-            rules[change, (holder, scoped.namespace or "")].append(ChangedRule(rule, flags=flags))
-        return cls(ChangeGroup(change, listed, [holding]) for (change, holding), listed in rules.items())
 
     @property
     def holders(self) -> set[Key]:
@@ -134,40 +124,14 @@ class Changes(Sequence[PermissionChange]):
                         found.append((single, changed, group))
             yield from sorted(found, key=lambda entry: entry[0].scoped.order)
 
-    @cached_property
-    def _listed(self) -> list[PermissionChange]:
-        return list(iter(self))
-
-    @cached_property
-    def _size(self) -> int:
-        return sum(group.size for group in self.groups)
-
     def __iter__(self) -> Iterator[PermissionChange]:
         return (each for each, _, _ in self._each())
 
     def __len__(self) -> int:
-        return self._size
+        return sum(group.size for group in self.groups)
 
-    @overload
-    def __getitem__(self, index: int) -> PermissionChange: ...
-
-    @overload
-    def __getitem__(self, index: slice) -> list[PermissionChange]: ...
-
-    def __getitem__(self, index: int | slice) -> PermissionChange | list[PermissionChange]:
-        return self._listed[index]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Changes | list | tuple) and len(self) == len(other) and [*self] == [*other]
-
-    def __hash__(self) -> int:
-        return hash(tuple(self))
-
-    def __add__(self, other: Iterable[PermissionChange]) -> list[PermissionChange]:
-        return [*self, *other]
-
-    def __radd__(self, other: Iterable[PermissionChange]) -> list[PermissionChange]:
-        return [*other, *self]
+    def __bool__(self) -> bool:
+        return any(group.size for group in self.groups)
 
     def __repr__(self) -> str:
         return f"<Changes of {len(self):,} permissions>"
@@ -180,6 +144,23 @@ def when_as_json(condition: Condition, space: SettingSpace | None) -> dict[str, 
         return {}
     release = witness.release and str(witness.release)
     return {"when": str(condition), "featureGates": dict(witness.gates), "release": release}
+
+
+def when_in_words(condition: Condition, space: SettingSpace | None) -> tuple[str, str] | None:
+    """Such as `when A & ~B` and `as with --feature-gates A=true`. None if it holds in every setting."""
+
+    @cache
+    def length(part: Condition) -> int:
+        return sum(map(length, part.operands)) or 1
+
+    if not space or condition is ALWAYS or not (witness := space.smallest(condition)):
+        return None
+    when = f"when {condition}" if length(condition) <= _MOST_ATOMS_SPELT else "in some settings"
+    return when, f"as with {space.in_words(witness)}"
+
+
+def when_aside(condition: Condition, space: SettingSpace | None) -> str:
+    return ", {} ({})".format(*words) if (words := when_in_words(condition, space)) else ""
 
 
 def _file_and_line(origin: Origin) -> dict[str, Any]:

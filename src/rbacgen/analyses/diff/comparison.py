@@ -143,7 +143,7 @@ def roles_that_bring(rules: Rules, table: Grants, roles: Iterable[Key]) -> tuple
     return tuple(role for role in distinct if (pieces - plain[role]).count() < count)
 
 
-def not_told(changes: Changes, told: Changes) -> Changes:
+def without_reported(changes: Changes, told: Changes) -> Changes:
     """Without what `told` says of the same role or, for a subject, of the roles that bring it."""
     of_role: dict[Hashable, list[Sequence[ChangedRule]]] = defaultdict(list)
     for group in told.groups:

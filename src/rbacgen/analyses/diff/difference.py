@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rbacgen.access.grants import Grants
-from rbacgen.analyses.diff.changes import Changes, PermissionChange, when_as_json
+from rbacgen.analyses.diff.changes import Changes, when_as_json
 from rbacgen.analyses.diff.comparison import Comparison
+from rbacgen.analyses.diff.facts import FactComparison
 from rbacgen.analyses.diff.objects import Breaking, ObjectChange, ObjectComparison
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.conditions import Condition
@@ -18,8 +19,6 @@ from rbacgen.model.release import Release
 from rbacgen.model.space import SettingSpace
 from rbacgen.result import Result
 from rbacgen.support.text import one_or_more
-
-__all__ = ["Breaking", "Difference", "ObjectChange", "PermissionChange", "by_role", "by_subject"]
 
 if TYPE_CHECKING:
     from rbacgen.access.escalation import Chain, Held
@@ -48,12 +47,12 @@ class NewChain(NamedTuple):
 
 @dataclass(frozen=True)
 class Difference(Result):
-    """False when there is none in `permissions`, `objects` and `breaking`. See also `fails`."""
+    """False when `permissions`, `objects` and `breaking` hold none but a new version. See also `fails`."""
 
-    permissions: Sequence[PermissionChange] = ()
+    permissions: Changes = field(default_factory=Changes)
     objects: Sequence[ObjectChange] = ()
     breaking: Sequence[Breaking] = ()
-    indirect: Sequence[PermissionChange] = ()
+    indirect: Changes = field(default_factory=Changes)
     """What follows in a cluster, through bindings or built-in roles, and is not in `permissions`."""
     holders: Mapping[Key, int] = field(default_factory=dict, compare=False)
     """How many subjects hold each changed role, also through aggregation."""
@@ -62,18 +61,21 @@ class Difference(Result):
     unmatched: Sequence[Diagnostic] = ()
     """Rules that work in the old release, and not in the new one."""
     chains: Sequence[NewChain] = ()
-    fixed: Sequence[str] = ()
-    """The values of a chart that its RBAC reads, and that no setting varies."""
     fail_on: Sequence[FailOn] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.permissions or self.objects or self.breaking)
+        return bool(self.permissions or self.breaking) or any(e.kind != "version" for e in self.objects)
+
+    @property
+    def space(self) -> SettingSpace | None:
+        """The settings that were compared, unless that was one on each side."""
+        return self.permissions.space
 
     @property
     def rewires(self) -> bool:
         """Whether a binding or a ClusterRole changes, whose labels a role elsewhere may select."""
-        kinds = {each.object.kind for each in self.objects} - {"ServiceAccount", "Role"}
-        return bool(self.breaking or kinds)
+        kinds = {each.object.kind for each in self.objects if each.kind != "version"}
+        return bool(self.breaking or kinds & {"ClusterRole", "ClusterRoleBinding", "RoleBinding"})
 
     @property
     def exit_code(self) -> int:
@@ -81,12 +83,13 @@ class Difference(Result):
 
     def fails(self, on: Iterable[FailOn] = ()) -> bool:
         """Whether `rbacgen diff` exits 1, with these values of `--fail-on`."""
-        changes = Changes.of(self.permissions).joined(Changes.of(self.indirect))
+        changes = self.permissions.joined(self.indirect)
+        effects = {each.effect for each in self.objects}
         found = {
             "any": bool(self or changes or self.unmatched or self.chains),
-            "granted": bool(changes.only("granted") or self.chains),
-            "revoked": bool(changes.only("revoked") or self.unmatched),
-            "privileged": bool(changes.privileged() or self.chains),
+            "granted": bool(changes.only("granted") or self.chains or "granted" in effects),
+            "revoked": bool(changes.only("revoked") or self.unmatched or "revoked" in effects),
+            "privileged": bool(changes.privileged() or self.chains or any(e.flags for e in self.objects)),
         }
         kinds = one_or_more(on)
         if unknown := [kind for kind in kinds if kind not in found]:
@@ -98,7 +101,7 @@ class Difference(Result):
 
     def _report(self, *, grouped: bool = False) -> dict[str, Any]:
         """`grouped` gives rules with their holders, in place of single permissions."""
-        direct, indirect = Changes.of(self.permissions), Changes.of(self.indirect)
+        direct, indirect = self.permissions, self.indirect
         if grouped:
             report: dict[str, Any] = {"groups": direct.groups_as_json()}
             report["indirectGroups"] = indirect.groups_as_json()
@@ -111,7 +114,7 @@ class Difference(Result):
             report = {"permissions": direct.as_json()} | (
                 {"indirect": indirect.as_json()} if indirect else {}
             )
-        report["objects"] = [{**each._asdict(), "object": str(each.object)} for each in self.objects]
+        report["objects"] = [each.as_json(self.space) for each in self.objects]
         report["breaking"] = [{**each._asdict(), "object": str(each.object)} for each in self.breaking]
         if self.chains:
             report["chains"] = [each.as_json(direct.space) for each in self.chains]
@@ -125,11 +128,15 @@ class Difference(Result):
         return report
 
 
-def by_role(old: Rbac, new: Rbac, space: SettingSpace | None = None) -> Difference:
-    """What each role gains and loses, and every other change to an object. Conditions need a `space`."""
-    before, after = Grants(old), Grants(new)
-    objects = ObjectComparison(before.rbac, after.rbac, space)
-    return Difference(Comparison(before, after, space).of_roles(), objects.changes(), objects.breaking())
+def by_role(old: Rbac, new: Rbac, space: SettingSpace | None = None, among: Rbac | None = None) -> Difference:
+    """What each role gains and loses, and every other change to an object or a fact.
+
+    Conditions need a `space`. If `new` is a part of a source, `among` is all of it.
+    """
+    roles, objects = Comparison(Grants(old), Grants(new), space), ObjectComparison(old, new, space, among)
+    around = roles if among is None else Comparison(Grants(among), Grants(among), space)
+    changes = [*objects.changes(), *FactComparison(around, (old.facts, new.facts)).changes()]
+    return Difference(roles.of_roles(), changes, objects.breaking())
 
 
 def by_subject(old: Rbac, new: Rbac, space: SettingSpace | None = None) -> Difference:

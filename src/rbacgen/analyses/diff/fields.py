@@ -1,24 +1,34 @@
-"""How two versions of one object differ, apart from their rules and their roleRef.
-
-Users' fixtures hold these words, so they must never change.
-"""
+"""How two versions of one object differ, apart from their rules, their subjects and their roleRef."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from enum import IntEnum
-from itertools import zip_longest
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.objects import AGGREGATE_TO, Account, Binding, Key, Object, Role, Selector
 
 _LONGEST_VALUE = 200
-_Kind = IntEnum("_Kind", ["KEY_ADDED", "KEY_REMOVED", "ITEM_ADDED", "ITEM_REMOVED", "CHANGED"])
-_Path = tuple[str, ...]
-_Edit = tuple[_Kind, _Path, Any, Any]
+
+
+class FieldChange(NamedTuple):
+    path: tuple[str, ...]
+    before: Any
+    """None if it was added."""
+    after: Any
+    """None if it was removed."""
+
+    def __str__(self) -> str:
+        # Only an annotation can be long enough to drown the rest.
+        field, shown = ".".join(self.path), _shortened if self.path[0] == "annotations" else _whole
+        if self.before is None:
+            return f"{field} added: {shown(self.after)}"
+        if self.after is None:
+            return f"{field} removed: {shown(self.before)}"
+        return f"{field} changed: {shown(self.before)} to {shown(self.after)}"
 
 
 def summary(item: Object) -> str:
@@ -38,70 +48,25 @@ def summary(item: Object) -> str:
     return ""
 
 
-def field_changes(was: Object, now: Object) -> Iterator[str]:
-    if isinstance(was, Binding) and isinstance(now, Binding):
-        for subject in sorted(subjects_of(now) - subjects_of(was)):
-            yield f"subject added: {subject} gets {now.role}"
-        for subject in sorted(subjects_of(was) - subjects_of(now)):
-            yield f"subject removed: {subject} no longer gets {was.role}"
-    yield from (words for _, words in described_changes(was, now))
+def field_changes(was: Object, now: Object) -> Sequence[FieldChange]:
+    before, after = _other_fields(was), _other_fields(now)
+    return () if before == after else _differences(json.dumps(before), json.dumps(after))
 
 
-def described_changes(was: Object, now: Object) -> Iterator[tuple[_Path, str]]:
-    """Each change but those of subjects, after the path of its field."""
-    edits = _edits((), _other_fields(was), _other_fields(now))
-    for kind, path, before, after in sorted(edits, key=lambda edit: edit[0]):
-        # Only an annotation can be long enough to drown the rest, and it grants nothing.
-        shown = _shortened if path[0] == "annotations" else _whole
-        if kind is _Kind.CHANGED:
-            yield path, f"{'.'.join(path)} changed: {shown(before)} to {shown(after)}"
-        elif kind in (_Kind.KEY_ADDED, _Kind.ITEM_ADDED):
-            yield path, f"{'.'.join(path)} added: {shown(after)}"
-        else:
-            yield path, f"{'.'.join(path)} removed: {shown(before)}"
+@lru_cache(maxsize=1024)
+def _differences(before: str, after: str) -> Sequence[FieldChange]:
+    """Of two JSON texts. A new version changes the labels of all its objects alike."""
+    from deepdiff import DeepDiff
 
+    def changes() -> Iterator[FieldChange]:
+        options: dict[str, Any] = {"threshold_to_diff_deeper": 0, "ignore_private_variables": False}
+        for kind, levels in DeepDiff(json.loads(before), json.loads(after), view="tree", **options).items():
+            for level in levels:
+                path = tuple(each for each in level.path(output_format="list") if isinstance(each, str))
+                was, now = None if "added" in kind else level.t1, None if "removed" in kind else level.t2
+                yield FieldChange(path, was, now)
 
-def _edits(path: _Path, was: Any, now: Any) -> Iterator[_Edit]:
-    if was == now:
-        return
-    if isinstance(was, dict):
-        yield from ((_Kind.KEY_ADDED, (*path, key), None, now[key]) for key in now if key not in was)
-        yield from ((_Kind.KEY_REMOVED, (*path, key), was[key], None) for key in was if key not in now)
-        for key in now:
-            if key in was:
-                yield from _edits((*path, key), was[key], now[key])
-    elif isinstance(was, list):
-        for before, after in _paired(was, now):
-            if before is None or after is None:
-                yield _Kind.ITEM_ADDED if before is None else _Kind.ITEM_REMOVED, path, before, after
-            else:
-                yield from _edits(path, before, after)
-    else:
-        yield _Kind.CHANGED, path, was, now
-
-
-def _paired(was: list[Any], now: list[Any]) -> list[tuple[Any, Any]]:
-    """The entries that differ: by position, unless lining up the common names leaves fewer."""
-    by_position = [pair for pair in zip_longest(was, now) if pair[0] != pair[1]]
-    if not all(isinstance(each, str) for each in (*was, *now)):
-        return by_position
-    from difflib import SequenceMatcher
-
-    lined_up = [
-        pair
-        for tag, start, end, other_start, other_end in SequenceMatcher(None, was, now, False).get_opcodes()
-        if tag != "equal"
-        for pair in zip_longest(range(start, end), range(other_start, other_end))
-    ]
-    if len(lined_up) > 1 and len(lined_up) >= len(by_position):
-        return by_position
-    # One that goes and one that comes at the same position are one change.
-    replaced = {i for i, j in lined_up if j is None} & {j for i, j in lined_up if i is None}
-    kept = [(i, j) for i, j in lined_up if None not in (i, j) or (j if i is None else i) not in replaced]
-    return [
-        (None if i is None else was[i], None if j is None else now[j])
-        for i, j in (*kept, *((at, at) for at in sorted(replaced - {None}, key=str)))
-    ]
+    return tuple(changes())
 
 
 def subjects_of(binding: Binding) -> set[Key]:

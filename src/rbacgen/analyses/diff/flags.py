@@ -25,6 +25,8 @@ from rbacgen.model.permission_set import PermissionSet
 from rbacgen.model.release import Release
 
 OPENS_A_CHAIN = "escalation-path"
+_OF_ONE_NAMESPACE = ("read-secrets", "impersonate", "pod-exec", "change-pods", "create-token")
+"""The privileges that give no more than the accounts, pods and secrets of their namespace."""
 _FIELDS = ("verbs", "groups", "resources", "names", "urls")
 
 
@@ -33,19 +35,25 @@ def flagged(
     release: Release | None = None,
     broad_roles: Iterable[Key] = (),
     expected: Iterable[Rule] = (),
+    confined: Container[str] = (),
 ) -> Difference:
     """The difference, with the privilege checks that each granted permission would trip in a release.
 
-    Everybody holds the `broad_roles`. It is no privilege that everybody gains what is `expected`.
+    Everybody holds the `broad_roles`. It is no privilege that everybody gains what is `expected`, nor
+    that somebody gets at the pods and accounts of a `confined` namespace.
     """
     causes, broad = _causes(difference.chains), {*BROAD_SUBJECTS, *broad_roles}
     usual = PermissionSet(expected)
     permissions, indirect = (
         Changes(
-            (part for group in changes.groups for part in _flagged(group, release, causes, broad, usual)),
+            (
+                part
+                for group in changes.groups
+                for part in _flagged(group, release, causes, broad, usual, confined)
+            ),
             changes.space,
         )
-        for changes in map(Changes.of, (difference.permissions, difference.indirect))
+        for changes in (difference.permissions, difference.indirect)
     )
     return replace(difference, permissions=permissions, indirect=indirect)
 
@@ -68,20 +76,24 @@ def _flagged(
     causes: Mapping[Holding, set[Rule]],
     broad: Container[Key],
     expected: PermissionSet,
+    confined: Container[str],
 ) -> Iterator[ChangeGroup]:
     if group.change == "revoked":
         yield group
         return
-    alike: dict[tuple[str, frozenset[Rule], bool], list[Holding]] = defaultdict(list)
+    alike: dict[tuple[str, frozenset[Rule], bool, bool], list[Holding]] = defaultdict(list)
     for holding in group.holdings:
-        alike[scope_of(holding[1]), frozenset(causes.get(holding, ())), holding[0] in broad].append(holding)
-    for (scope, opening, is_broad), holdings in alike.items():
+        holder, where = holding
+        opening = frozenset(causes.get(holding, ()))
+        alike[scope_of(where), opening, holder in broad, where in confined].append(holding)
+    for (scope, opening, is_broad, is_confined), holdings in alike.items():
         # Any ordinary namespace stands for all of them.
         namespace = "default" if scope == "namespace" else holdings[0][1]
         rules = [
             each._replace(
                 rule=replace(piece, origin=each.rule.origin),
-                flags=flags + (BROAD_SUBJECT,) * (is_broad and not expected.covers(piece)),
+                flags=tuple(flag for flag in flags if not (is_confined and flag in _OF_ONE_NAMESPACE))
+                + (BROAD_SUBJECT,) * (is_broad and not expected.covers(piece)),
             )
             for each in group.rules
             for piece, flags in _by_flags(each.rule, namespace, release, opening)

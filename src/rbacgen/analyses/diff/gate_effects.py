@@ -12,22 +12,28 @@ from rbacgen.model.gates import Gate, Stage
 from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.settings import Setting, changed
+from rbacgen.model.space import SettingSpace
 from rbacgen.sources.declare.policy import Policy
 
 
 class Effect(NamedTuple):
     values: Mapping[str, bool]
     """The gate's new value, and those of the gates that must follow it."""
+    before: Rbac
+    after: Rbac
+    """These two hold only what bears on the difference."""
     difference: Difference
+    """By role."""
 
 
-def gate_effect(rbac: Rbac, setting: Setting, gate: Gate, slices: Slices) -> Effect | None:
-    """None if no valid setting of this release has the gate flipped."""
-    values = rbac.space.flipped(setting, gate)
-    if values is None:
+def gate_effect(
+    space: SettingSpace, setting: Setting, gate: Gate, slices: Slices, *, subjects: bool = False
+) -> Effect | None:
+    """None if no valid setting of this release has the gate flipped. `subjects` is as for `Slices`."""
+    if (values := space.flipped(setting, gate)) is None:
         return None
-    before, after = slices.compared(setting, changed(setting, values), subjects=False)
-    return Effect(values, by_role(before, after))
+    before, after = slices.compared(setting, changed(setting, values), subjects=subjects)
+    return Effect(values, before, after, by_role(before, after))
 
 
 class GateStatus(NamedTuple):
@@ -47,7 +53,7 @@ class GateStatus(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         difference = self.effect.difference if self.effect else Difference()
-        affected = {each.holder for each in difference.permissions} | {e.object for e in difference.objects}
+        affected = difference.permissions.holders | {e.object for e in difference.objects}
         return {
             "name": self.gate.name,
             "stage": (self.stage.name or None) if self.stage else None,
@@ -70,7 +76,7 @@ def gate_statuses(policy: Policy | Rbac, setting: Setting) -> list[GateStatus]:
     release, slices = setting.release, Slices(rbac)
 
     def status(gate: Gate) -> GateStatus:
-        effect = gate_effect(rbac, setting, gate, slices)
+        effect = gate_effect(rbac.space, setting, gate, slices)
         return GateStatus(
             gate, gate.stage(release), gate.default(release), setting.holds(gate), effect, release
         )

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from rbacgen.errors import RbacgenError
+from rbacgen.model.facts import Fact, Membership, Namespace, Workload
 from rbacgen.model.keys import SUBJECT_KINDS, parse_key
-from rbacgen.model.objects import ACCOUNTS, Account, Binding, Key, Object, Subject
+from rbacgen.model.objects import ACCOUNTS, Account, Binding, Key, Object, Subject, user_key, user_name
+from rbacgen.model.rbac import Rbac
 from rbacgen.support.text import one_or_more
 
+_NAME_LABEL = "kubernetes.io/metadata.name"
 _FORMS = (
     "Write two namespaces, as in staging=prod, or two subjects, as in Group/devs=Group/developers or "
     "ServiceAccount/ops/old=ServiceAccount/ops/new."
@@ -44,7 +47,8 @@ class Renaming:
         """The pairs that nothing has matched so far."""
         return [text for key, text in self._texts.items() if key not in self._used]
 
-    def applied(self, objects: Sequence[Object]) -> list[Object]:
+    def applied(self, rbac: Rbac) -> Rbac:
+        objects = rbac.objects
         renamed = [self._object(item) for item in objects]
         sources: dict[Key, Key] = {}
         for was, now in zip(objects, renamed, strict=True):
@@ -53,7 +57,7 @@ class Renaming:
                     f"--map makes one object of {other} and {was.key}",
                     "Map a namespace only to one that the old side does not have.",
                 )
-        return renamed
+        return Rbac(renamed, rbac.space, map(self._fact, rbac.facts))
 
     def namespace(self, name: str) -> str:
         found = name and self._found(Key("Namespace", "", name), Key("", "", name))
@@ -73,6 +77,22 @@ class Renaming:
                 self._used.add(key)
                 return self._renamed[key]
         return None
+
+    def _fact(self, fact: Fact) -> Fact:
+        if isinstance(fact, Namespace):
+            name = self.namespace(fact.name)
+            labels = ((key, name if key == _NAME_LABEL else value) for key, value in fact.labels)
+            return replace(fact, name=name, labels=tuple(labels))
+        key = fact.key._replace(namespace=self.namespace(fact.key.namespace))
+        if isinstance(fact, Membership):
+            groups = sorted(self.subject(Key("Group", "", name)).name for name in fact.groups)
+            key = self.subject(key) if key.kind == "Group" else key
+            return replace(
+                fact, key=key, user=user_name(self.subject(user_key(fact.user))), groups=tuple(groups)
+            )
+        return (
+            replace(fact, key=key, account=self.subject(fact.account)) if isinstance(fact, Workload) else fact
+        )
 
     def _object(self, item: Object) -> Object:
         if isinstance(item, Account) and (key := self.subject(item.key)).kind == "ServiceAccount":

@@ -58,6 +58,7 @@ def in_common_settings(
         mine.exhaustive and theirs.exhaustive,
         (mine if mine.gates else theirs).gate_flags,
         dated.default,
+        charts=mine.charts,
     )
     accepted = translated(theirs.constraint & _requirements(theirs))
     if not space.implies(ALWAYS, accepted):

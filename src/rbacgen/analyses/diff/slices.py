@@ -12,17 +12,17 @@ from collections.abc import Iterable, Sequence
 from rbacgen.access.aggregation import Selection
 from rbacgen.access.authorizer import Identity
 from rbacgen.model.conditions import Condition, atoms
+from rbacgen.model.facts import Fact
 from rbacgen.model.objects import Binding, Key, Object, Role
 from rbacgen.model.parts import conditions_of, resolved
 from rbacgen.model.rbac import Rbac
 from rbacgen.model.settings import Setting
-from rbacgen.sources.declare.policy import Policy
 
 
 class Slices:
     """Its indexes hold every object of every setting, so they can only take in too much."""
 
-    def __init__(self, gated: Rbac | Policy, layers: Sequence[Rbac | None] = (None,)) -> None:
+    def __init__(self, gated: Rbac, layers: Sequence[Rbac | None] = (None,)) -> None:
         """`layers` lie on each other, the last on top. None stands for `gated`; the others are fixed."""
         self._layers = layers
         self._declared: dict[Key, list[Object]] = defaultdict(list)
@@ -31,6 +31,11 @@ class Slices:
             self._declared[item.key].append(item)
             for atom in atoms(conditions_of(item)):
                 self._hanging_on[atom].add(item.key)
+        self._facts: dict[Key, list[Fact]] = defaultdict(list)
+        for fact in gated.facts:
+            self._facts[fact.key].append(fact)
+            for atom in atoms(conditions_of(fact)):
+                self._hanging_on[atom].add(fact.key)
         everything = [*gated.objects, *(item for layer in self._layers for item in layer or ())]
         self._index_aggregation([item for item in everything if isinstance(item, Role)])
         self._index_bindings(item for item in everything if isinstance(item, Binding))
@@ -69,4 +74,5 @@ class Slices:
     def _objects(self, keys: set[Key], setting: Setting) -> Rbac:
         own = Rbac(resolved((item for key in keys for item in self._declared.get(key, ())), setting))
         layers = (own if layer is None else layer for layer in self._layers)
-        return Rbac(item for layer in layers for key in keys if (item := layer.get(key)))
+        facts = resolved((fact for key in keys for fact in self._facts.get(key, ())), setting)
+        return Rbac((item for layer in layers for key in keys if (item := layer.get(key))), facts=facts)

@@ -8,10 +8,9 @@ from itertools import chain
 
 from rbacgen.access.grants import Grants
 from rbacgen.access.holdings import absent_roles
-from rbacgen.analyses.diff.changes import Changes
 from rbacgen.analyses.diff.comparison import Comparison, holder_counts
-from rbacgen.analyses.diff.difference import Breaking, Difference, ObjectChange
-from rbacgen.analyses.diff.objects import came_or_went
+from rbacgen.analyses.diff.difference import Difference
+from rbacgen.analyses.diff.objects import Breaking, ObjectChange, came_or_went
 from rbacgen.analyses.drift.facts import FactDrift
 from rbacgen.analyses.drift.objects import Pair, difference_of, is_frozen, paired
 from rbacgen.analyses.drift.other_bindings import OtherBinding, OtherBindings
@@ -96,7 +95,7 @@ def find_drift(
         *(came_or_went(binding, "added", _OUTLIVED) for binding in outlived),
         *facts.objects,
     ]
-    permissions = Changes.of(own.permissions).joined(roles.changes.changes).joined(left_roles)
+    permissions = own.permissions.joined(roles.changes.changes).joined(left_roles)
     difference = Difference(
         permissions.joined(others.gains),
         sorted(set(objects)),
@@ -106,7 +105,7 @@ def find_drift(
     drifted = {each.object for each in (*own.objects, *_marks(pairs))} | {
         each.object for each in own.breaking
     }
-    drifted |= Changes.of(own.permissions).holders
+    drifted |= own.permissions.holders
     remarks = [*_unknown_roles(declared, mended, others, ownership, whole), *roles.remarks, *facts.remarks]
     for subject, binding in others.of_former_subjects():
         message = f"{subject} is not declared, and {binding.key} binds it to {binding.role}"

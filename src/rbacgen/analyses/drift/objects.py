@@ -94,4 +94,4 @@ def select_alike(wanted: Role, found: Role) -> bool:
     if wanted.selectors is None:
         return False
     was, now = (Role(role.kind, role.name, selectors=role.selectors) for role in (wanted, found))
-    return not any(field_changes(was, now))
+    return not field_changes(was, now)

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from rbacgen.access.aggregation import Selection
 from rbacgen.access.grants import NOTHING, Grants
 from rbacgen.analyses.diff.comparison import Collector
-from rbacgen.analyses.diff.objects import ObjectChange, selected_keys
+from rbacgen.analyses.diff.incidental import selected_keys
+from rbacgen.analyses.diff.objects import ObjectChange
 from rbacgen.analyses.drift.objects import select_alike
 from rbacgen.analyses.drift.ownership import Ownership
 from rbacgen.catalogue import bundled

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from rbacgen.analyses.fixtures.suite import Suite, unpinned
+from rbacgen.analyses.fixtures.suite import Suite
 from rbacgen.commands.scaffold.discovery import Discovery, candidates, crd_folders, discover
 from rbacgen.config import Config, load_config
 from rbacgen.errors import Diagnostic, Location, RbacgenError
@@ -33,7 +33,8 @@ class Scaffolding(Result):
 
     @property
     def _is_undecided(self) -> bool:
-        return unpinned(self.doubts)
+        """The fixtures pin what was not read."""
+        return False
 
 
 def start_project(

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from rbacgen.analyses.diff.changes import Changes
 from rbacgen.analyses.diff.difference import Difference, by_role, by_subject
 from rbacgen.analyses.diff.flags import flagged
 from rbacgen.analyses.diff.slices import Slices
@@ -153,7 +152,7 @@ class _Scenarios:
 
     def _object_records(self, difference: Difference, old: Rbac, new: Rbac) -> Iterator[ChangeRecord]:
         breaking = ((key, "breaking", message) for key, message in difference.breaking)
-        for key, change, detail in (*breaking, *difference.objects):
+        for key, change, detail in (*breaking, *(each[:3] for each in difference.objects)):
             item = new.get(key) or old.get(key)
             provenance = self._places.of(item.origin) if item else Provenance()
             yield ChangeRecord(
@@ -161,7 +160,7 @@ class _Scenarios:
             )
 
     def _records(self, by: str, difference: Difference, guarded: _Guarded) -> Iterator[ChangeRecord]:
-        for change, rules, holdings, _ in Changes.of(difference.permissions).groups:
+        for change, rules, holdings, _ in difference.permissions.groups:
             # Each piece stands under its whole condition: its rule's, and that of its own verb or name.
             pieces = [
                 (rule_words(piece), each.flags, self._places.of(case.origin))

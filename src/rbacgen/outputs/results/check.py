@@ -27,6 +27,7 @@ def as_text(result: Checked, hidden_notes: int = 0) -> str:
     if any(each.updatable for each in result.stale):
         summary.append("If the changes are intended, run: rbacgen check --update")
     failures = [*(each.complaint for each in result.stale), *map(refutation, result.refuted)]
+    failures += (f"No fixture can pin this: {each}" for each in result.unpinned)
     return "\n\n".join([*failures, "\n".join(summary)])
 
 

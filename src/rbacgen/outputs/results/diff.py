@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from rbacgen.analyses.diff.changes import Changes
 from rbacgen.analyses.diff.difference import Difference
 from rbacgen.outputs.results.diff_sections import sections
-from rbacgen.support.text import counted, listed, printable
+from rbacgen.support.text import counted, printable
 
 # GitHub refuses a comment of more than 65,536 characters, and one comment may hold two diffs.
 MAX_MARKDOWN_CHARACTERS = 30_000
@@ -18,6 +18,11 @@ _COLOURS = {"+": "32", "-": "31", "~": "33", "?": "1;33", "!": "1;31", "": "1"}
 
 def headline(difference: Difference) -> str:
     parts = list(_of_permissions(difference))
+    if granting := [each for each in difference.objects if each.effect == "granted"]:
+        flagged = sum(bool(each.flags) for each in granting)
+        parts.append(
+            counted(len(granting), "other grant") + (f" ({flagged:,} privileged)" if flagged else "")
+        )
     if difference.chains:
         parts.append(counted(len(difference.chains), "new chain"))
     if difference.unmatched:
@@ -34,7 +39,7 @@ def headline(difference: Difference) -> str:
 
 
 def _of_permissions(difference: Difference) -> Iterator[str]:
-    direct, indirect = Changes.of(difference.permissions), Changes.of(difference.indirect)
+    direct, indirect = difference.permissions, difference.indirect
     if direct:
         yield f"{_count_granted(direct, 'granted')}, {len(direct.only('revoked')):,} revoked"
     if indirect.only("granted"):
@@ -43,15 +48,16 @@ def _of_permissions(difference: Difference) -> Iterator[str]:
         yield f"{counted(len(revoked), 'permission')} revoked indirectly"
     if direct or indirect:
         return
-    if difference.rewires:
+    if any(each.effect for each in difference.objects):
+        yield "No role changes its permissions"
+    elif difference.rewires:
         yield "No role here changes its permissions, though who holds them may change"
     elif difference.doubts:
         yield "No change of permissions is known"
     elif difference.unmatched or difference.chains:
         yield "No rule is added or removed"
     else:
-        fixed = f", with no other value tried for {listed(difference.fixed)}" if difference.fixed else ""
-        yield "The permissions are identical" + (" in every setting" if direct.space else "") + fixed
+        yield "The permissions are identical" + (" in every setting" if direct.space else "")
 
 
 def _count_granted(changes: Changes, how: str) -> str:

@@ -8,12 +8,12 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from rbacgen.access.privileges import SUMMARIES
-from rbacgen.analyses.diff.changes import ChangeGroup, Changes
-from rbacgen.analyses.diff.difference import Difference, ObjectChange
-from rbacgen.analyses.diff.objects import counted_kinds
+from rbacgen.analyses.diff.changes import ChangeGroup, when_aside
+from rbacgen.analyses.diff.difference import Difference
+from rbacgen.analyses.diff.objects import ObjectChange, counted_kinds
 from rbacgen.analyses.diff.sentences import privileged
 from rbacgen.errors import Diagnostic, where
-from rbacgen.model.conditions import ALWAYS, Condition
+from rbacgen.model.conditions import Condition
 from rbacgen.model.grouping import gather, in_reading_order, in_words
 from rbacgen.model.matching import permissions, size
 from rbacgen.model.objects import Key, Rule
@@ -65,17 +65,15 @@ def sections(difference: Difference, *, fold_metadata: bool = True) -> list[Sect
     # What an upgrade brings through the built-in roles is the whole report, so none of it is left out.
     most = None if difference.releases else _MOST_INDIRECT_LINES
     for changes, indirect in ((difference.permissions, False), (difference.indirect, True)):
-        grouped = Changes.of(changes)
-        for group in grouped.groups:
-            for rank, block in _blocks(group, grouped.space, indirect, most if indirect else None):
+        for group in changes.groups:
+            for rank, block in _blocks(group, changes.space, indirect, most if indirect else None):
                 for holder, namespace in group.holdings:
                     scopes = filed[rank][holder].setdefault(block, None if holder.is_role else [])
                     if scopes is not None:
                         scopes.append(namespace)
-    folded = [each for each in difference.objects if fold_metadata and each.kind == "metadata"]
-    _file_objects(
-        (each for each in difference.objects if not fold_metadata or each.kind != "metadata"), filed
-    )
+    slight = ("metadata", "version") if fold_metadata else ()
+    folded = [each for each in difference.objects if each.kind in slight]
+    _file_objects([each for each in difference.objects if each.kind not in slight], filed, difference.space)
 
     found: list[Section] = []
     for rank in _Rank:
@@ -95,14 +93,14 @@ def sections(difference: Difference, *, fold_metadata: bool = True) -> list[Sect
 
 
 def _chains(difference: Difference) -> Iterator[Section]:
-    space = Changes.of(difference.permissions).space
+    space = difference.space
     chains = sorted(difference.chains, key=lambda each: not each.to_admin)
     for chain, to_admin, condition, _, alike in chains[:_MOST_CHAINS]:
         goal = " to all that cluster-admin holds" if to_admin else ""
         subjects = [chain.subject, *alike]
         whose = f"{counted_kinds(subjects)}: {listed(subjects)}" if len(alike) > 2 else listed(subjects)
         steps = tuple(Line("+", f"{number}. {text}") for number, text in enumerate(chain.lines(), 1))
-        yield Section([f"A new chain{goal}, for {whose}{_when(condition, space)}"], steps)
+        yield Section([f"A new chain{goal}, for {whose}{when_aside(condition, space)}"], steps)
     if more := len(chains[_MOST_CHAINS:]):
         yield Section(["Other new chains"], (Line("+", f"{more:,} more; --format json lists everything"),))
 
@@ -122,13 +120,17 @@ def _plain(sign: str, text: str) -> _Block:
     return _Block(sign, ((text, ""),))
 
 
-def _file_objects(changes: Iterable[ObjectChange], filed: dict[_Rank, dict[Key, _Entries]]) -> None:
+def _file_objects(
+    changes: Sequence[ObjectChange], filed: dict[_Rank, dict[Key, _Entries]], space: SettingSpace | None
+) -> None:
     """An object's own lines head its first changes of permissions."""
     blocks: dict[tuple[Key, _Rank], list[_Block]] = defaultdict(list)
+    flagged = {each.object for each in changes if each.flags}
     for each in changes:
         key, change, detail = each.object, each.change, each.brief or each.detail
         text = detail if change == "changed" else f"{change}: {detail}" if detail else change
-        own = _Rank.LOST if each.kind == "loss" else _Rank.GRANTED
+        text += when_aside(each.condition, space) + privileged(each.flags)
+        own = _Rank.PRIVILEGED if key in flagged else _Rank.LOST if each.kind == "loss" else _Rank.GRANTED
         rank = next((rank for rank in _Rank if key in filed[rank] and rank < own), own)
         blocks[key, rank].append(_plain(_OBJECT_SIGNS[change], text))
     for (key, rank), own_blocks in blocks.items():
@@ -155,7 +157,7 @@ def _blocks(
     halves: dict[_Rank, list[tuple[str, str, tuple[str, ...]]]] = defaultdict(list)
     for flags, condition in sorted(alike, key=lambda key: (_gravity(key[0]), str(key[1]))):
         rank = _Rank.LOST if group.change == "revoked" else _Rank.PRIVILEGED if flags else _Rank.GRANTED
-        end = through + _when(condition, space) + privileged(flags)
+        end = through + when_aside(condition, space) + privileged(flags)
         halves[rank] += (
             (start + _in_words(rule), end, flags) for rule in _regathered(alike[flags, condition])
         )
@@ -175,11 +177,6 @@ def _gravity(flags: tuple[str, ...]) -> list[int]:
     """The checks are listed with the gravest first. Opening a chain counts as grave."""
     checks = list(SUMMARIES)
     return sorted(checks.index(flag) if flag in checks else 0 for flag in flags)
-
-
-def _when(condition: Condition, space: SettingSpace | None) -> str:
-    witness = space and condition is not ALWAYS and space.smallest(condition)
-    return f", when {condition} (as with {space.in_words(witness)})" if space and witness else ""
 
 
 def _regathered(rules: Sequence[Rule]) -> Sequence[Rule]:
