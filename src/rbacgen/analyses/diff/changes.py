@@ -133,6 +133,9 @@ class Changes:
     def __bool__(self) -> bool:
         return any(group.size for group in self.groups)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Changes) and list(self) == list(other)
+
     def __repr__(self) -> str:
         return f"<Changes of {len(self):,} permissions>"
 
