@@ -20,6 +20,9 @@ inputs:
   args:
     description: Further flags for rbacgen diff, such as --map old=new.
     default: ""
+  pull-charts:
+    description: Whether to run helm pull for the charts that Flux, Argo CD or Terraform deploy, on both sides.
+    default: "false"
   base:
     description: The revision to compare with. The default is the pull request's base.
     default: ""
@@ -78,6 +81,7 @@ runs:
         INPUT_ALL_SETTINGS: ${{ inputs.all-settings }}
         INPUT_BY: ${{ inputs.by }}
         INPUT_ARGS: ${{ inputs.args }}
+        INPUT_PULL_CHARTS: ${{ inputs.pull-charts }}
         INPUT_BASE: ${{ inputs.base }}
       run: |
         "$PYTHON" -P "$GITHUB_ACTION_PATH/scripts/action/compare.py"

@@ -8,14 +8,18 @@ import re
 import shlex
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
+from rbacgen.commands.pulls import missing_pulls
 from rbacgen.config import Config, load_config
 from rbacgen.errors import RbacgenError
 from rbacgen.sources.loading import default_specs
 from rbacgen.sources.read.git import Revision
+from rbacgen.sources.source import Options
 from rbacgen.sources.specs import parse_spec
+from rbacgen.support.disk import explained
 
 _LONGEST_ERROR = 5_000
 _ADOPTION = (
@@ -49,16 +53,35 @@ def compared() -> tuple[str, int]:
         )
     base = _base()
     given = [line.strip() for line in _input("SOURCE").splitlines() if line.strip()]
-    news, then = default_specs(given), _config_at(base)
-    # A source that joins or leaves the configuration is a change too.
-    named = given or then.sources or ["policy"]
-    olds = [old for text in named if (old := _at_revision(text, base, then))]
-    fail_on = _input("FAIL_ON").replace(",", " ").split()
+    then = _config_at(base)
+    before = {each.install: each for each in then.installs}
+    installs = [""] if given else [each.install for each in load_config().installs]
+    results = []
+    for install in installs:
+        news = default_specs(given, Options(install=install))
+        # A source that joins or leaves the configuration is a change too.
+        named = given or ((before[install].sources or ["policy"]) if install in before else news)
+        report, exit_code = _compared(base, install, [_at_revision(text, base, then) for text in named], news)
+        results.append((report.replace("\n", f" in `{install}`\n", 1) if install else report, exit_code))
+    for install in () if given or installs == [""] else sorted(before.keys() - {"", *installs}):
+        report = f"### RBAC changes in `{install}`\n\n```text\nThis install is no longer checked.\n```\n"
+        results.append((report, int(not {"any", "revoked"}.isdisjoint(_fail_on()))))
+    return "\n".join(report for report, _ in results), max(code for _, code in results)
+
+
+def _fail_on() -> list[str]:
+    return _input("FAIL_ON").replace(",", " ").split()
+
+
+def _compared(base: str, install: str, at_base: Sequence[str | None], news: Sequence[str]) -> tuple[str, int]:
+    olds = [each for each in at_base if each]
     flags = [
+        *([f"--install={install}"] if install else []),
+        *(_pulled([*olds, *news], install) if _input("PULL_CHARTS").lower() == "true" else []),
         # With this first, the base may hold no RBAC at all.
         *(f"--old={each}" for each in (os.devnull, *olds)),
         *(f"--new={each}" for each in news),
-        *(f"--fail-on={each}" for each in fail_on),
+        *(f"--fail-on={each}" for each in _fail_on()),
         *(() if _input("ALL_SETTINGS").lower() == "false" else ("--all-settings",)),
         f"--by={_input('BY') or 'role'}",
         *_further_flags(),
@@ -80,6 +103,21 @@ def compared() -> tuple[str, int]:
     if not olds and _git("grep", "--quiet", "--ignore-case", "rbacgen", base, "--", ":/.github") is None:
         return f"{done.stdout}\n{_ADOPTION if is_gate else ''}\n", 0
     return done.stdout, done.returncode if is_gate else 0
+
+
+def _pulled(specs: Sequence[str], install: str) -> list[str]:
+    """Returns the flag for the folder. It is outside the checkout, so that a pull request cannot fill it."""
+    folder = Path(os.environ["RUNNER_TEMP"], "rbacgen-charts")
+    folder.mkdir(exist_ok=True)
+    options, tried = Options(install=install, charts=(str(folder),)), set()
+    # A chart may deploy further charts. One that cannot be pulled stays a doubt.
+    while commands := [each for each in missing_pulls(specs, options) if each not in tried]:
+        for command in commands:
+            print(command, flush=True)
+            with explained("run", "helm", "Install it before this step."):
+                subprocess.run(shlex.split(command), stdin=subprocess.DEVNULL)
+        tried.update(commands)
+    return [f"--charts={folder}"]
 
 
 def _base() -> str:
@@ -126,7 +164,8 @@ def _at_revision(text: str, base: str, config: Config) -> str | None:
         spec = parse_spec(text)
     if spec.revision or spec.kind in ("builtin", "cluster", "stdin"):
         raise RbacgenError(
-            f"{text} is not in the repository", "Name a path, policy, py:, helm:, kustomize: or go:."
+            f"{text} is not in the repository",
+            "Name a path, policy, py:, helm:, kustomize:, go:, flux: or argocd:.",
         )
     revision = Revision.named(base)
     for path in (spec.location, *([f"{spec.location}.py"] if spec.kind == "py" else [])):

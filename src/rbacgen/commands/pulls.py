@@ -14,11 +14,9 @@ from rbacgen.sources.specs import parse_spec
 _MAY_DEPLOY = ("flux", "argocd", "path", "git", "stdin")
 
 
-def pull_script(specs: Sequence[str] = (), options: Options | None = None) -> str:
-    """A shell script. Without sources it is for the project's, in every install."""
-    options = replace(options or Options(), keep_problems=True)
-    folder = short_path((options.chart_folders or (".charts",))[-1])
-    options = replace(options, charts=(folder,))
+def missing_pulls(specs: Sequence[str], options: Options) -> list[str]:
+    """Without sources, they are for the project's, in every install."""
+    options = replace(options, keep_problems=True)
     pulls = {
         archive.name: archive.pull
         for install in ([options] if specs else options.installs)
@@ -27,5 +25,10 @@ def pull_script(specs: Sequence[str] = (), options: Options | None = None) -> st
         for archive in archives_of(text, install)
         if archive.is_missing
     }
-    lines = ["#!/bin/sh", "set -e", shlex.join(["mkdir", "-p", "--", folder]), *sorted(pulls.values())]
-    return "".join(f"{line}\n" for line in lines)
+    return sorted(pulls.values())
+
+
+def pull_script(specs: Sequence[str], options: Options) -> str:
+    folder = short_path((options.chart_folders or (".charts",))[-1])
+    pulls = missing_pulls(specs, replace(options, charts=(folder,)))
+    return "\n".join(["#!/bin/sh", "set -e", shlex.join(["mkdir", "-p", "--", folder]), *pulls, ""])

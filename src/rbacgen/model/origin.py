@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from rbacgen.errors import Diagnostic, where
 from rbacgen.model.conditions import ALWAYS, Condition
+from rbacgen.support.text import printable
 
 if TYPE_CHECKING:
     from rbacgen.model.objects import Guard, Rule
@@ -44,7 +45,7 @@ class Deployer(NamedTuple):
     """The namespace and name of the account that it applies objects as, if it has its own."""
 
     def __str__(self) -> str:
-        return f"{self.name} at {where(self)}"
+        return f"{printable(self.name)} at {where(self)}"
 
 
 class Origin(NamedTuple):

@@ -11,6 +11,7 @@ from rbacgen.analyses.lint.checks.privileges import held_privileges
 from rbacgen.analyses.lint.checks.stale import WAIVER_CHECKS, Run, nearest_check
 from rbacgen.analyses.lint.config import LintSettings
 from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
+from rbacgen.analyses.lint.deployer_installs import deployer_installs
 from rbacgen.analyses.lint.finding import Check, Finding, in_order
 from rbacgen.analyses.lint.installer import Install, Installer
 from rbacgen.analyses.lint.linted import Findings, Linted, Suppressed
@@ -78,6 +79,8 @@ def _findings(context: LintContext, installer: Installer | None) -> Iterator[Fin
     yield from shown(held_privileges(context))
     if installer:
         yield from shown(_named(INSTALLER_CHECKS.run(Install(context, installer))))
+    for install in deployer_installs(context):
+        yield from shown(_named(INSTALLER_CHECKS.run(install)))
 
 
 def _named(found: Iterable[tuple[Check, Finding]]) -> Iterator[Finding]:

@@ -62,7 +62,8 @@ class Finding(NamedTuple):
 
     @property
     def headline(self) -> str:
-        return f"{self.message} ({self.gates})" if self.gates else self.message
+        asides = filter(None, (self.gates, self.origin.deployer and f"installed by {self.origin.deployer}"))
+        return " ".join([self.message, *(f"({each})" for each in asides)])
 
     @property
     def full_message(self) -> str:

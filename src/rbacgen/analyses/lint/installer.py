@@ -64,6 +64,8 @@ def request_for(verb: str, key: Key, *, named: bool = True, namespace: str | Non
 class Install:
     """The sources, as one user would apply them."""
 
+    is_deployer = False
+
     def __init__(self, context: LintContext, installer: Installer) -> None:
         self.context = context
         self.user = installer.user

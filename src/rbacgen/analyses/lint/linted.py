@@ -64,7 +64,7 @@ class Findings(list[Finding]):
 
 
 def _finding_json(finding: Finding) -> dict[str, Any]:
-    setting = finding.setting
+    setting, by = finding.setting, finding.origin.deployer
     return {
         "check": finding.check,
         "severity": finding.severity,
@@ -80,6 +80,7 @@ def _finding_json(finding: Finding) -> dict[str, Any]:
         "release": str(setting.release) if setting and setting.release else None,
         "cause": finding.cause,
         "install": finding.install or None,
+        "deployer": {"object": by.name, "file": short_path(by.file), "line": by.line or None} if by else None,
     }
 
 

@@ -8,7 +8,7 @@ from rbacgen.access.grants import EVERYTHING
 from rbacgen.analyses.lint.finding import Family, Finding
 from rbacgen.analyses.lint.installer import Install, request_for
 from rbacgen.analyses.lint.wording import facts_of, gathered
-from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of, constant
 from rbacgen.model.grouping import in_words
 from rbacgen.model.objects import Binding, Object, Role, Rule
 from rbacgen.model.permission_set import PermissionSet, written
@@ -22,7 +22,8 @@ _Refusals = Iterator[tuple[str, tuple[str, ...], Condition]]
     "installer-escalation", "error", "The server's escalation check would refuse the installer"
 )
 def installer_escalation(install: Install) -> Iterator[Finding]:
-    """With `--installer`: the user lacks permissions that a role or binding grants. Grant those, or
+    """With `--installer`, or for the account of a Kustomization or a HelmRelease:
+    the user lacks permissions that a role or binding grants. Grant those, or
     `escalate` or `bind`. It also reports a binding that `--installer-rbac` has with another `roleRef`,
     which must be deleted first.
     """
@@ -73,14 +74,17 @@ def _for_lack(install: Install, wanted: PermissionSet, namespace: str, advice: s
 
 @INSTALLER_CHECKS.check("installer-cannot-create", "error", "The installer may not send such objects at all")
 def installer_cannot_create(install: Install) -> Iterator[Finding]:
-    """With `--installer`: the user lacks a verb that the installing program needs for that kind of object.
-    Grant it, or give the right `--installer-mode`. It is a note if the user may write no such object at
+    """With `--installer`, or for the account of a Kustomization or a HelmRelease:
+    the user lacks a verb that the installing program needs for that kind of object.
+    Grant it, or give the right `--installer-mode`. For `--installer` it is a note if the user
+    may write no such object at
     all, as its rights must then lie elsewhere.
     """
     context = install.context
     said: dict[tuple[object, ...], Condition] = {}
     for item, changed in install.sent:
         writes = any_of(install.may(request_for(verb, item.key)) for verb in ("create", "patch", "update"))
+        writes |= constant(install.is_deployer)
         lacking: dict[Condition, list[str]] = {}
         for request, needed in install.requests(item, changed):
             lacking.setdefault(context.space.simplified(needed & ~install.may(request)), []).append(
@@ -90,7 +94,8 @@ def installer_cannot_create(install: Install) -> Iterator[Finding]:
             target = f"{item.kind.lower()}s {scope_in_words(item.namespace)}"
             message = (
                 f"{install.user} may not {listed(verbs)} {target}, which {install.mode.sender} needs "
-                "before any check for escalation; grant that, or give another --installer-mode"
+                "before any check for escalation; grant that"
+                + ("" if install.is_deployer else ", or give another --installer-mode")
             )
             facts = tuple(f"{verb} {target}" for verb in verbs)
             for grave in (True, False):
@@ -116,7 +121,7 @@ def installer_own_rights(install: Install) -> Iterator[Finding]:
     the installer. Nobody can grant themselves rights, so somebody else must install it first. Give
     `--installer-rbac` to count only what is there.
     """
-    if install.cluster or not install.sent:
+    if install.cluster or install.is_deployer or not install.sent:
         return
     context = install.context
     giving: dict[int, tuple[Object, list[Condition]]] = {}
