@@ -164,4 +164,17 @@ _OF_LOGS = {
     )
 }
 
-DOUBTS = _OF_SOURCES | _OF_CHARTS | _OF_DIFFS | _OF_DRIFT | _OF_LOGS
+_OF_CODE = {
+    "unresolved-call": Doubt(
+        "Go code makes a request that cannot be worked out, or does not parse.",
+        "See to it that the role allows it, and name its file in an [[accept]].",
+        arises_in="needs",
+    ),
+    "unresolved-library": Doubt(
+        "Go code hands a client to a library whose requests are not known.",
+        "Say what the library sends, under [needs.calls].",
+        arises_in="needs",
+    ),
+}
+
+DOUBTS = _OF_SOURCES | _OF_CHARTS | _OF_CODE | _OF_DIFFS | _OF_DRIFT | _OF_LOGS

@@ -1,8 +1,8 @@
 import pytest
 import yaml
 
-from rbacgen.analyses.audit import snippets
 from rbacgen.model.objects import Rule
+from rbacgen.outputs.render import snippets
 from tests.audit.logs import event, lines
 
 HOSTILE = ["a\"'); import os #", "back\\slash, comma", "\x1b[2J\n\u2028😀", "it's"]

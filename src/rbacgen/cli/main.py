@@ -38,6 +38,7 @@ _COMMANDS = {
     "review": _Command("review", "Listing who holds what"),
     "diff": _Command("diff", "Comparing the two sides"),
     "lint": _Command("lint", "Linting"),
+    "needs": _Command("needs", "Following the code's calls"),
     "report": _Command("report", "Writing the report"),
     "audit": _Command("audit", "Judging the logged requests"),
     "drift": _Command("drift", "Comparing with the cluster"),

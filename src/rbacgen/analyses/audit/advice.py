@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from rbacgen.access.grants import scopes_of
-from rbacgen.analyses.audit import snippets
 from rbacgen.analyses.audit.findings import Missing, RequiredRequest, Suggestion
 from rbacgen.model.matching import Request
 from rbacgen.model.objects import Binding, Role, Rule, user_key
 from rbacgen.model.origin import Origin
 from rbacgen.model.space import Witness
 from rbacgen.model.validation import namespace_fault
+from rbacgen.outputs.render import snippets
 from rbacgen.outputs.render.python.syntax import Code
 from rbacgen.sources.builtin import builtin_policy
 from rbacgen.sources.declare.policy import Policy

@@ -139,15 +139,15 @@ def summary(linted: Linted) -> str:
 def as_github(linted: Linted, show_waived: bool | None = None) -> str:
     """GitHub shows only the first few of each level, so the order counts."""
     findings = in_order_of_work(linted.findings)
-    lines = [_annotation(each.severity, each.origin, each.check, with_object(each)) for each in findings]
+    lines = [annotation(each.severity, each.origin, each.check, with_object(each)) for each in findings]
     for finding, waivers in _listed(linted, show_waived):
         text = f"{with_object(finding)}; waived {'; '.join(map(waiver_in_words, waivers))}"
-        lines.append(_annotation("note", finding.origin, f"{finding.check} (waived)", text))
-    lines += (_annotation(each.severity, each.place, each.code, str(each)) for each in linted.doubts)
+        lines.append(annotation("note", finding.origin, f"{finding.check} (waived)", text))
+    lines += (annotation(each.severity, each.place, each.code, str(each)) for each in linted.doubts)
     return "\n".join([*lines, summary(linted), ""])
 
 
-def _annotation(severity: str, place: Place | None, title: str, text: str) -> str:
+def annotation(severity: str, place: Place | None, title: str, text: str) -> str:
     file = repository_path(place)
     properties = {"file": file, "line": file and place and place.line, "title": f"rbacgen: {title}"}
     listed = ",".join(

@@ -19,6 +19,8 @@ from rbacgen.support.text import printable
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 # In a message, braces would be read as placeholders and brackets as links.
 _ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]"})
+_Rule = tuple[str, str, str, str]
+"""A name, a level, a summary and what to do."""
 _DOUBT = (
     "doubt",
     "warning",
@@ -29,13 +31,29 @@ _DOUBT = (
 
 def as_sarif(linted: Linted, version: str, show_waived: bool | None = None) -> dict[str, Any]:
     """GitHub ignores suppressions and would open an alert for each, so they are there only on request."""
-    rules = [_rule(*check[:4]) for check in CHECKS.values()]
     suppressed = linted.suppressed if show_waived else ()
     results = list(_results([*(Suppressed(finding, ()) for finding in linted.findings), *suppressed]))
-    notifications = [{"descriptor": {"id": each.code}, **_doubt(each)} for each in linted.doubts]
+    return log([check[:4] for check in CHECKS.values()], results, linted.doubts, version)
+
+
+def result(rule: _Rule, place: Place, text: str, fingerprint: str) -> dict[str, Any]:
+    return {
+        "ruleId": rule[0],
+        "level": rule[1],
+        "message": {"text": text.translate(_ESCAPES)},
+        "locations": [_location(place, "")],
+        "partialFingerprints": {"rbacgenFacts/v1": fingerprint},
+    }
+
+
+def log(
+    checks: Sequence[_Rule], results: list[dict[str, Any]], doubts: Sequence[Diagnostic], version: str
+) -> dict[str, Any]:
+    rules = [_rule(*each) for each in checks]
+    notifications = [{"descriptor": {"id": each.code}, **_doubt(each)} for each in doubts]
     # Code scanning shows only results, so a run with a doubt would otherwise look clean.
-    if linted.doubts:
-        results += ({"ruleId": _DOUBT[0], "ruleIndex": len(rules), **_doubt(each)} for each in linted.doubts)
+    if doubts:
+        results += ({"ruleId": _DOUBT[0], "ruleIndex": len(rules), **_doubt(each)} for each in doubts)
         rules.append(_rule(*_DOUBT))
     run = {
         "tool": {"driver": {"name": "rbacgen", "version": version, "rules": rules}},

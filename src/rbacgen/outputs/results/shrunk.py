@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 
-from rbacgen.analyses.audit import snippets
 from rbacgen.analyses.audit.findings import Findings, Shrunk
 from rbacgen.model.manifest import rule_manifest, to_manifest
 from rbacgen.model.objects import Binding, Object, Role
+from rbacgen.outputs.render import snippets
 from rbacgen.outputs.render.python.syntax import Call, Code, dictionary, import_lines, string
 from rbacgen.outputs.render.yaml_text import to_yaml
 from rbacgen.outputs.results.audit import coverage

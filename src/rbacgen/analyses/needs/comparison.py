@@ -1,0 +1,163 @@
+"""A program's requests against what its account holds, in one setting or in all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rbacgen.analyses.needs.holder import Holder
+from rbacgen.analyses.needs.programs import Program, declared_calls
+from rbacgen.analyses.needs.reach import Reach, Step
+from rbacgen.analyses.needs.requests import Need, Unresolved, read_requests
+from rbacgen.catalogue import bundled
+from rbacgen.errors import Diagnostic, RbacgenError
+from rbacgen.model.condition_text import parse_condition
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, constant
+from rbacgen.model.matching import Permission
+from rbacgen.model.objects import Key
+from rbacgen.model.origin import Origin
+from rbacgen.model.settings import by_any_name
+from rbacgen.model.space import Confirmation, Witness
+from rbacgen.sources.source import Options
+from rbacgen.sources.views import View
+from rbacgen.support.text import did_you_mean, listed
+
+
+class Missing(NamedTuple):
+    need: Need
+    way: Sequence[Step]
+    witness: Witness | None = None
+    """A smallest setting that lacks it, if all settings were asked about."""
+    setting: str = ""
+    """The same as flags."""
+    confirmation: Confirmation | None = None
+    is_held_elsewhere: bool = False
+
+
+class Unused(NamedTuple):
+    permission: Permission
+    role: Key
+    origin: Origin
+
+
+@dataclass(frozen=True)
+class Compared:
+    program: Program
+    needs: Sequence[Need]
+    unresolved: Sequence[Unresolved]
+    missing: Sequence[Missing] = ()
+    unused: Sequence[Unused] = ()
+    diagnostics: Sequence[Diagnostic] = ()
+    form: str = ""
+    """How its rules are written: `marker`, `python` or `yaml`. Empty if there was nothing to compare with."""
+
+    @property
+    def calls(self) -> int:
+        return len({each.place for each in (*self.needs, *self.unresolved)})
+
+
+def compare(
+    program: Program, view: View | None, options: Options, *, all_settings: bool = False, unused: bool = False
+) -> Compared:
+    rules = [rule for role in view.own_conditional.roles for rule in role.rules] if view else []
+    granted = {(group, name) for rule in rules for group in rule.groups for name in rule.resources}
+    catalogue = view.catalogue if view else bundled(options.chosen_release)
+    requests = read_requests(program.folder, catalogue, granted, declared_calls(options.config))
+    condition = _conditions(program, view, all_settings)
+    reach = Reach(
+        requests, {part: condition(text) for part, text in program.only_when.items()}, program.through
+    )
+    for part in reach.unknown(program.through):
+        remedy = did_you_mean(part, reach.parts, "Name a folder, a file or a function.")
+        raise RbacgenError(f"{program.name} reaches no {part}", remedy, program.place)
+    notes = [
+        Diagnostic(
+            f"{program.name} has no part {part}", did_you_mean(part, reach.parts, "Drop it."), program.place
+        )._replace(code="unused-condition", severity="warning")
+        for part in reach.unknown(program.only_when)
+    ]
+    needs = [each for each in requests.needs if reach.when(each) is not NEVER]
+    unresolved = [each for each in requests.unresolved if reach.when(each) is not NEVER]
+    if view is None:
+        return Compared(program, needs, unresolved, diagnostics=notes)
+    holder = Holder(
+        view.grants if all_settings else view.authorizer.table, program.runs_as, requests.reconciled
+    )
+    _refuse_stranger(program, holder)
+    space = holder.grants.space
+    runs = condition(program.when) & holder.runs if all_settings else ALWAYS
+    if not space.possible(runs):
+        raise RbacgenError(f"{program.name} runs in no setting", "Correct its `when`.", program.place)
+    # Who may escalate can write any role, so it does not matter what is in it.
+    unresolved = [
+        each
+        for each in unresolved
+        if space.possible(
+            runs & reach.when(each) & ~(holder.may_escalate if each.feature == "built-roles" else NEVER)
+        )
+    ]
+    missing = []
+    for need in needs:
+        lacking = runs & reach.when(need) & ~holder.when_allows(need)
+        if need.may_be_named and space.possible(lacking):
+            by_name = holder.when_allows(need, by_any_name=True)
+            if need.feature != "leader-election" and space.possible(lacking & by_name):
+                why = (
+                    f"the role allows {need.permission} only by name, and this name is only known at run time"
+                )
+                unresolved.append(Unresolved(need.place, why))
+            lacking &= ~by_name
+        if space.possible(lacking):
+            missing.append(_explained(need, lacking, holder, reach))
+    left = [Unused(*each) for each in holder.unused(needs)] if unused else []
+    return Compared(program, needs, list(dict.fromkeys(unresolved)), missing, left, notes, _form(holder))
+
+
+def _explained(need: Need, lacking: Condition, holder: Holder, reach: Reach) -> Missing:
+    space = holder.grants.space
+    witness, confirmation = space.confirmed(lacking) or (Witness(None, {}), None)
+    elsewhere = witness.holds(holder.when_allows(need._replace(scope="unknown")))
+    found = Missing(need, reach.way(need, witness.holds), is_held_elsewhere=elsewhere)
+    if not space.varies:
+        return found
+    return found._replace(witness=witness, setting=space.in_words(witness), confirmation=confirmation)
+
+
+def _conditions(program: Program, view: View | None, all_settings: bool) -> Callable[[str | bool], Condition]:
+    def condition(text: str | bool) -> Condition:
+        if isinstance(text, bool) or view is None:
+            return constant(text is not False)
+        space = view.conditional.space
+        gates = by_any_name(reversed(space.gates))
+        if all_settings:
+            return parse_condition(text, gates, program.place, space.untested)
+        setting = view.as_source().setting
+        try:
+            return constant(not setting or setting.holds(parse_condition(text, gates, program.place)))
+        except RbacgenError:
+            # This source may not be the one whose options the condition is about.
+            return ALWAYS
+
+    return condition
+
+
+def _refuse_stranger(program: Program, holder: Holder) -> None:
+    rbac, key = holder.grants.rbac, program.runs_as
+    known = {
+        *holder.grants.subjects,
+        *(each.key for each in rbac),
+        *(each.account for each in rbac.workloads),
+    }
+    if key and key not in known:
+        own = sorted(str(e.key) for e in rbac if e.key.kind == key.kind and not e.origin.is_builtin)
+        remedy = did_you_mean(
+            str(key), own, f"It has {listed(own, 5)}." if own else "Name one that it binds."
+        )
+        raise RbacgenError(f"the source does not mention {key}", remedy, program.place)
+
+
+def _form(holder: Holder) -> str:
+    roles = (each for key in holder.roles for each in holder.grants.rbac.versions(key))
+    files = {each.origin.file.rpartition(".")[2] for each in roles if not each.origin.is_builtin}
+    return "python" if "py" in files else "marker" if "go" in files else "yaml"

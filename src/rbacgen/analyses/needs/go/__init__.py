@@ -1,0 +1,1 @@
+"""Follows values through Go code. Only `libraries` and its idioms know what a call sends."""

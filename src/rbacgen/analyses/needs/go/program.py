@@ -1,0 +1,282 @@
+"""Follows calls from where a program starts, through functions, methods, interfaces and callbacks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from itertools import zip_longest
+from pathlib import Path
+
+from rbacgen.analyses.needs.go.flow import Call, Flow, Run
+from rbacgen.analyses.needs.go.libraries import Libraries
+from rbacgen.analyses.needs.go.objects import Objects, keeps_text
+from rbacgen.analyses.needs.go.packages import Declared, File, Module, type_name
+from rbacgen.analyses.needs.go.statements import Frame
+from rbacgen.analyses.needs.go.syntax import Code, Form, line_of
+from rbacgen.analyses.needs.go.types import Types, some
+from rbacgen.analyses.needs.go.values import NOTHING, UNKNOWN, Thing, Things, Value, union
+from rbacgen.errors import RbacgenError, short_path
+from rbacgen.sources.read.go_files import go_paths
+from rbacgen.support.disk import explained
+
+_RECEIVER = "the receiver"
+
+
+class Program:
+    """The code that a `main` package reaches in its module, or else all the code below a folder.
+
+    `declared` says what calls into other libraries send.
+    """
+
+    def __init__(self, folder: Path, declared: Mapping[str, Sequence[str]]) -> None:
+        if not folder.is_dir():
+            raise RbacgenError(f"{short_path(str(folder))} is not a folder", "Name a folder of Go code.")
+        self.module = module = Module(folder)
+        self.things = Things()
+        self.types = Types(module, self.things)
+        self.flow = Flow(lambda run: Frame(self, run).execute())
+        self.objects = Objects(self.types, self.flow, self.call_value)
+        self.libraries = Libraries(self, declared)
+        self._promoting = cache(self.types.promoting)
+        self._mentioned: dict[Code, dict[Run, None]] = {}
+        self._loose: set[Code] = set()
+        """Functions that were passed around, and that no call was seen to reach."""
+        top = module.package_in(folder)
+        self.main = top.members.get("main") if top and top.name == "main" else None
+        with explained("read", folder, "Check its permissions."):
+            folders = [folder] if self.main else dict.fromkeys(each.parent for each in go_paths(folder))
+        self._asked = [each for each in map(module.package_in, folders) if each and each.files]
+        if not self._asked:
+            raise RbacgenError(
+                f"there is no Go code in {short_path(str(folder))}", "Name a folder that has some."
+            )
+        self.packages = self.types.packages = module.imported_by(self._asked)
+
+    def follow(self) -> None:
+        for package in reversed(self.packages if self.main else self._asked):
+            self._start(package.starts)
+        if self.main:
+            self._start([self.main])
+            self._settle()
+            return
+        # A helper is best seen through its callers, which say what it is given.
+        functions = [each for package in self._asked for each in package.functions()]
+        self._start(each for each in functions if each.code.name == "main")
+        self._start(each for each in functions if not self._is_helper(each))
+        self._settle()
+        for each in sorted(functions, key=lambda each: not each.code.name.rpartition(".")[2][:1].isupper()):
+            self._start([each])
+        self._settle()
+
+    def _is_helper(self, function: Declared) -> bool:
+        code = function.code
+        declared = union(self.types.of(form, function.file, {}) for _, form in code.parameters)
+        is_open = any(each in UNKNOWN or each.name in ("Object", "ObjectList", "schema") for each in declared)
+        return is_open or bool(code.type_parameters) or not code.name.rpartition(".")[2][:1].isupper()
+
+    def _start(self, functions: Iterable[Declared]) -> None:
+        for code, file, _ in functions:
+            if not self.flow.counts[code]:
+                receiver = {_RECEIVER: self.types.of(code.receiver[1], file, {})} if code.receiver else {}
+                self.flow.call(code, file, self._given(code, file, receiver, None, (), None), None, 0)
+
+    def _settle(self) -> None:
+        while True:
+            self.flow.settle()
+            if self.objects.fill_unset():
+                continue
+            loose = [
+                code for code in self._mentioned if not self.flow.counts[code] and code not in self._loose
+            ]
+            if not loose:
+                return
+            self._loose.update(loose)
+            for run in (run for code in loose for run in self._mentioned[code]):
+                self.flow.again(run)
+
+    def mention(self, value: Value, run: Run, line: int) -> None:
+        """A function that is taken as a value runs, even if the call is out of sight."""
+        for each in value:
+            if each.sort == "function" and each.about:
+                self._mentioned.setdefault(each.about[0], {})[run] = None
+                if each.about[0] in self._loose:
+                    self.call_value(frozenset([each]), Call(run, line, None))
+
+    def value_of(self, member: Declared, run: Run) -> Value:
+        code, file, position = member
+        if not code.is_value:
+            function = frozenset([self.things.of("function", about=(code, file))])
+            self.mention(function, run, line_of(run.code.node))
+            return function
+        results = self.flow.call(code, file, {}, run, line_of(run.code.node)).results
+        value = results[position] if results else NOTHING
+        if code.node.type == "const_spec":
+            return value or UNKNOWN
+        value |= self.flow.read((code, str(position), "set"), run)
+        if not value:
+            self.objects.unset[code, str(position)] = some(self.types.of(code.results[0][1], file, {}))
+        # A flag may be parsed into a variable, so its first text is not the only one.
+        return value if keeps_text(code.name) or all(e.sort != "text" for e in value) else value | UNKNOWN
+
+    def set_variable(self, member: Declared, value: Value) -> None:
+        if member.code.is_value:
+            declared = self.types.of(member.code.results[0][1], member.file, {})
+            self.flow.write((member.code, str(member.position), "set"), self.types.conform(value, declared))
+
+    def closure(self, code: Code, file: File, captured: Mapping[str, Value]) -> Thing:
+        bare = self.things.of("function", about=(code, file))
+        for name, value in captured.items():
+            self.flow.write((code, "captured", name), value)
+        self.flow.write((code, "captures"), union(map(self.things.text, captured)))
+        return self.things.having(bare, captured)
+
+    def select(self, owner: Thing, name: str, whole: Value, run: Run, depth: int = 0) -> Value:
+        """A field, or a method with its receiver."""
+        if not self.types.is_own(owner):
+            if owner.sort == "object" and self.libraries.describes(owner, name):
+                return frozenset(
+                    [
+                        self.things.having(
+                            self.things.of("function", "", name), {_RECEIVER: frozenset([owner])}
+                        )
+                    ]
+                )
+            return NOTHING if owner.sort in ("key", "function") else self.objects.foreign_field(owner, name)
+        shape = self.types.shape(owner)
+        if method := self.types.method(owner, name):
+            receiver = whole if shape == "wrapper" else frozenset([owner])
+            return frozenset([self.closure(method.code, method.file, {_RECEIVER: receiver})])
+        if name in self.types.fields(owner.bare):
+            return self.objects.field(owner, name, run)
+        if shape == "kind" and name in ("Name", "Namespace", "Kind", "APIVersion"):
+            return self.objects.foreign_field(owner, name)
+        inner = self._behind(owner, name, run) if depth < 8 else NOTHING
+        found = union([self.select(each, name, inner, run, depth + 1) for each in inner if each is not owner])
+        return found or (NOTHING if inner or shape == "wrapper" else UNKNOWN)
+
+    def _behind(self, owner: Thing, name: str, run: Run) -> Value:
+        """What has the member that an object does not have itself."""
+        if self.types.shape(owner) == "interface" and name in self.types.method_names(owner.bare):
+            return self.types.implementers(owner.bare) or UNKNOWN
+        through = self._promoting(owner.bare, name)
+        return self.objects.field(owner, through, run) if through else NOTHING
+
+    def call_method(
+        self, owners: Value, name: str, call: Call, depth: int = 0
+    ) -> tuple[Sequence[Value], Value]:
+        """The results, and the receiver if the call has changed it."""
+        results: list[Sequence[Value]] = []
+        after: set[Thing] = set()
+        # Beside a slice's own method stand its items, which are not being called.
+        wrappers = [e for e in owners if self.types.shape(e) == "wrapper" and self.types.method(e, name)]
+        for owner in wrappers or owners:
+            changed = frozenset([owner])
+            if not self.types.is_own(owner):
+                value, changed = self.libraries.method(owner, name, call)
+                results.append((value,))
+            elif method := self.types.method(owner, name):
+                receiver = {_RECEIVER: owners if wrappers else changed}
+                results.append(self.invoke(method.code, method.file, receiver, call))
+            elif name in self.types.fields(owner.bare):
+                results.append(self.call_value(self.objects.field(owner, name, call.run), call))
+            elif depth < 8 and (inner := self._behind(owner, name, call.run) - changed):
+                results.append(self.call_method(inner, name, call, depth + 1)[0])
+            elif self.types.shape(owner) == "kind" or name.startswith("DeepCopy"):
+                value, changed = self.libraries.method(owner, name, call)
+                results.append((value,))
+            after |= changed
+        return _joined(results), NOTHING if wrappers or after == owners else frozenset(after)
+
+    def call_value(self, functions: Value, call: Call) -> Sequence[Value]:
+        results: list[Sequence[Value]] = []
+        for each in functions:
+            if each.sort == "function" and each.about:
+                code, file = each.about
+                names = () if each.fields else self.flow.read((code, "captures"), call.run)
+                captured = {e.name: self.flow.read((code, "captured", e.name), call.run) for e in names}
+                results.append(self.invoke(code, file, each.fields or captured, call))
+            elif each.sort == "function":
+                results.append(self.call_method(each.fields.get(_RECEIVER, NOTHING), each.name, call)[0])
+            elif each.sort == "symbol":
+                results.append((self.libraries.function(each.package, each.name, call),))
+            elif each.sort != "key" and not self.types.is_own(each):
+                self.libraries.escape(union(call.arguments or ()), call.run, call.line)
+                results.append((UNKNOWN,))
+        return _joined(results)
+
+    def invoke(self, code: Code, file: File, captured: Mapping[str, Value], call: Call) -> Sequence[Value]:
+        given = self._given(code, file, captured, call.arguments, call.types, call)
+        return self.flow.call(code, file, given, call.run, call.line).results or (NOTHING,) * len(
+            code.results
+        )
+
+    def _given(
+        self,
+        code: Code,
+        file: File,
+        captured: Mapping[str, Value],
+        arguments: Sequence[Value] | None,
+        types: Sequence[Value],
+        call: Call | None,
+    ) -> dict[str, Value]:
+        given = dict(captured)
+        count = len(code.parameters)
+        if arguments is not None and code.is_variadic:
+            arguments = [*arguments[: count - 1], union(arguments[count - 1 :])]
+        # One call can give all the arguments of another, and only its first result is known here.
+        values = [*(arguments or ()), *[UNKNOWN] * count][:count]
+        if code.receiver:
+            name, form = code.receiver
+            given[name] = receiver = given.pop(_RECEIVER, UNKNOWN)
+            for at, each in enumerate(form[2] if form[0] == "index" and call else ()):
+                bound = (
+                    self.objects.field(e, f"type {at}", call.run)
+                    for e in receiver
+                    if call and self.types.is_own(e)
+                )
+                given[f"type {type_name(each)}"] = union(bound) or UNKNOWN
+        if code.type_parameters:
+            self._bind_types(code, file, given, values, types)
+        for (name, form), value in zip(code.parameters, values, strict=True):
+            declared = self.types.of(form, file, given)
+            if call and some(declared) is not declared and value is not UNKNOWN:
+                self.libraries.escape(value, call.run, call.line)
+            is_generic = f"type {type_name(form)}" in given
+            kept = self.types.conform(
+                value,
+                UNKNOWN if is_generic and value != UNKNOWN else declared,
+                keeps_text(name) or code.names_kinds,
+            )
+            given[name] = kept or (declared if self.types.is_exact(declared) else NOTHING)
+        return given
+
+    def _bind_types(
+        self, code: Code, file: File, given: dict[str, Value], values: Sequence[Value], types: Sequence[Value]
+    ) -> None:
+        for (name, constraint), stated in zip(code.type_parameters, [*types, *[NOTHING] * 99], strict=False):
+            passed = (
+                v for (_, form), v in zip(code.parameters, values, strict=True) if _item_name(form) == name
+            )
+            inferred = frozenset(
+                each.bare if each.package else each for each in union(passed) if each.sort == "object"
+            )
+            given[f"type {name}"] = stated or inferred or some(self.types.of(constraint, file, given))
+        for name, constraint in code.type_parameters:
+            # In `[T any, P interface{ *T; client.Object }]` each of the two tells the other.
+            inner = constraint[2] if constraint[0] in ("index", "interface") else ()
+            for other in (f"type {type_name(each)}" for each in inner if f"type {type_name(each)}" in given):
+                source, target = (
+                    (f"type {name}", other) if given[other] == UNKNOWN else (other, f"type {name}")
+                )
+                if not self.types.is_exact(given[target]):
+                    given[target] = given[source]
+
+
+def _item_name(form: Form) -> str:
+    return _item_name(form[1]) if form[0] == "many" else type_name(form)
+
+
+def _joined(results: Sequence[Sequence[Value]]) -> Sequence[Value]:
+    if len(results) == 1 and results[0]:
+        return results[0]
+    return [union(each) for each in zip_longest(*results, fillvalue=UNKNOWN)] or [NOTHING] * 4

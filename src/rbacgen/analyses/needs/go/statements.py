@@ -1,0 +1,201 @@
+"""Runs the statements of one function. Each branch is taken, and what they assign is joined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rbacgen.analyses.needs.go.expressions import Expressions
+from rbacgen.analyses.needs.go.syntax import OPAQUE, Form
+from rbacgen.analyses.needs.go.types import some
+from rbacgen.analyses.needs.go.values import NOTHING, SOMETHING, UNKNOWN, Thing, Value, texts, union
+
+if TYPE_CHECKING:
+    from rbacgen.analyses.needs.go.flow import Run
+    from rbacgen.analyses.needs.go.program import Program
+
+_Branch = tuple[Sequence[Form], dict[str, Value]]
+"""Statements, and the variables that are theirs alone."""
+
+
+class Frame(Expressions):
+    def __init__(self, program: Program, run: Run) -> None:
+        given = (
+            {k: program.flow.read((run.code, "given", k), run) for k in run.given}
+            if run.is_shared
+            else run.given
+        )
+        super().__init__(program, run, dict(given))
+        self._own: set[str] = set()
+        """The variables that the innermost block declares."""
+        self._changed: set[str] = set()
+        self._results = [NOTHING] * len(run.code.results)
+
+    def execute(self) -> tuple[Value, ...]:
+        code = self.run.code
+        for name, form in code.parameters:
+            self.names[f"declared {name}"] = self.type_of(form)
+        declared = [self.type_of(form) for _, form in code.results]
+        for (name, _), of in zip(code.results, declared, strict=True):
+            self._declare(name, self._zero(of), of)
+        self._statements(code.body)
+        results = map(self.types.conform, self._results, declared)
+        return tuple(value or self._zero(of) for value, of in zip(results, declared, strict=True))
+
+    def _statements(self, forms: Iterable[Form]) -> None:
+        for form in forms:
+            if form is not OPAQUE:
+                _STATEMENTS.get(form[0], Frame.value)(self, form)
+
+    def _zero(self, declared: Value) -> Value:
+        """An interface starts as nil, and an object as itself."""
+        is_nil = any(self.types.shape(each) == "interface" or not each.package for each in declared)
+        return NOTHING if is_nil or min(declared).name in ("Object", "ObjectList") else declared
+
+    def _declare(self, name: str, value: Value, declared: Value = NOTHING) -> None:
+        self.names[name], self.names[f"declared {name}"] = value, declared
+        self._own.add(name)
+
+    def change(self, name: str, value: Value) -> None:
+        self.names[name] = value
+        if name not in self._own:
+            self._changed.add(name)
+
+    def _branches(self, branches: Iterable[_Branch]) -> None:
+        before, own, changed = self.names, self._own, self._changed
+        outcomes = []
+        for forms, variables in branches:
+            self.names, self._own, self._changed = before | variables, set(variables), set()
+            self._statements(forms)
+            if not (forms and forms[-1][0] == "return"):
+                outcomes.append({name: self.names[name] for name in self._changed - self._own})
+        self.names, self._own, self._changed = before, own, changed
+        for name in {name for each in outcomes for name in each}:
+            self.change(name, union(each.get(name, before[name]) for each in outcomes))
+
+    def _values(self, forms: Sequence[Form], count: int) -> list[Value]:
+        found = list(self.results(forms[0])) if len(forms) == 1 else [self.value(each) for each in forms]
+        return (found + [UNKNOWN] * count)[:count]
+
+    def _define(self, form: Form) -> None:
+        for target, value in zip(form[1], self._values(form[2], len(form[1])), strict=True):
+            if target[0] == "name":
+                self._declare(target[1], value)
+
+    def _variables(self, form: Form) -> None:
+        for names, written, given in form[1]:
+            declared = NOTHING if written is OPAQUE else self.type_of(written)
+            for name, value in zip(names, self._values(given, len(names)), strict=True):
+                if declared:
+                    value = self.types.conform(value, declared) if given else self._zero(declared)
+                self._declare(name, value, declared)
+
+    def _local_types(self, form: Form) -> None:
+        self.names |= {f"type {name}": self.type_of(written) for names, written in form[1] for name in names}
+
+    def _assign(self, form: Form) -> None:
+        for target, value in zip(form[1], self._values(form[2], len(form[1])), strict=True):
+            self.assign(target, value, form[3])
+
+    def assign(self, target: Form, value: Value, line: int) -> None:
+        if target[0] == "address":
+            self.assign(target[1], value, line)
+        elif target[0] == "index":
+            keys = self.types.as_keys(union(map(self.value, target[2])))
+            self.assign(target[1], self.value(target[1]) | value | keys, line)
+        elif target[0] == "name" and target[1] in self.names:
+            if declared := self.names.get(f"declared {target[1]}"):
+                value = self.types.conform(value, declared)
+            elif value == UNKNOWN:
+                # A variable keeps its type, whatever a library returns.
+                value = frozenset(
+                    e.bare if e.sort == "object" and e.package else e for e in self.names[target[1]]
+                )
+                value = value if value and all(each.sort == "object" for each in value) else UNKNOWN
+            self.change(target[1], value)
+        elif member := self.member(target):
+            self.program.set_variable(member, value)
+        elif target[0] == "select":
+            owners = self.value(target[1])
+            stored = frozenset(self.objects.store(e, target[2], value, self.run, line) for e in owners)
+            if not any(self.types.shape(each) == "struct" for each in owners):
+                self.program.libraries.escape(value, self.run, line)
+            if stored != owners:
+                self.assign(target[1], stored, line)
+
+    def _return(self, form: Form) -> None:
+        named = self.run.code.results
+        if form[1]:
+            values = self._values(form[1], len(named))
+        else:
+            values = [self.names.get(name, NOTHING) if name else NOTHING for name, _ in named]
+        self._results = [held | value for held, value in zip(self._results, values, strict=True)]
+
+    def _range(self, form: Form) -> None:
+        whole = self.value(form[2])
+        items = self.items(whole)
+        keys = frozenset(each.about for each in whole if each.sort == "key")
+        if any(each.sort == "function" for each in items) and form[2][0] == "call":
+            items |= UNKNOWN
+        # A lone variable is a channel's item, or else an index, which nothing takes for an object.
+        first = keys or (
+            items | UNKNOWN if len(form[1]) == 1 and texts(items) else items if len(form[1]) == 1 else UNKNOWN
+        )
+        for target, value in zip(form[1], (first, items), strict=False):
+            if target[0] == "name":
+                self._declare(target[1], value)
+
+    def _switch(self, form: Form) -> None:
+        subject = texts(self.value(form[1])) if form[1][0] == "name" else None
+        if form[1][0] != "name":
+            self.value(form[1])
+        branches: list[_Branch] = []
+        for tests, body in form[2]:
+            tested = texts(union([self.value(each) for each in tests]))
+            if not (subject and tested) or set(subject) & set(tested):
+                branches.append((body, {}))
+        self._branches(branches)
+
+    def _types(self, form: Form) -> None:
+        _, alias, subject, cases = form
+        rest = self.value(subject) or UNKNOWN
+        names = [alias, subject[1]] if subject[0] == "name" and subject[1] in self.names else [alias]
+        branches: list[_Branch] = []
+        for tests, body in cases:
+            wanted = [self.type_of(each) for each in tests]
+            value = union(self._narrowed(rest, each) for each in wanted) if tests else rest
+            rest -= {e for e in rest for each in wanted if self.types.is_exact(each) and e.bare in each}
+            if value or not body:
+                is_assigned = [name for name in names[1:] if name != alias and name in self.run.code.assigned]
+                branches.append((body, {name: value for name in names if name not in is_assigned}))
+        self._branches(branches)
+
+    def _narrowed(self, value: Value, declared: Value) -> Value:
+        if not self.types.is_exact(declared):
+            return self.types.conform(value, declared) or some(declared)
+
+        def may_be(thing: Thing) -> bool:
+            is_open = thing is SOMETHING or self.types.shape(thing) in ("interface", "library")
+            return is_open or thing.bare is min(declared).bare
+
+        return self.types.conform(frozenset(filter(may_be, value)), declared)
+
+    def _block(self, form: Form) -> None:
+        self._branches([(form[1], {})])
+
+    def _either(self, form: Form) -> None:
+        self._branches([(each, {}) for each in form[1]])
+
+
+_STATEMENTS = {
+    "block": Frame._block,
+    "branches": Frame._either,
+    "define": Frame._define,
+    "variables": Frame._variables,
+    "local_types": Frame._local_types,
+    "assign": Frame._assign,
+    "return": Frame._return,
+    "range": Frame._range,
+    "switch": Frame._switch,
+    "types": Frame._types,
+}

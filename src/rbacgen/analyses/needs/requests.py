@@ -1,0 +1,280 @@
+"""The requests of a program: what each call that it reaches sends, given how its libraries are set up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from rbacgen.analyses.needs.go.flow import Option, Run, Sent, Unread
+from rbacgen.analyses.needs.go.idioms import idioms
+from rbacgen.analyses.needs.go.program import Program
+from rbacgen.analyses.needs.go.values import NOTHING, UNKNOWN, WATCHED, Thing, Value, texts, union
+from rbacgen.analyses.needs.kinds import Kinds, Target
+from rbacgen.catalogue import Catalogue
+from rbacgen.errors import Diagnostic, Location, digest_of
+from rbacgen.model.matching import Permission
+from rbacgen.model.objects import RBAC_GROUP
+
+Scope = Literal["cluster", "namespace", "watched", "unknown"]
+"""`watched` is wherever the objects are that the program reconciles."""
+
+_METHODS = {"get": "get", "post": "create", "put": "update", "patch": "patch", "delete": "delete"}
+_NAMELESS = ("list", "watch", "deletecollection")
+_NO_KIND = "the kind of this request is only known at run time"
+_MOST_GRANTED = 5000
+
+
+class Need(NamedTuple):
+    """One request of one call."""
+
+    permission: Permission
+    place: Location
+    scope: Scope = "unknown"
+    namespace: str = ""
+    feature: str = ""
+    is_guess: bool = False
+    """Whether the group or the plural is inferred, for want of a CRD or a registration."""
+    is_cached: bool = False
+
+    @property
+    def may_be_named(self) -> bool:
+        """Whether it is about one object, whose name the code does not show."""
+        verb, _, resource, name, url = self.permission
+        is_whole = verb in _NAMELESS or (verb == "create" and "/" not in (resource or ""))
+        return name is None and url is None and not is_whole and self.feature != "built-roles"
+
+
+class Unresolved(NamedTuple):
+    place: Location
+    why: str
+    callee: str = ""
+    feature: str = ""
+
+    def as_doubt(self) -> Diagnostic:
+        code = "unresolved-library" if self.callee else "unresolved-call"
+        return Diagnostic(self.why, "", self.place, self.callee, code, digest=digest_of(self.why))
+
+
+@dataclass
+class Requests:
+    """Each entry comes with the runs of the function that make it."""
+
+    root: Path
+    runs: list[Run]
+    starts: list[Run]
+    needs: dict[Need, list[Run]] = field(default_factory=dict)
+    unresolved: dict[Unresolved, list[Run]] = field(default_factory=dict)
+    reconciled: list[Target] = field(default_factory=list)
+    """The namespaced kinds that its controllers are for."""
+
+
+def read_requests(
+    folder: Path,
+    catalogue: Catalogue,
+    granted: Iterable[tuple[str, str]] = (),
+    declared: Mapping[str, Sequence[str]] | None = None,
+) -> Requests:
+    program = Program(folder.resolve(), declared or {})
+    program.follow()
+    return _Reader(program, Kinds(program, catalogue, granted)).read()
+
+
+class _Reader:
+    def __init__(self, program: Program, kinds: Kinds) -> None:
+        self._program, self._kinds = program, kinds
+        self._found = Requests(program.module.root, list(program.flow.reached()), program.flow.roots)
+        self._options: dict[str, Value] = {}
+        for option in (each for run in self._found.runs for each in run.found if isinstance(each, Option)):
+            self._options[option.name] = self._options.get(option.name, NOTHING) | option.value
+        self._uncached, self._cached_apart = self._among("uncached"), self._among("cache-by-object")
+
+    def _among(self, option: str) -> set[Target]:
+        things = (each.about if each.sort == "key" else each for each in self._options.get(option, ()))
+        return {
+            target for each in things if each.sort == "object" for target in self._kinds.targets(each) or ()
+        }
+
+    def read(self) -> Requests:
+        found, grants = self._found, []
+        for run in found.runs:
+            for each in run.found:
+                if isinstance(each, Unread):
+                    self._doubt(run, each.line, each.why, each.call)
+                elif isinstance(each, Option):
+                    self._option(run, each)
+                elif each.verbs == ("grant",):
+                    grants.append((run, each))
+                elif each.verbs:
+                    self._send(run, each)
+        self._built_roles(grants)
+        for place in (each for package in self._program.packages for each in package.faults):
+            found.unresolved[Unresolved(place, "this does not parse as Go, so calls here may be missed")] = []
+        # A nil object in one call of a helper says nothing, if others give it a kind.
+        places = {each.place for each in found.needs}
+        unresolved = {k: v for k, v in found.unresolved.items() if k.why or k.place not in places}
+        found.unresolved = {k._replace(why=k.why or _NO_KIND): v for k, v in sorted(unresolved.items())}
+        found.needs = dict(
+            sorted(found.needs.items(), key=lambda each: (each[0].place, str(each[0].permission)))
+        )
+        found.reconciled = sorted(each for each in self._among("reconciled") if each.is_namespaced)
+        return found
+
+    def _doubt(self, run: Run, line: int, why: str, callee: str = "", feature: str = "") -> None:
+        unresolved = Unresolved(Location(run.file.path, line), why, callee, feature)
+        self._found.unresolved.setdefault(unresolved, []).append(run)
+
+    def _option(self, run: Run, option: Option) -> None:
+        if option.name == "leader-election" and texts(option.value) != ["false"]:
+            lock, name, namespace = (
+                self._options.get(f"lock{each}", UNKNOWN) for each in ("", "-name", "-namespace")
+            )
+            self._send(run, Sent(option.line, ("lock",), lock, NOTHING, namespace, name, option.name))
+            events = self._program.things.text("events")
+            self._send(run, Sent(option.line, ("create",), events, NOTHING, namespace, None, option.name))
+
+    def _send(self, run: Run, sent: Sent) -> None:
+        things, types = self._program.things, self._program.types
+        if sent.verbs == ("lock",):
+            locks = [e.name for e in sent.target if e.name in idioms().locks]
+            held = (idioms().locks[e] for e in locks or [idioms().default_lock(self._program.module.version)])
+            target = union(things.text(each) for resources in held for each in resources)
+            sent = sent._replace(verbs=("get", "create", "update"), target=target)
+        if not sent.target:
+            self._doubt(run, sent.line, "", feature=sent.feature)
+        for thing in sent.target:
+            if thing.sort == "key" or thing.name == "source" or types.is_collection(thing):
+                continue
+            if sent.verbs == ("http",):
+                self._by_hand(run, sent, thing)
+            else:
+                self._about(run, sent, thing)
+
+    def _by_hand(self, run: Run, sent: Sent, request: Thing) -> None:
+        methods = [
+            _METHODS.get(each.lower()) for each in texts(request.fields.get("Method", UNKNOWN)) or [""]
+        ]
+        paths = texts(request.fields.get("Path", UNKNOWN))
+        if None in methods:
+            self._doubt(run, sent.line, "the method of this request is only known at run time")
+        elif "Resource" in request.fields:
+            whole = {} if "Name" in request.fields else {"get": "list", "delete": "deletecollection"}
+            verbs = tuple(whole.get(each, each) for each in methods if each)
+            self._about(
+                run,
+                sent._replace(verbs=verbs, subresource=request.fields.get("Subresource", NOTHING)),
+                request,
+            )
+        elif paths and not any(each.startswith(("/api/", "/apis/")) for each in paths):
+            for verb, path in product(texts(request.fields["Method"]) or (), paths):
+                self._add(
+                    run,
+                    Need(Permission(verb.lower(), url=path), Location(run.file.path, sent.line), "cluster"),
+                )
+        else:
+            self._doubt(run, sent.line, "a URL of the API is put together by hand")
+
+    def _about(self, run: Run, sent: Sent, thing: Thing) -> None:
+        targets, below = self._kinds.targets(thing), texts(sent.subresource)
+        if targets is None or below is None:
+            why = _NO_KIND if targets is None else "the subresource of this request is only known at run time"
+            self._doubt(run, sent.line, why, feature=sent.feature)
+            return
+        given = {"Namespace": sent.namespace, "Name": sent.name}
+        namespace, name = (
+            thing.fields.get(key, UNKNOWN) if value is None else value for key, value in given.items()
+        )
+        place = Location(run.file.path, sent.line)
+        for target, subresource in product(targets, below or [""]):
+            resource = f"{target.resource}/{subresource.lower()}".rstrip("/")
+            for verb, is_cached in self._verbs(sent, thing, target):
+                is_nameless = verb in _NAMELESS or (verb == "create" and not subresource)
+                names = None if is_nameless or sent.feature == "owner-references" else texts(name)
+                scopes = (
+                    [(self._cache_scope(sent, target), "")] if is_cached else _scopes(namespace, verb, target)
+                )
+                for each, scope in product(names or [""], scopes):
+                    permission = Permission(verb, target.group, resource, each or None)
+                    self._add(run, Need(permission, place, *scope, sent.feature, target.is_guess, is_cached))
+
+    def _add(self, run: Run, need: Need) -> None:
+        self._found.needs.setdefault(need, []).append(run)
+
+    def _verbs(self, sent: Sent, thing: Thing, target: Target) -> Iterator[tuple[str, bool]]:
+        """Each with whether it is the cache that asks."""
+        for verb in sent.verbs:
+            if verb not in ("read", "read-all", "inform"):
+                yield verb, False
+                continue
+            ways = {verb == "inform" or self._is_cached(e, thing, target) for e in sent.client or UNKNOWN}
+            yield from [("list", True), ("watch", True)] if True in ways else ()
+            yield from [("get" if verb == "read" else "list", False)] if False in ways else ()
+
+    def _is_cached(self, client: Thing, thing: Thing, target: Target) -> bool:
+        if thing.name.startswith("Unstructured") and "true" not in (
+            texts(self._options.get("cache-unstructured", NOTHING)) or ()
+        ):
+            return False
+        made_for_manager = [each for each in self._options.get("new-client", ()) if each.name == "client"]
+        is_direct = all(map(_is_direct, made_for_manager)) if made_for_manager else False
+        return not (is_direct or _is_direct(client) or target in self._uncached)
+
+    def _cache_scope(self, sent: Sent, target: Target) -> Scope:
+        if not target.is_namespaced:
+            return "cluster"
+        is_apart = "object-namespaces" in self._options and (
+            target in self._cached_apart or not self._cached_apart
+        )
+        if is_apart or any("Own" in each.fields for each in sent.client):
+            return "unknown"
+        return (
+            "cluster" if "manager" in self._options and "cache-namespaces" not in self._options else "watched"
+        )
+
+    def _built_roles(self, grants: Sequence[tuple[Run, Sent]]) -> None:
+        writes = [
+            (need, runs)
+            for need, runs in self._found.needs.items()
+            if need.permission[1:3] in ((RBAC_GROUP, "roles"), (RBAC_GROUP, "clusterroles"))
+            and need.permission.verb in ("create", "update", "patch")
+        ]
+        why = "the rules of a role that the code writes are only known at run time"
+        for need, runs in () if grants else writes:
+            self._doubt(runs[0], need.place.line, why, feature="built-roles")
+        for run, sent in grants if writes else ():
+            rule = min(sent.target)
+            verbs, groups, resources, names, urls = (
+                texts(rule.fields.get(each, NOTHING)) for each in idioms().fields_of("PolicyRule")
+            )
+            place = Location(run.file.path, sent.line)
+            if (
+                verbs is None
+                or groups is None
+                or resources is None
+                or len(verbs) * len(groups) * len(resources) > _MOST_GRANTED
+            ):
+                self._doubt(run, sent.line, why, feature=sent.feature)
+                continue
+            permissions = [Permission(*each) for each in product(verbs, groups, resources, names or [None])]
+            permissions += (Permission(verb, url=url) for verb, url in product(verbs, urls or ()))
+            for each in permissions:
+                self._add(run, Need(each, place, feature=sent.feature))
+
+
+def _is_direct(client: Thing) -> bool:
+    """`Direct` has the options that the client was made with, which may name a cache after all."""
+    options = client.fields.get("Direct")
+    return bool(options) and not any(each.fields.get("Cache") for each in options or ())
+
+
+def _scopes(namespace: Value, verb: str, target: Target) -> list[tuple[Scope, str]]:
+    if not target.is_namespaced:
+        # A RoleBinding can let its subjects at its own namespace.
+        return [("unknown" if target[:2] == ("", "namespaces") and verb == "get" else "cluster", "")]
+    if namespace == WATCHED:
+        return [("watched", "")]
+    known = texts(namespace) or ()
+    scopes: list[tuple[Scope, str]] = [("namespace", each) for each in known if each]
+    return [("cluster", "")] if "" in known and verb in _NAMELESS else scopes or [("unknown", "")]
