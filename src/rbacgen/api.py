@@ -21,6 +21,7 @@ from rbacgen.commands.gates import GateListing, list_gates
 from rbacgen.commands.import_ import ImportResult, import_sources
 from rbacgen.commands.init import init
 from rbacgen.commands.lint import installer_role, lint_sources, load_installer
+from rbacgen.commands.needs import Needs, needs
 from rbacgen.commands.questions import Answer, Answers, Holders, can_i, can_i_batch, who_can
 from rbacgen.commands.render import Rendered, render, render_all
 from rbacgen.commands.report import Report, html_report, report
@@ -66,6 +67,7 @@ __all__ = [
     "Key",
     "LintSettings",
     "Members",
+    "Needs",
     "Options",
     "Output",
     "Permission",
@@ -109,6 +111,7 @@ __all__ = [
     "load_sides",
     "namespaced",
     "near_misses",
+    "needs",
     "relocate",
     "remedies",
     "render",

@@ -1,5 +1,6 @@
 """The names that a policy imports from `rbacgen`."""
 
+from rbacgen.analyses.needs.rules import needs_of
 from rbacgen.errors import RbacgenError
 from rbacgen.groups import Group
 from rbacgen.model.conditions import Condition
@@ -74,6 +75,7 @@ __all__ = [
     "isolated",
     "isolated_by",
     "leader_election",
+    "needs_of",
     "only",
     "record_events",
     "remove",

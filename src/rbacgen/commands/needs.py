@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rbacgen.analyses.needs.programs import Program, configured_programs, holder_named
-from rbacgen.errors import Place, RbacgenError, short_path
+from rbacgen.errors import Diagnostic, Place, RbacgenError, short_path
 from rbacgen.model.settings import format_feature_gates
 from rbacgen.result import Result
 from rbacgen.sources.source import Options
@@ -82,7 +82,8 @@ def needs(
             asked += ((program, seen, each) for program in programs)
     if not asked:
         raise RbacgenError("the project has no [[program]]", "Name a folder of Go code, or add one.")
-    found, said = [], []
+    found = []
+    said: list[Diagnostic] = []
     for program, seen_in, own in asked:
         only_when = {**program.only_when, **dict.fromkeys(one_or_more(without), False)}
         narrowed = replace(program, only_when=only_when, through=one_or_more(through) or program.through)

@@ -87,7 +87,12 @@ class Origin(NamedTuple):
 
 NOWHERE = Origin()
 
-_DECLARING_PACKAGES = ("rbacgen.sources.declare.", "rbacgen.sources.derive.", "rbacgen.model.")
+_DECLARING_PACKAGES = (
+    "rbacgen.sources.declare.",
+    "rbacgen.sources.derive.",
+    "rbacgen.analyses.needs.",
+    "rbacgen.model.",
+)
 # How far into a code object `f_lineno` is still quick, in bytes.
 _SHORT = 2048
 

@@ -54,7 +54,7 @@ class Compared:
 
     @property
     def calls(self) -> int:
-        return len({each.place for each in (*self.needs, *self.unresolved)})
+        return len({each.place for each in self.needs} | {each.place for each in self.unresolved})
 
 
 def compare(

@@ -15,7 +15,7 @@ from rbacgen.analyses.needs.go.values import NOTHING, UNKNOWN, Thing, texts
 from rbacgen.catalogue import Catalogue
 
 _GROUP = (r"\+groupName=([\w.-]+)", r'Group(?:Name)?(?: string)?\s*[:=]\s*"([\w.-]+)"')
-_TYPE = re.compile(r"^type (\w+) struct \{\s+\w+\.TypeMeta", re.M)
+_TYPE = re.compile(r"^type (\w+) struct \{(?:\s|//.*)+\w+\.TypeMeta", re.M)
 _MARKER = re.compile(r"\+kubebuilder:rbac:.*")
 
 
@@ -105,8 +105,7 @@ class Kinds:
         if group == "metrics.k8s.io":
             word = re.sub(r"Metrics(List)?$", "", word)
         if group is not None:
-            target = self.in_group(group, word, is_kind)
-            return target._replace(is_guess=False) if idioms().knows(package) else target
+            return self.in_group(group, word, is_kind)._replace(is_guess=False)
         hint = package.split("/")[-2] if "/" in package else package
         return self._anywhere(word, is_kind, package) or _guess(package, hint, word, is_kind)
 
@@ -149,7 +148,7 @@ class Kinds:
     @cached_property
     def _marked(self) -> list[tuple[str, str]]:
         """What the code's own RBAC markers name."""
-        found = []
+        found: list[tuple[str, str]] = []
         for marker in (e for p in self._program.packages for f in p.files for e in _MARKER.findall(f.text)):
             lists = [re.search(rf"{key}=([^,]*)", marker) for key in ("groups", "resources")]
             groups, names = (re.findall(r"[\w.-]+", each[1]) if each else [] for each in lists)

@@ -97,7 +97,7 @@ def _tidy(part: str) -> str:
 
 
 def _names_of(run: Run, root: Path) -> set[str]:
-    """Paths start at the module's folder. A function may have its package, its folder or its file in front."""
+    """Paths start at the module's folder. A function may follow its package, its folder or its file."""
     file = Path(run.file.path)
     file = file.relative_to(root) if file.is_relative_to(root) else file
     functions = {run.code.name, run.code.name.partition(".")[0]}

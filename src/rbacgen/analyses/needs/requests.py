@@ -257,7 +257,11 @@ class _Reader:
             ):
                 self._doubt(run, sent.line, why, feature=sent.feature)
                 continue
-            permissions = [Permission(*each) for each in product(verbs, groups, resources, names or [None])]
+            permissions = [
+                Permission(*each, name or None)
+                for each in product(verbs, groups, resources)
+                for name in names or [""]
+            ]
             permissions += (Permission(verb, url=url) for verb, url in product(verbs, urls or ()))
             for each in permissions:
                 self._add(run, Need(each, place, feature=sent.feature))

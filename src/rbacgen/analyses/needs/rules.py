@@ -39,10 +39,14 @@ def needs_of(
     config = load_config(start_of(path))
     custom = [resource for each in config.crds for resource in defined_resources(str(each))]
     with errors_at(here):
-        requests = read_requests(config.root / path, bundled().with_resources(custom), (), declared_calls(config))
+        requests = read_requests(
+            config.root / path, bundled().with_resources(custom), (), declared_calls(config)
+        )
     reach = Reach(requests, conditions, entries)
     for part in reach.unknown([*conditions, *entries]):
-        remedy = did_you_mean(part, reach.parts, "Name a folder, a file, a function, a resource or a feature.")
+        remedy = did_you_mean(
+            part, reach.parts, "Name a folder, a file, a function, a resource or a feature."
+        )
         raise mistake(f"{path} has no part {part}", remedy)
     ways: dict[tuple[Permission, str | Own], list[Condition]] = {}
     for need in requests.needs:

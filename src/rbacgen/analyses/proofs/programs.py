@@ -1,4 +1,4 @@
-"""Each `[[program]]` as an expectation: in every setting in which it runs, its account holds what it needs."""
+"""Each `[[program]]` as an expectation: in every setting where it runs, its account holds what it needs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Rules as lines to paste. Their words come from a log or from code, so each is written as a quoted string."""
+"""Rules as lines to paste. Their words come from a log or from code, so each is a quoted string."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ _MOST_IN_A_COMMENT = 40
 
 def as_text(result: Needs) -> str:
     sections = [section for each in result.programs for section in _sections(each)]
-    doubts = "\n".join(f"Unresolved: {each.brief}" for each in result.doubts)
+    doubts = "\n".join(f"Not checked: {each.brief}" for each in result.doubts)
     remedies = "\n".join(dict.fromkeys(printable(each.advice) for each in result.doubts))
     return "\n\n".join(filter(None, [*sections, doubts, remedies, _summary(result)]))
 
@@ -100,7 +100,7 @@ def as_github(result: Needs) -> str:
 
 
 def as_markdown(result: Needs) -> str:
-    found = [*map(str, _gaps(result)), *(f"Unresolved: {each.brief}" for each in result.doubts)]
+    found = [*map(str, _gaps(result)), *(f"Not checked: {each.brief}" for each in result.doubts)]
     more = [f"and {len(found) - _MOST_IN_A_COMMENT:,} more"] if found[_MOST_IN_A_COMMENT:] else []
     text = "\n\n".join([*found[:_MOST_IN_A_COMMENT], *more, _summary(result)])
     # No run of backticks in the user's words can end the block.

@@ -31,12 +31,12 @@ _being_read: set[tuple[Path, str]] = set()
 
 def defined_resources(path: str) -> Sequence[Resource]:
     """What the CRDs in a file or a folder define."""
-    found = _start_of(path) / path
+    found = start_of(path) / path
     if not found.exists():
         raise mistake(
-            f"crds: there is no {path} in {_start_of(path)}", "A path starts at the project's folder."
+            f"crds: there is no {path} in {start_of(path)}", "A path starts at the project's folder."
         )
-    with _errors_at(caller()):
+    with errors_at(caller()):
         reading = read_files(files_at(found))
         if unread := [*reading.problems, *filter(_hides_a_crd, reading.notes)]:
             raise RbacgenError.of(each._replace(severity="error") for each in unread)
@@ -54,7 +54,7 @@ def _hides_a_crd(note: Diagnostic) -> bool:
 
 def role_rules(texts: Sequence[str], name: str, namespace: str | None) -> tuple[list[Rule], list[Resource]]:
     """What a role grants in all its sources' settings, and what the CRDs among those sources define."""
-    with _errors_at(caller()):
+    with errors_at(caller()):
         sources = [_loaded(parse_spec(text)) for text in texts]
         view = View(sources, Options(no_builtin=True))
         rbac = view.own_conditional
@@ -63,7 +63,7 @@ def role_rules(texts: Sequence[str], name: str, namespace: str | None) -> tuple[
     doubts = [doubt for source in sources for doubt in source.doubts]
     # What was not read may feed an aggregated role.
     if doubts and is_aggregated:
-        with _errors_at(caller()):
+        with errors_at(caller()):
             raise RbacgenError.of(doubt._replace(severity="error") for doubt in doubts)
     origin = caller()._replace(
         bundled=all(source.holds_builtin for source in sources),
@@ -81,7 +81,7 @@ def _loaded(spec: Spec) -> Source:
     """With an @ in its name it is that one setting. Otherwise it keeps its conditions."""
     if spec.kind == "stdin":
         raise RbacgenError("a policy cannot read stdin", "Put the role in a file.")
-    start = _start_of(spec.location)
+    start = start_of(spec.location)
     if (start, spec.text) in _being_read:
         raise RbacgenError(
             f"{spec.text} takes rules from itself", "Pass the role that it declares: rules_of(ROLE)."
@@ -129,7 +129,7 @@ def _notes_on_roles(rbac: Rbac, chosen: Key) -> Iterator[Diagnostic]:
         yield Diagnostic(message, remedy, Location(*caller()[:2]), code="namespaced-role", severity="note")
 
 
-def _start_of(path: str) -> Path:
+def start_of(path: str) -> Path:
     """The folder of the project that is declaring, so that it does not matter where a command runs."""
     if not (module := calling_frame().f_globals.get("__file__")):
         return Path.cwd()
@@ -145,7 +145,7 @@ def _start_of(path: str) -> Path:
 
 
 @contextmanager
-def _errors_at(here: Origin) -> Iterator[None]:
+def errors_at(here: Origin) -> Iterator[None]:
     """An error keeps its own place in its message."""
     try:
         yield

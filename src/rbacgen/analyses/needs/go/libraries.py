@@ -111,7 +111,7 @@ class Libraries:
         self.escape(value, call.run, call.line, is_known=is_harmless)
         if not is_harmless and any(map(self._is_client, value)):
             callee = f"{path}.{name}"
-            call.run.found.append(Unread(call.line, f"a client is handed to {callee}", callee))
+            call.run.found.append(Unread(call.line, "a client is handed to this library", callee))
 
     def _is_client(self, thing: Thing) -> bool:
         if self.types.shape(thing) == "struct":
