@@ -62,7 +62,7 @@ def _report(view: View, settings: LintSettings | None, members: Members | None) 
         for subject, by, _ in admins.holders
     }
     said = view.options.judged(*linted.diagnostics, *admins.diagnostics)
-    answers = Answers(linted, [*direct.items(), *admins.chains], said)
+    answers = Answers(linted, [*direct.items(), *admins.chains], admins.cuts, said)
     return Report(page(contents(view, answers, members)), diagnostics=said)
 
 

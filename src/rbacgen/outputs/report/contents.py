@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from rbacgen.access.escalation import Chain, Hop
 from rbacgen.access.escalation.chains import is_subject
+from rbacgen.access.escalation.cuts import Cut
 from rbacgen.access.members import Members
 from rbacgen.analyses.lint.causes import by_cause
 from rbacgen.analyses.lint.finding import Finding
@@ -20,7 +21,7 @@ from rbacgen.model.settings import format_feature_gates
 from rbacgen.outputs.report.faults import RulesAtFault
 from rbacgen.outputs.report.inventory import Inventory
 from rbacgen.outputs.report.places import Places
-from rbacgen.outputs.report.records import AdminRecord, FindingRecord, RemarkRecord, packed
+from rbacgen.outputs.report.records import AdminRecord, CutRecord, FindingRecord, RemarkRecord, packed
 from rbacgen.outputs.report.scenarios import scenario_tables
 from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.views import View
@@ -32,6 +33,7 @@ class Answers(NamedTuple):
     linted: Linted
     admins: Sequence[tuple[Key, Chain]] = ()
     """Who is or can become cluster admin. The chain of one who is has no steps."""
+    cuts: Sequence[Cut] = ()
     diagnostics: Sequence[Diagnostic] = ()
 
 
@@ -43,6 +45,9 @@ def contents(view: View, answers: Answers, members: Members | None = None) -> di
         **inventory.tables(),
         **scenario_tables(view, places),
         "admins": [_admin_record(view, places, *each) for each in answers.admins],
+        "cuts": [
+            CutRecord(str(binding.key), str(subject), closes) for binding, subject, closes in answers.cuts
+        ],
         "remarks": [_remark_record(each, places) for each in answers.diagnostics],
     }
     about = {

@@ -48,7 +48,8 @@ class Places:
         if origin.file not in self._files:
             self._files[origin.file] = self.within(origin.file).replace(os.sep, "/")
         condition = "" if origin.declared is ALWAYS else str(origin.declared)
-        return Provenance(self._files[origin.file], origin.line, condition, origin.reason)
+        deployer = self.within(origin.deployer.name) if origin.deployer else ""
+        return Provenance(self._files[origin.file], origin.line, condition, origin.reason, deployer)
 
 
 def _files(source: Source) -> Iterator[str]:

@@ -19,6 +19,7 @@ class Provenance(NamedTuple):
     line: int = 0
     condition: str = ""
     reason: str = ""
+    deployer: str = ""
 
 
 class Heading(NamedTuple):
@@ -161,6 +162,12 @@ class AdminRecord(NamedTuple):
     """The subject, or one of its groups."""
     steps: tuple[tuple[str, str, str], ...]
     """What is done, the binding that allows it, and whom or what that gives."""
+
+
+class CutRecord(NamedTuple):
+    binding: str
+    subject: str
+    closes: int
 
 
 class ScenarioRecord(NamedTuple):

@@ -28,16 +28,43 @@ function adminEntry(admin) {
   return folded([h("bdi.admin", null, admin.subject), " ", how, member], () => chainDrawing(admin));
 }
 
+function cutEntry({ binding, subject, closes }) {
+  const advice = ["Take ", linkToKey(subject), " out of ", linkToKey(binding)];
+  return h(
+    "div.entry.split.cut",
+    null,
+    tag(`closes ${number(closes)}`, "on"),
+    h("div", null, advice, facts(objects.get(binding))),
+  );
+}
+
+function cutsSection(cuts) {
+  const meaning =
+    "Each number counts the subjects, Kubernetes' own among them, that could then no longer become cluster admin by any chain.";
+  return (
+    cuts.length > 0 &&
+    section("What to take away first", h("p.muted", null, meaning), card(paged(cuts, cutEntry, 3)))
+  );
+}
+
 function adminsSummary() {
   const builtin = db.admins.filter((admin) => admin.builtin);
-  return section(
-    "Who is or can become cluster admin",
-    own(db.admins).length
-      ? paged(own(db.admins), adminEntry, 8)
-      : empty(`Nobody${IN_PART}${builtin.length ? ", but for Kubernetes' own subjects" : ""}.`),
-    builtin.length > 0 &&
-      folded(`${number(builtin.length)} of Kubernetes' own subjects`, () =>
-        h("div.inner", null, paged(builtin, adminEntry)),
-      ),
-  );
+  const nobody = `Nobody${IN_PART}${builtin.length ? ", but for Kubernetes' own subjects" : ""}.`;
+  const controls = db.remarks.filter((each) => each.accepted && !each.doubt);
+  return [
+    cutsSection(db.cuts),
+    section(
+      ["Who is or can become cluster admin ", tag(number(own(db.admins).length))],
+      own(db.admins).length ? paged(own(db.admins), adminEntry, 6) : empty(nobody),
+      builtin.length > 0 &&
+        folded(`${number(builtin.length)} of Kubernetes' own subjects`, () =>
+          h("div.inner", null, paged(builtin, adminEntry)),
+        ),
+      controls.length > 0 &&
+        card(
+          h("h3", null, "Steps that no chain takes, as the project accepts"),
+          paged(controls, remarkEntry, 3),
+        ),
+    ),
+  ];
 }

@@ -103,6 +103,7 @@ function bindingPage(binding) {
   return [
     heading(binding),
     section(["Binds ", scope], picture([binding], binding)),
+    cutsSection(db.cuts.filter((cut) => cut.binding === binding.key)),
     findingsSection(binding),
     section(
       "Subjects",

@@ -9,13 +9,14 @@ const NOT_SHOWN = [
   .join(", ");
 const NO_FINDINGS = `Lint has nothing to report${IN_PART}${NOT_SHOWN && ` (${NOT_SHOWN})`}.`;
 
-function facts({ reason, condition, file, line }, ...more) {
+function facts({ reason, condition, file, line, deployer }, ...more) {
   return h(
     "div.facts",
     null,
     reason && h("bdi.reason", null, reason),
     condition && tag(words(`when ${condition}`), "condition"),
     more,
+    deployer && words(`deployed by ${deployer}`),
     file && code(line ? `${file}:${line}` : file),
   );
 }

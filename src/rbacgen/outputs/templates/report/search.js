@@ -91,7 +91,14 @@ const TABS = new Map([
 for (const tab of ["namespaces", "changes"]) if (!TABS.get(tab).items.length) TABS.delete(tab);
 
 function searchable(item) {
-  item.searchable ??= [item.key, item.reason, item.condition, item.file, TABS.get(item.tab).text(item)]
+  item.searchable ??= [
+    item.key,
+    item.reason,
+    item.condition,
+    item.file,
+    item.deployer,
+    TABS.get(item.tab).text(item),
+  ]
     .flat(Infinity)
     .join("\n")
     .toLowerCase();
