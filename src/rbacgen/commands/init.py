@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
+from rbacgen.commands.lint import lint_sources
 from rbacgen.commands.scaffold import Scaffolding, start_project
 from rbacgen.errors import RbacgenError
 from rbacgen.sources.source import Options
@@ -19,8 +21,9 @@ def init(
     sources: Iterable[str] | str = (),
     python: bool = False,
 ) -> Scaffolding:
-    """With no policy there, it looks for a chart, a kustomization or markers. Nothing is overwritten.
+    """With no policy there, it looks for charts, a kustomization, manifests or markers.
 
+    Nothing is overwritten.
     `sources`, whose paths start from the folder, take the place of that search, and so does `python`.
     The options' `values`, which start from there too, go into the configuration.
     """
@@ -28,4 +31,5 @@ def init(
     if named and python:
         raise RbacgenError("-f and --python start different projects", "Leave one of them out.")
     options = options or Options()
-    return start_project(Path(folder), named, python=python, values=options.values)
+    made = start_project(Path(folder), named, python=python, values=options.values)
+    return replace(made, linted=lint_sources((), Options(project=Path(folder)))) if made.created else made

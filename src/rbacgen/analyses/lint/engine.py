@@ -58,6 +58,7 @@ def examine(views: Sequence[View], settings: LintSettings, installer: Installer 
     sort_out(contexts[0].witnesses.shown(_named(WAIVER_CHECKS.run(run))), contexts[0].waivers)
     suppressed.sort(key=lambda each: (each.finding.origin[:2], each.finding.object, each.finding.check))
     said = views[0].options.judged(*(each for view in (*views, cluster) if view for each in view.diagnostics))
+    said += tuple(dict.fromkeys(step for context in contexts for step in context.graph.accepted))
     findings = in_order(settings.applied(unwaived))
     return Linted(findings, unwaived, suppressed, settings.fail_on, diagnostics=said)
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from rbacgen.access.escalation.server_gates import SERVER_GATES, in_space
+from rbacgen.analyses.proofs import agreement
 from rbacgen.config import Config
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.condition_text import parse_condition
@@ -57,7 +58,11 @@ def configured_expectations(config: Config, view: View, home: View | None = None
     for number in range(count):
         table = Table(config, view, "expect", number)
         try:
-            found += (_expectation(table, claim, gates) for claim in _claims(table))
+            if agreement.KEY not in table.values:
+                found += (_expectation(table, claim, gates) for claim in _claims(table))
+            elif home is None:
+                # It is about the project's own source, and not about others that are put in its place.
+                found += agreement.agreements(table)
         except RbacgenError as error:
             problems += error.problems
     if problems:

@@ -7,6 +7,7 @@ from functools import cache
 
 from rbacgen.access.escalation import ASSUMPTIONS, EscalationGraph
 from rbacgen.access.escalation.controls import Control
+from rbacgen.analyses.proofs.agreement import Agreement, agreement_verdict
 from rbacgen.analyses.proofs.breaches import BreachFinder
 from rbacgen.analyses.proofs.evidence import Breach, evidence
 from rbacgen.analyses.proofs.foreign_gates import ForeignGates
@@ -75,6 +76,8 @@ class Prover:
         return cls(view, escalation_graph(view, config), home)
 
     def prove(self, expectation: Expectation) -> Verdict:
+        if isinstance(expectation, Agreement):
+            return agreement_verdict(expectation, self._view)
         verdict = self._decided(expectation)
         bearing = (each for each in self._doubts if self._could_change(each, verdict))
         said = self._view.options.judged(*verdict.diagnostics, *bearing)

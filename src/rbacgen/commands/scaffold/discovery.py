@@ -1,119 +1,153 @@
-"""The charts, kustomizations and Go markers that a repository keeps its RBAC in."""
+"""Choose what to put under test, by loading what a repository has."""
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import zip_longest
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
 
+from rbacgen.analyses.proofs.agreement import likeness
+from rbacgen.commands.scaffold.candidates import candidates, is_plain
+from rbacgen.commands.scaffold.values import needed_values
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.objects import Key
-from rbacgen.sources.loading import load
-from rbacgen.sources.read.files import SKIPPED_FOLDERS, files_at
-from rbacgen.sources.read.go_files import go_paths
-from rbacgen.sources.read.kustomizations import KUSTOMIZATION_NAMES
-from rbacgen.sources.read.manifests import read_files
 from rbacgen.sources.source import Options
-from rbacgen.sources.specs import anchored
-from rbacgen.support.disk import read_bytes
+from rbacgen.sources.specs import anchored, parse_spec
+from rbacgen.sources.views import View, view
+from rbacgen.support.text import listed
 
-_NOT_SHIPPED = {"vendor", "third_party", "testdata", "test", "tests", "hack", "docs", "examples", "samples"}
-_RBAC = re.compile(rb"kind\W{1,4}(Cluster)?Role|rbac\.authorization\.k8s\.io")
-_MARKER = re.compile(rb"//\s*\+kubebuilder:rbac:")
 _MOST_TRIED = 20
+_ALIKE = 0.5
+"""Two forms are taken for one program if the one under test has this share of the other's permissions."""
 
 
-class Discovery(NamedTuple):
-    """Sources and paths are as the configuration writes them."""
+@dataclass
+class Install:
+    """Sources are as the configuration writes them."""
 
-    sources: Sequence[str] = ()
-    others: Sequence[str] = ()
-    """Found too. Most often they are the same RBAC in another form."""
-    crds: Sequence[str] = ()
-    failures: Sequence[Diagnostic] = ()
+    sources: Sequence[str]
+    view: View | None = None
+    needed: dict[str, str] = field(default_factory=dict)
+    """The values that its chart cannot be read without, each with what Helm said."""
+    agrees_with: list[str] = field(default_factory=list)
+    name: str = ""
+    values: Sequence[str] = ()
+    """Its values files. The last is to be filled in, if any values are needed."""
 
 
-def discover(root: Path, values: Sequence[str] = ()) -> Discovery:
-    """Charts come first, as only they have gates. It is an error if some were found and none loads."""
-    kinds, options = (
-        candidates(root),
-        Options(project=root, values=tuple(str(root / each) for each in values)),
-    )
-    failures: list[Diagnostic] = []
-    for specs in kinds:
-        chosen: list[str] = []
-        seen: set[Key] = set()
-        for spec in specs[:_MOST_TRIED]:
-            try:
-                keys = {item.key for item in load(anchored(spec, root), options).declared}
-            except RbacgenError as error:
-                first = error.problems[0]
-                failures += [first._replace(object=spec)] if first.code != "empty-source" else []
-                continue
-            if seen.isdisjoint(keys):
-                chosen.append(spec)
-                seen |= keys
-            # Kustomizations build on each other, so a second one would mostly repeat the first.
-            if spec.startswith("kustomize:"):
+class Discovery:
+    def __init__(self, root: Path, values: Sequence[str] = ()) -> None:
+        self._root = root
+        self._values = values
+        self._options = Options(project=root, values=tuple(str(root / each) for each in values))
+        self.installs: list[Install] = []
+        self.others: list[str] = []
+        """Found too, and left out."""
+        self.failures: list[Diagnostic] = []
+
+    def take(self, sources: Sequence[str]) -> None:
+        """The sources that the user named, which are installed together."""
+        self.installs = [self._loaded(sources)]
+        self._name()
+
+    def search(self) -> None:
+        """Charts come first, as they have the most settings. No other form stands in for one that fails."""
+        found = candidates(self._root)
+        if len(found.charts) > _MOST_TRIED:
+            remedy = "Name one with -f, and add the others to the configuration as [install.NAME]."
+            raise RbacgenError(f"there are too many charts to choose for you: {listed(found.charts)}", remedy)
+        self.installs = [each for chart in found.charts for each in self._tried([chart])]
+        kinds = (self._first(found.kustomizations), self._plain(found.manifests), self._first(found.markers))
+        for forms in kinds:
+            if self.failures and not self.installs:
                 break
-        if chosen:
-            # The likeliest of each kind first.
-            others = [spec for row in zip_longest(*kinds) for spec in row if spec and spec not in chosen]
-            return Discovery(chosen, others, crd_folders(root), failures)
-    if failures:
-        remedy = "Mend that, name a source with -f, or start a Python policy with --python."
-        raise RbacgenError.of(
-            [*failures, Diagnostic("none of the sources that were found can be read", remedy)]
-        )
-    return Discovery()
+            self._add(list(forms))
+        if self.failures and not self.installs:
+            remedy = "Mend that, name a source with -f, or start a Python policy with --python."
+            raise RbacgenError.of([*self.failures, Diagnostic("what was found cannot be read", remedy)])
+        self._name()
 
+    def _name(self) -> None:
+        """After its folder or, where that does not tell it from another, its whole path."""
+        paths = [PurePosixPath(parse_spec(each.sources[0]).location) for each in self.installs]
+        for each, path in zip(self.installs, paths, strict=True):
+            is_unique = sum(other.name == path.name for other in paths) == 1
+            words = re.findall(r"[A-Za-z0-9]+", path.name if is_unique else str(path))
+            each.name = "-".join(words) or "chart"
+            while sum(other.name.lower() == each.name.lower() for other in self.installs) > 1:
+                each.name += "-2"
+            blank = f"rbacgen-values-{each.name}.yaml" if len(paths) > 1 else "rbacgen-values.yaml"
+            each.values = [*self._values, *([blank] if each.needed else [])]
 
-def candidates(root: Path) -> list[list[str]]:
-    """Charts, kustomizations and markers, each with the likeliest first. Nothing is run."""
-    charts, kustomizations, has_manifests = [], [], False
-    for folder, names in _folders(root):
-        if "Chart.yaml" in names:
-            inside = (file for file in folder.rglob("*") if file.suffix in (".yaml", ".yml", ".tpl", ".tgz"))
-            if any(file.suffix == ".tgz" or _holds(file, _RBAC) for file in inside):
-                charts.append(folder.relative_to(root))
-        else:
-            kustomizations += [folder.relative_to(root)] if set(names) & set(KUSTOMIZATION_NAMES) else []
-            manifests = (folder / name for name in names if name.endswith((".yaml", ".yml")))
-            has_manifests = has_manifests or any(_holds(file, _RBAC) for file in manifests)
-    # config/default is what kubebuilder deploys, and a base is only a part of what an overlay does.
-    kustomizations.sort(key=lambda path: (path.name != "default", "base" in path.name, len(path.parts)))
-    has_markers = False
-    with suppress(OSError):
-        has_markers = any(_holds(file, _MARKER) for file in go_paths(root))
-    return [
-        [f"helm:{path.as_posix()}" for path in charts],
-        [f"kustomize:{path.as_posix()}" for path in kustomizations if has_manifests],
-        ["go:."] if has_markers else [],
-    ]
+    def _add(self, forms: Sequence[Install]) -> None:
+        """Forms of one kind. They are the source if there is none yet, and else may be its twins."""
+        if not self.installs:
+            seen: set[Key] = set()
+            chosen: list[str] = []
+            for form in forms:
+                # Those that define the same objects are alternatives, as for different clouds.
+                keys = {item.key for item in form.view.own_conditional} if form.view else set()
+                (chosen if seen.isdisjoint(keys) else self.others).extend(form.sources)
+                seen |= keys
+            self.installs = [Install(chosen, self._view(chosen))] if chosen else []
+            return
+        pairs = [(likeness(f.view, i.view), f, i) for f in forms for i in self.installs if f.view and i.view]
+        best = max(pairs, key=lambda each: each[0], default=None)
+        twin = best[1] if best and best[0] >= _ALIKE else None
+        if best and twin:
+            best[2].agrees_with += twin.sources
+        self.others += (spec for form in forms if form is not twin for spec in form.sources)
 
+    def _first(self, specs: Sequence[str]) -> Iterator[Install]:
+        """Kustomizations build on each other, so a second one would mostly repeat the first."""
+        for spec in specs[:_MOST_TRIED]:
+            if found := self._tried([spec]):
+                yield from found
+                return
 
-def crd_folders(root: Path) -> list[str]:
-    """The first of the usual places that holds some. A chart's own come with the chart."""
-    for name in ("config/crd/bases", "config/crd", "config/components/crd/bases", "crds", "deploy/crds"):
-        with suppress(RbacgenError):
-            if (root / name).is_dir() and read_files(files_at(root / name)).resources:
-                return [name]
-    return []
+    def _plain(self, files: Sequence[str], depth: int = 1) -> Iterator[Install]:
+        """Whole folders where they can be read as one, so that a file which is added later counts too."""
+        below: dict[str, list[str]] = {}
+        for file in files:
+            below.setdefault("/".join(PurePosixPath(file).parts[:depth]), []).append(file)
+        for path, inside in below.items():
+            # A bare word may be a kind of source.
+            spec = f"./{path}" if parse_spec(path).kind != "path" else path
+            if inside == [path] or (is_plain(self._root / path) and not self._has_alternatives(spec)):
+                yield from self._tried([spec])
+            else:
+                yield from self._plain(inside, depth + 1)
 
+    def _has_alternatives(self, folder: str) -> bool:
+        try:
+            self._view([folder])
+        except RbacgenError as error:
+            return any(each.code == "defined-twice" for each in error.problems)
+        return False
 
-def _folders(root: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Nothing below a chart is listed, as its subcharts are a part of it."""
-    for parent, folders, names in os.walk(root):
-        kept = (name for name in folders if name[0] != "." and name not in SKIPPED_FOLDERS | _NOT_SHIPPED)
-        folders[:] = [] if "Chart.yaml" in names else sorted(kept)
-        yield Path(parent), names
+    def _tried(self, sources: Sequence[str]) -> list[Install]:
+        try:
+            return [self._loaded(sources)]
+        except RbacgenError as error:
+            if error.problems[0].code != "empty-source":
+                self.failures.append(error.problems[0]._replace(object=" ".join(sources)))
+            return []
 
+    def _loaded(self, sources: Sequence[str]) -> Install:
+        try:
+            return Install(sources, self._view(sources))
+        except RbacgenError as error:
+            charts = [spec.location for spec in map(parse_spec, sources) if spec.kind == "helm"]
+            if charts and (
+                needed := needed_values(self._root / charts[0], error, partial(self._view, sources))
+            ):
+                return Install(sources, needed=needed)
+            raise
 
-def _holds(file: Path, pattern: re.Pattern[bytes]) -> bool:
-    with suppress(RbacgenError):
-        return file.is_file() and bool(pattern.search(read_bytes(file)))
-    return False
+    def _view(self, sources: Sequence[str], *values: str) -> View:
+        options = replace(self._options, values=(*self._options.values, *values))
+        seen = view([anchored(each, self._root) for each in sources], options)
+        _ = seen.own  # It stops at objects that the server would refuse.
+        return seen

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from rbacgen.analyses.fixtures.suite import Suite
-from rbacgen.commands.scaffold.discovery import Discovery, candidates, crd_folders, discover
+from rbacgen.analyses.lint.linted import Linted
+from rbacgen.analyses.proofs.agreement import Agreement
+from rbacgen.commands.scaffold.candidates import candidates, crd_folders
+from rbacgen.commands.scaffold.discovery import Discovery
+from rbacgen.commands.scaffold.values import blank_values
 from rbacgen.config import Config, load_config
-from rbacgen.errors import Diagnostic, Location, RbacgenError
+from rbacgen.errors import Diagnostic, Location, RbacgenError, short_path
 from rbacgen.model.release import latest_release
 from rbacgen.outputs.templates import environment
 from rbacgen.result import Result
@@ -30,6 +34,8 @@ class Scaffolding(Result):
     """What was there already, and is unchanged."""
     sources: Sequence[str] = ()
     """Empty for a Python policy."""
+    linted: Linted | None = None
+    """What lint says of the project, if anything was created. It does not bear on the exit code."""
 
     @property
     def _is_undecided(self) -> bool:
@@ -42,32 +48,16 @@ def start_project(
 ) -> Scaffolding:
     """Nothing is overwritten. A project that is already there gets the fixtures that it lacks."""
     config = load_config(folder)
-    entry, root = entry_file(config.policy), config.root
-    found = _sources(config, sources, values, is_settled=python or bool(entry))
-    if values and not any(each.startswith("helm:") for each in found.sources):
-        remedy = "Leave it out. In a configuration that is there, set `values` under [helm]."
-        raise RbacgenError("--values is for a chart that init puts under test", remedy)
-    templates = {root / "tests/test_policy.py": "test_policy.py"}
-    if python or not (found.sources or config.sources):
-        new = config.policy if config.policy.suffix == ".py" else config.policy / "__init__.py"
-        templates = {entry or new: "policy.py", **templates, root / "Makefile": "Makefile"}
-        templates[root / ".gitignore"] = "gitignore"
-    # A release in the configuration would take the place of a policy's own default.
-    policy = load_policy(config.policy).policy if entry else None
-    if not config.file and (found.sources or not (policy and policy.releases)):
-        templates = {root / "rbacgen.toml": "rbacgen.toml", **templates}
-    kept = [path for path in templates if os.path.lexists(path)]
-    created = [path for path in templates if path not in kept]
-    is_taken = bool(found.sources) and os.path.lexists(config.fixtures)
-    fields = {"found": found, "release": latest_release(), "fixtures_are_taken": is_taken, "toml": _toml}
-    fields["values_files"] = list(values)
+    found = _discovery(config, sources, values, python)
+    files = _files(config, found, python)
+    kept = [path for path in files if os.path.lexists(path)]
+    created = [path for path in files if path not in kept]
     new_folders = {path.parent for path in created if not path.parent.exists()}
     try:
         for path in created:
-            text = environment().get_template(f"init/{templates[path]}.jinja").render(fields)
-            write_files(path.parent, {path.name: text})
-        suite = Suite(load_config(folder))
-        missing = suite.mend(each for each in map(suite.compare, suite.fixtures) if each.status == "missing")
+            write_files(path.parent, {path.name: files[path]})
+        questions = list(_questions(config.root, found))
+        suites = [] if questions else list(map(Suite, load_config(folder).installs))
     except RbacgenError:
         # A configuration that does not work would stop the next attempt.
         remove_files(created)
@@ -75,35 +65,86 @@ def start_project(
             with suppress(OSError):
                 each.rmdir()
         raise
-    notes = [
-        *_remarks(config, found, is_new_policy=not (entry or python or found.sources)),
-        *suite.diagnostics,
-    ]
-    files = created + [each.path for each in missing]
-    return Scaffolding(files, kept, found.sources or config.sources, diagnostics=notes)
+    notes = list(_remarks(found))
+    if questions:
+        raise RbacgenError.of([*notes, *questions])
+    for suite in suites:
+        missing = (each for each in map(suite.compare, suite.fixtures) if each.status == "missing")
+        created += (each.path for each in suite.mend(missing))
+        notes += (*suite.diagnostics, *_disagreements(suite))
+    tested = tuple(spec for suite in suites for spec in suite.project.config.sources)
+    return Scaffolding(created, kept, tested, diagnostics=tuple(dict.fromkeys(notes)))
 
 
-def _sources(config: Config, named: Sequence[str], values: Sequence[str], *, is_settled: bool) -> Discovery:
+def _discovery(config: Config, named: Sequence[str], values: Sequence[str], python: bool) -> Discovery:
+    found = Discovery(config.root, values)
     if named and config.file:
-        remedy = f"Set it there: source = {_toml(list(named))}"
+        remedy = f"Set it there: source = {_toml(named)}"
         raise RbacgenError("there is a configuration already", remedy, Location(str(config.file)))
     if named:
-        return Discovery(named, crds=crd_folders(config.root))
-    return Discovery() if is_settled or config.file else discover(config.root, values)
+        found.take(named)
+    elif not (python or config.file or entry_file(config.policy)):
+        found.search()
+    elif not (python or entry_file(config.policy) or config.installs[0].sources):
+        found.others = [spec for kind in candidates(config.root) for spec in kind]
+    if values and not any(spec.startswith("helm:") for each in found.installs for spec in each.sources):
+        remedy = "Leave it out. In a configuration that is there, set `values` under [helm]."
+        raise RbacgenError("--values is for a chart that init puts under test", remedy)
+    return found
 
 
-def _remarks(config: Config, found: Discovery, *, is_new_policy: bool) -> list[Diagnostic]:
-    notes = [each._replace(code="unusable-source", severity="warning") for each in found.failures]
-    others = found.others
-    if is_new_policy and config.file and not config.sources:
-        others = [spec for kind in candidates(config.root) for spec in kind]
-    if others:
-        message = f"found too, and not named in the configuration: {listed(others, 4)}"
-        remedy = "To test one, name it as `source`. `rbacgen diff` compares two."
-        notes.append(Diagnostic(message, remedy, code="other-sources", severity="note"))
-    return notes
+def _files(config: Config, found: Discovery, python: bool) -> dict[Path, str]:
+    root, entry = config.root, entry_file(config.policy)
+    templates = {root / "tests/test_policy.py": "test_policy.py"}
+    if python or not (found.installs or config.installs[0].sources):
+        new = config.policy if config.policy.suffix == ".py" else config.policy / "__init__.py"
+        templates = {entry or new: "policy.py", **templates, root / "Makefile": "Makefile"}
+        templates[root / ".gitignore"] = "gitignore"
+    # A release in the configuration would take the place of a policy's own default.
+    policy = load_policy(config.policy).policy if entry else None
+    if not config.file and (found.installs or not (policy and policy.releases)):
+        templates = {root / "rbacgen.toml": "rbacgen.toml", **templates}
+    fields = {
+        "installs": found.installs,
+        "crds": crd_folders(root),
+        "release": latest_release(),
+        "fixtures_are_taken": bool(found.installs) and os.path.lexists(config.fixtures),
+        "toml": _toml,
+    }
+    files = {
+        path: environment().get_template(f"init/{name}.jinja").render(fields)
+        for path, name in templates.items()
+    }
+    return files | {
+        root / each.values[-1]: blank_values(each.needed) for each in found.installs if each.needed
+    }
 
 
-def _toml(value: str | list[str]) -> str:
+def _questions(root: Path, found: Discovery) -> Iterator[Diagnostic]:
+    for each in (each for each in found.installs if each.needed):
+        file = short_path(str(root / each.values[-1]))
+        remedy = f"Fill in {file}, which rbacgen.toml now names, and run `rbacgen init` again."
+        message = f"it needs a value for {listed(list(each.needed), len(each.needed))}"
+        yield Diagnostic(message, remedy, None, " ".join(each.sources), "missing-value")
+
+
+def _disagreements(suite: Suite) -> Iterator[Diagnostic]:
+    verdicts = (suite.prove(each) for each in suite.expectations if isinstance(each, Agreement))
+    for verdict in (each for each in verdicts if not each.holds):
+        message = f"`rbacgen check` fails until {verdict.expectation}"
+        remedy = "\n".join(line.strip() for line in verdict.failure.split("\n"))
+        yield Diagnostic(message, remedy, verdict.expectation.origin, code="disagreement", severity="warning")
+
+
+def _remarks(found: Discovery) -> Iterator[Diagnostic]:
+    for each in found.failures:
+        yield each._replace(message=f"left out: {each.message}", code="unusable-source", severity="warning")
+    if found.others:
+        message = f"found too, and not named in the configuration: {listed(found.others, 4)}"
+        remedy = "To test one, give it an [install.NAME]. `rbacgen diff` compares two."
+        yield Diagnostic(message, remedy, code="other-sources", severity="note")
+
+
+def _toml(words: Sequence[str]) -> str:
     """JSON's strings and lists are TOML's too."""
-    return json.dumps(value[0] if isinstance(value, list) and len(value) == 1 else value, ensure_ascii=False)
+    return json.dumps(words[0] if len(words) == 1 else list(words), ensure_ascii=False)

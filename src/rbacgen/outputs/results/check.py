@@ -8,7 +8,7 @@ from rbacgen.analyses.fixtures.suite import refutation
 from rbacgen.analyses.lint.topics import CHECKS
 from rbacgen.commands.check import Checked
 from rbacgen.errors import Diagnostic
-from rbacgen.support.text import counted, printable
+from rbacgen.support.text import counted, listed, printable
 
 _MOST_DOUBTS = 5
 
@@ -32,12 +32,18 @@ def as_text(result: Checked, hidden_notes: int = 0) -> str:
 
 
 def _premises(result: Checked) -> Iterator[str]:
-    doubts = sorted(result.doubts, key=lambda each: each.code != "unknown-role")
+    pinned = (each for each in result.doubts if each not in result.unpinned)
+    doubts = sorted(pinned, key=lambda each: each.code != "unknown-role")
     yield from (f"Not checked: {each.brief}" for each in doubts[:_MOST_DOUBTS])
     if len(doubts) > _MOST_DOUBTS:
         yield f"Not checked: {len(doubts) - _MOST_DOUBTS:,} more, which --show-notes lists"
-    assumed = dict.fromkeys(one for each in result.verdicts if each.holds for one in each.assumptions)
-    yield from (f"Assumed: {printable(each)}" for each in assumed)
+    resting: dict[str, list[str]] = {}
+    for verdict in (each for each in result.verdicts if each.holds):
+        accepted = (f"{each.code} is accepted" for each in verdict.diagnostics if each.accepted)
+        if premises := "; ".join(dict.fromkeys((*verdict.assumptions, *accepted))):
+            resting.setdefault(premises, []).append(str(verdict.expectation.origin))
+    for premises, places in resting.items():
+        yield printable(f"Assumed for {listed(list(dict.fromkeys(places)))}: {premises}")
 
 
 def _counts(result: Checked) -> Iterator[str]:

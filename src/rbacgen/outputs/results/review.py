@@ -72,7 +72,7 @@ def review_text(review: Review) -> str:
 def _of_source(reviewed: SourceReview, date: str) -> Iterator[str]:
     yield printable(f"Access review of {reviewed.source}, {date}")
     if reviewed.cuts:
-        yield cuts_text(reviewed.cuts, "To close the most ways to cluster admin:")
+        yield wrapped(cuts_text(reviewed.cuts, "To close the most ways to cluster admin:").split("\n"), _PAGE)
     own = [row for row in reviewed.rows if not row.builtin]
     yield from _table(own)
     chains = {row.subject: row.chain for row in own if row.chain}
@@ -81,16 +81,17 @@ def _of_source(reviewed: SourceReview, date: str) -> Iterator[str]:
         yield wrapped(lines, _PAGE)
     if builtin := [row for row in reviewed.rows if row.builtin]:
         yield from ("What Kubernetes itself binds:", *_table(builtin))
-    yield from (f"Not reviewed: {doubt.brief}" for doubt in reviewed.doubts)
+    yield from (wrapped([f"Not reviewed: {doubt.brief}"], _PAGE) for doubt in reviewed.doubts)
     if reviewed.was_read:
         subjects = {row.subject for row in own}
         privileged = {row.subject for row in own if row.privileges}
         others = len({row.subject for row in builtin} - subjects)
-        yield (
+        summary = (
             f"{counted(len(subjects), 'subject')}{' in what was read' if reviewed.doubts else ''}: "
             f"{len(privileged):,} with privileges, {len(chains):,} with a chain to cluster admin."
             + (f" Kubernetes has {others:,} more of its own." if others else "")
         )
+        yield wrapped([summary], _PAGE)
 
 
 def _table(reviewed: Sequence[ReviewRow]) -> Iterator[str]:
