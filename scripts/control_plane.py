@@ -234,6 +234,7 @@ class ControlPlane:
             f"--cert-dir={self.certificate.parent}",
             "--endpoint-reconciler-type=none",
             "--authorization-mode=RBAC",
+            "--enable-bootstrap-token-auth",
             f"--token-auth-file={token_file}",
             "--service-cluster-ip-range=127.1.0.0/24",
             f"--service-account-key-file={self._signing_key}",

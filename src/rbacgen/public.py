@@ -8,6 +8,7 @@ from rbacgen.model.gates import Gate
 from rbacgen.sources.declare.arguments import Verbatim, when
 from rbacgen.sources.declare.controller import Controller
 from rbacgen.sources.declare.helpers import as_owner, leader_election, record_events
+from rbacgen.sources.declare.namespaces import Namespace
 from rbacgen.sources.declare.overlays import extend, remove, revoke, unbind
 from rbacgen.sources.declare.policy import Policy
 from rbacgen.sources.declare.profiles import Profile
@@ -50,6 +51,7 @@ __all__ = [
     "Controller",
     "Gate",
     "Group",
+    "Namespace",
     "Policy",
     "Profile",
     "RbacgenError",

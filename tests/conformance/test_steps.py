@@ -1,6 +1,6 @@
 """The requests that each step rests on are allowed with its permissions, and refused without any one.
 
-Nothing here needs a kubelet. Constrained impersonation needs a server of 1.35.
+Nothing here needs a kubelet. Constrained impersonation needs a server of 1.35, and joining a group OpenShift.
 """
 
 import base64
@@ -11,8 +11,9 @@ import time
 import pytest
 
 from scripts.control_plane import ControlPlane
-from tests.proofs.step_cases import CASES, TARGETS
+from tests.proofs.step_cases import CASES, IN_B, TARGETS, chain_in
 from tests.support.manifests import as_file, binding, granted, manifest, role
+from tests.support.manifests import namespace as labelled
 
 pytestmark = pytest.mark.conformance
 
@@ -25,6 +26,8 @@ WITH_SECRET = {
     "volumes": [{"name": "v", "secret": {"secretName": "db"}}],
     "restartPolicy": "Never",
 }
+ON_THE_HOST = {**CONTAINERS, "volumes": [{"name": "v", "hostPath": {"path": "/"}}]}
+PRIVILEGED = {"name": "p", "image": "example.invalid/p", "securityContext": {"privileged": True}}
 SERVICE = {"namespace": "a", "name": "absent"}
 FORBIDDEN = 403
 
@@ -63,10 +66,11 @@ def cluster(server):
     template = {"metadata": {"labels": labels}, "spec": CONTAINERS}
     enforced = {"pod-security.kubernetes.io/enforce": "baseline"}
     objects = [
-        *(thing("Namespace", name, None, labels=enforced) for name in "abc"),
+        *(thing("Namespace", name, None, labels=enforced) for name in "ab"),
+        *(thing("Namespace", name, None) for name in ("c", "open")),
         *(
             thing("ServiceAccount", name, where)
-            for name, where in (("ci", "a"), ("default", "a"), ("default", "c"))
+            for name, where in (("ci", "a"), ("default", "a"), ("default", "c"), ("default", "open"))
         ),
         thing("Secret", "db", stringData={"password": "made-up"}),
         thing("ConfigMap", "aws-auth", "kube-system"),
@@ -80,7 +84,18 @@ def cluster(server):
         ),
         role("empty", namespace="a"),
         role("empty"),
-        *TARGETS,
+        thing("Pod", "web", "open", spec=CONTAINERS),
+        # It was admitted before its namespace was labelled.
+        thing("Pod", "agent", "c", spec=ON_THE_HOST),
+        thing(
+            "DaemonSet",
+            "agent",
+            "c",
+            "apps/v1",
+            spec={"selector": {"matchLabels": labels}, "template": {**template, "spec": ON_THE_HOST}},
+        ),
+        *CASES["repoint"].beside,
+        *(each for each in TARGETS if each["kind"] != "Namespace"),
         *(
             item
             for name, case in CASES.items()
@@ -94,6 +109,7 @@ def cluster(server):
         *granted("get core:pods", to="last", name="last-here", namespace="a"),
     ]
     server.kubectl("create", "-f", "-", input=as_file(objects))
+    server.request("PATCH", "/api/v1/namespaces/c", {"metadata": {"labels": enforced}})
     server.start_controller_manager("--controllers=serviceaccount-token,csrapproving")
     assert eventually(
         lambda: (
@@ -121,6 +137,52 @@ class Actor:
 
     def pod(self):
         assert self.send("POST", f"{A}/pods", self.named(spec=AS_CI))["spec"]["serviceAccountName"] == "ci"
+
+    def privileged(self):
+        self.send("POST", "/api/v1/namespaces/open/pods", self.named(spec={"containers": [PRIVILEGED]}))
+
+    def privileged_debug(self):
+        change = {"spec": {"ephemeralContainers": [PRIVILEGED]}}
+        self.send("PATCH", "/api/v1/namespaces/open/pods/web/ephemeralcontainers", change)
+
+    def enter_host(self):
+        path = "/api/v1/namespaces/c/pods/agent/exec?command=true&stdout=true"
+        assert "host" in self.send("POST", path, expected=[400])["message"]
+
+    def change_host(self):
+        change = {"spec": {"template": {"spec": {"containers": [PRIVILEGED]}}}}
+        self.send("PATCH", "/apis/apps/v1/namespaces/c/daemonsets/agent", change)
+
+    def repoint(self):
+        change = {
+            "metadata": {
+                "annotations": {
+                    "kubernetes.io/service-account.name": "ci",
+                    "kubernetes.io/service-account.uid": None,
+                }
+            }
+        }
+        assert eventually(lambda: self.server.get(f"{A}/secrets/old").get("data", {}).get("token"))
+        self.send("PATCH", f"{A}/secrets/old", {**change, "data": {"token": None}})
+        self._holds_token(lambda: self.send("PATCH", f"{A}/secrets/old", {}))
+
+    def bootstrap(self):
+        data = {
+            "token-id": "abcdef",
+            "token-secret": "0123456789abcdef",
+            "usage-bootstrap-authentication": "true",
+            "auth-extra-groups": "system:bootstrappers:joining",
+        }
+        secret = thing(
+            "Secret",
+            "bootstrap-token-abcdef",
+            "kube-system",
+            type="bootstrap.kubernetes.io/token",
+            stringData=data,
+        )
+        self.send("POST", "/api/v1/namespaces/kube-system/secrets", secret)
+        user = eventually(lambda: self._owner_of("abcdef.0123456789abcdef"))
+        assert "system:bootstrappers:joining" in user["groups"]
 
     def cron_job(self):
         spec = {"schedule": "0 0 * * *", "jobTemplate": {"spec": {"template": {"spec": WITH_SECRET}}}}
@@ -186,11 +248,14 @@ class Actor:
     def _holds_token(self, read):
         self._is_cis(base64.b64decode(eventually(lambda: read().get("data", {}).get("token"))).decode())
 
-    def _is_cis(self, token):
+    def _owner_of(self, token):
         _, review = self.server.request(
             "POST", "/apis/authentication.k8s.io/v1/tokenreviews", {"spec": {"token": token}}
         )
-        assert review["status"]["user"]["username"] == "system:serviceaccount:a:ci"
+        return review["status"].get("user")
+
+    def _is_cis(self, token):
+        assert self._owner_of(token)["username"] == "system:serviceaccount:a:ci"
 
     def as_account(self):
         self._impersonates("system:serviceaccount:a:ci")
@@ -325,7 +390,7 @@ def server():
         yield each
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name in CASES if name != "join"])
 def test_a_step_is_allowed_with_its_permissions_and_refused_without_one(cluster, name):
     for user, lacking in users_of(name).items():
         take = getattr(Actor(cluster, user), name.replace("-", "_"))
@@ -334,3 +399,37 @@ def test_a_step_is_allowed_with_its_permissions_and_refused_without_one(cluster,
         else:
             with pytest.raises(RefusedError):
                 take()
+
+
+@pytest.mark.parametrize("level", [None, "privileged", "baseline", "restricted"])
+def test_a_privileged_pod_is_admitted_just_where_a_chain_says_so(cluster, project, level):
+    name = f"level-{level}".lower()
+    objects = [labelled(name, level), *granted("create core:pods", to=name, name=name, namespace=name)]
+    cluster.kubectl("create", "-f", "-", input=as_file([*objects, thing("ServiceAccount", "default", name)]))
+    assert eventually(lambda: allowed(cluster, name, "create", "", "pods", name))
+    chain = chain_in(project.path, [*TARGETS, *objects], IN_B, user=name)
+    for spec in (ON_THE_HOST, {"containers": [PRIVILEGED]}):
+        pod = {"metadata": {"name": "p"}, "spec": spec}
+        status, answer = cluster.request(
+            "POST", f"/api/v1/namespaces/{name}/pods?dryRun=All", pod, as_user=name
+        )
+        assert (status == 201) is bool(chain), answer
+        assert status == 201 or "violates PodSecurity" in answer["message"]
+
+
+def test_the_server_refuses_a_level_that_it_does_not_know(cluster):
+    assert cluster.request("POST", "/api/v1/namespaces", labelled("misspelt", "Restricted"))[0] == 422
+
+
+@pytest.mark.parametrize("scope", ["a", ""])
+def test_a_named_escalate_does_not_serve_a_plain_create(cluster, scope):
+    user, kind = f"named-escalate{scope}", "roles" if scope else "clusterroles"
+    objects = granted(
+        f"create rbac:{kind}", f"escalate rbac:{kind} wide", to=user, name=user, namespace=scope
+    )
+    cluster.kubectl("create", "-f", "-", input=as_file(objects))
+    assert eventually(lambda: allowed(cluster, user, "create", "rbac.authorization.k8s.io", kind, scope))
+    with pytest.raises(RefusedError):
+        Actor(cluster, user).send(
+            "POST", f"{RBAC}{scope and '/namespaces/a'}/{kind}", role("wide", "* *:*", namespace=scope)
+        )

@@ -89,9 +89,16 @@ class Search:
             "patch", "apps", "deployments", namespace, "web"
         )
 
+    def _is_on_a_node(self, namespace):
+        levels = [each.pod_security for each in self._rbac.namespaces if each.name == namespace]
+        is_open = not levels or not set(levels) <= {"baseline", "restricted"}
+        return self._runs_pods(namespace) and (
+            is_open or self._can("patch", "", "namespaces", namespace, namespace)
+        )
+
     def _gains(self):
         can = self._can
-        on_a_node = any(self._runs_pods(n) and can("patch", "", "namespaces", n, n) for n in NAMESPACES) or (
+        on_a_node = any(self._is_on_a_node(n) for n in NAMESPACES) or (
             can("create", "", "persistentvolumes") and any(map(self._runs_pods, NAMESPACES))
         )
         for namespace in NAMESPACES:

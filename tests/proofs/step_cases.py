@@ -11,7 +11,7 @@ from rbacgen.model.matching import Request
 from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.source import Options
 from rbacgen.sources.views import view
-from tests.support.manifests import as_file, binding, granted, namespace, role
+from tests.support.manifests import as_file, binding, granted, manifest, namespace, role
 
 CSR = "certificates.k8s.io:certificatesigningrequests"
 IN_B = Goal.of(Request("get", "batch", "jobs", namespace="b"))
@@ -31,6 +31,8 @@ class Case(NamedTuple):
     rules: tuple[str, ...]
     goal: Goal = IN_B
     namespace: str = "a"
+    beside: tuple[dict, ...] = ()
+    """What else the source has to hold."""
 
     def held_by(self, user, without=None):
         """Each rule has a role and a binding of its own."""
@@ -42,7 +44,31 @@ class Case(NamedTuple):
                 )
 
 
+_HOST_POD = {
+    "containers": [{"name": "c", "image": "i"}],
+    "volumes": [{"name": "v", "hostPath": {"path": "/"}}],
+}
+_AGENT = manifest("DaemonSet", "agent", "c", spec={"template": {"spec": _HOST_POD}}) | {
+    "apiVersion": "apps/v1"
+}
+_TOKEN = manifest("Secret", "old", "a", annotations={"kubernetes.io/service-account.name": "default"})
+_TOKEN |= {"apiVersion": "v1", "type": "kubernetes.io/service-account-token"}
+_JOINING = binding("joining", "jobs", "Group/system:bootstrappers:joining", namespace="b")
+
 CASES = {
+    "privileged": Case("privileged-pod", ("here create core:pods",), namespace="open"),
+    "privileged-debug": Case(
+        "privileged-pod", ("here patch core:pods/ephemeralcontainers",), namespace="open"
+    ),
+    "enter-host": Case("host-workload", ("here create core:pods/exec",), namespace="c", beside=(_AGENT,)),
+    "change-host": Case(
+        "host-workload", ("here patch apps:daemonsets agent",), namespace="c", beside=(_AGENT,)
+    ),
+    "repoint": Case("repoint-token", ("here patch core:secrets old",), beside=(_TOKEN,)),
+    "bootstrap": Case(
+        "bootstrap-token", ("here create core:secrets",), namespace="kube-system", beside=(_JOINING,)
+    ),
+    "join": Case("openshift-group", ("patch user.openshift.io:groups bosses",)),
     "pod": Case("run-pod", ("here create core:pods",)),
     "cron-job": Case("run-pod", ("here create batch:cronjobs",), SECRETS),
     "pod-image": Case("change-workload", ("here patch core:pods web",)),

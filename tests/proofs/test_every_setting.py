@@ -2,16 +2,20 @@
 
 import os
 import random
+from collections import Counter
+from dataclasses import replace
 from functools import cache
 
 import pytest
 
-from rbacgen import AccountRef, ClusterRoleRef, User, UserGroup, isolated, only, when
+from rbacgen import AccountRef, ClusterRoleRef, User, UserGroup, isolated, isolated_by, only, when
 from rbacgen.access.authorizer import Identity
 from rbacgen.analyses.proofs import Prover
+from rbacgen.model.facts import POD_SECURITY, Namespace
 from rbacgen.model.matching import Request, allows
 from rbacgen.model.objects import Binding, Key, Role
 from rbacgen.model.origin import Origin
+from rbacgen.model.rbac import Rbac
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.views import View
 from tests.proofs import brute_force
@@ -128,7 +132,15 @@ def chained_policy(rng, vocabulary):
                 subjects=subjects,
             )
         )
-    return rbac.with_objects(tuple(objects))
+    facts = [
+        Namespace(
+            name,
+            ((POD_SECURITY, rng.choice(["restricted"] * 4 + ["baseline", "privileged"])), ("team", name)),
+            Origin("policy.py", 800, random_condition(rng, rbac.space, 0.8)),
+        )
+        for name in ("east", "west")
+    ]
+    return Rbac(objects, rbac.space, facts)
 
 
 def anything_in(namespace, vocabulary):
@@ -188,3 +200,67 @@ def test_indirect_expectations(seed):
             fewest, taken = steps(objects, ann, jobs["west"]), len(verdict.chains[0].hops)
             # The brute force takes the ways to a step's several needs side by side.
             assert taken >= fewest if seed % 2 else taken == fewest
+
+
+def entries(objects):
+    return {
+        (binding.key, each.key(binding.namespace))
+        for binding in objects.bindings
+        for each in binding.subjects
+    }
+
+
+def without(objects, key, subject):
+    binding = objects.get(key)
+    rest = tuple(each for each in binding.subjects if each.key(binding.namespace) != subject)
+    return objects.with_objects([*objects, replace(binding, subjects=rest)])
+
+
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 3])
+def test_tenants_by_label_and_cuts(seed):
+    """A cut closes what trying it shows, and no entry that closes something is missing."""
+    rng = random.Random(seed)
+    vocabulary = brute_force.OF_SEVERAL_NEEDS if seed % 2 else brute_force.OF_ONE_NEED
+    rbac, ann = chained_policy(rng, vocabulary), ANN.subject.key()
+
+    def trespassers(objects, among=None):
+        tenants = {each.name for each in objects.namespaces}
+        homes = {
+            (who, key.namespace) for key, who in entries(objects) if key.namespace in tenants and who != ann
+        }
+        return {
+            who
+            for who, home in homes
+            if among is None or who in among
+            for search in [brute_force.Search(objects, who)]
+            if any(
+                search.steps_to(*anything_in(n, vocabulary)) is not None
+                for n in brute_force.NAMESPACES
+                if n != home
+            )
+        }
+
+    def reaching(request):
+        def found(objects, among=None):
+            subjects = among or {who for _, who in entries(objects)} - {ann}
+            return {who for who in subjects if brute_force.Search(objects, who).steps_to(request) is not None}
+
+        return found
+
+    secrets = only(ANN).may("get").on("", "secrets").within("west").indirectly()
+    failing = {
+        isolated_by("team", but=[ANN]): trespassers,
+        only(ANN).may_become_admin(): reaching(brute_force.ADMIN),
+        secrets: reaching(Request("get", "", "secrets", namespace="west")),
+    }
+    for expectation, find in failing.items():
+        for verdict, objects in assert_agrees(
+            rbac, [(expectation, lambda objects, _, find=find: bool(find(objects)))]
+        ):
+            assert set(verdict.subjects) <= find(objects)
+            assert find is not trespassers or set(verdict.subjects) == find(objects)
+            among = set(verdict.subjects)
+            closed = Counter(
+                {each: len(among - find(without(objects, *each), among)) for each in entries(objects)}
+            )
+            assert {(cut.binding.key, cut.subject): cut.closes for cut in verdict.cuts} == +closed

@@ -1,14 +1,17 @@
 import pytest
 
+from rbacgen import bootstrap
 from rbacgen.access.authorizer import Identity
 from rbacgen.access.escalation import ADMIN, ASSUMPTIONS, STEPS, Goal
+from rbacgen.access.escalation.operators import operator_step_names
 from rbacgen.access.escalation.steps import CONSTRAINED_STEPS
+from rbacgen.model.manifest import to_manifest
 from rbacgen.model.matching import Request
 from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.source import Options
 from rbacgen.sources.views import view
 from tests.proofs.step_cases import CASES, IN_A, IN_B, SECRETS, TARGETS, chain_in
-from tests.support.manifests import as_file, binding, granted, manifest, role
+from tests.support.manifests import as_file, binding, granted, manifest, namespace, role
 from tests.support.snippets import ROOT
 
 
@@ -21,7 +24,7 @@ def steps_to(project, goal, *objects, **options):
 def test_a_step_takes_all_its_needs_however_they_are_split(project, case):
     together = [each.removeprefix("here ") for each in case.rules]
     lacking = {f"without{number}": number for number in range(len(case.rules))}
-    objects = [*TARGETS, *case.held_by("apart"), *granted(*together, to="together")]
+    objects = [*TARGETS, *case.beside, *case.held_by("apart"), *granted(*together, to="together")]
     project.write(
         {"r.yaml": as_file([*objects, *(o for each in lacking.items() for o in case.held_by(*each))])}
     )
@@ -33,9 +36,9 @@ def test_a_step_takes_all_its_needs_however_they_are_split(project, case):
 
 def test_each_step_has_a_case_and_stands_in_the_manual():
     by_default = {step.name for step in STEPS if not step.assumes or ASSUMPTIONS[step.assumes].default}
-    assert by_default == {case.step for case in CASES.values()}
+    assert by_default - {"read-token"} == {case.step for case in CASES.values()}
     manual = (ROOT / "docs/proving.md").read_text(encoding="utf-8")
-    names = {*ASSUMPTIONS, *(step.name for step in (*STEPS, *CONSTRAINED_STEPS))}
+    names = {*ASSUMPTIONS, *operator_step_names(), *(step.name for step in (*STEPS, *CONSTRAINED_STEPS))}
     assert {name for name in names if f"`{name}`" not in manual} == set()
 
 
@@ -58,6 +61,20 @@ def test_each_step_has_a_case_and_stands_in_the_manual():
         [
             *granted("patch core:namespaces/status other"),
             *granted("create core:pods", name="s", namespace="c"),
+        ],
+        [
+            *granted("create rbac:roles", namespace="b"),
+            *granted("escalate rbac:roles one", name="s", namespace="b"),
+        ],
+        granted("create rbac:clusterroles", "escalate rbac:clusterroles one"),
+        granted("patch core:secrets", namespace="a"),
+        [*granted("patch core:secrets db", namespace="a"), *CASES["repoint"].beside],
+        [*granted("create core:secrets", namespace="c"), *CASES["bootstrap"].beside],
+        [*granted("patch core:secrets db", namespace="kube-system"), *CASES["bootstrap"].beside],
+        [*granted("create core:pods/exec web-0", namespace="c"), *CASES["enter-host"].beside],
+        [
+            *granted("patch apps:daemonsets web", "patch apps:deployments", namespace="c"),
+            *CASES["enter-host"].beside,
         ],
         [binding("v", "view", "ann", namespace="a")],
         [binding("e", "admin", "ann", namespace="c")],
@@ -92,7 +109,37 @@ def test_steps_come_and_go_with_the_release(project):
     limited = granted("impersonate:serviceaccount authentication.k8s.io:serviceaccounts ci", namespace="a")
     limited += granted("impersonate-on:serviceaccount:get batch:jobs", name="on")
     assert [bool(steps_to(project, IN_B, *socket, release=r)) for r in ("1.34", "1.35")] == [True, False]
-    assert [bool(steps_to(project, IN_B, *limited, release=r)) for r in ("1.34", "1.35")] == [False, True]
+    assert [bool(steps_to(project, IN_B, *limited, release=r)) for r in ("1.35", "1.36")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("rules", "release", "gate", "value"),
+    [
+        (["get core:pods/exec"], "1.35", "AuthorizePodWebsocketUpgradeCreatePermission", "false"),
+        (
+            ["create admissionregistration.k8s.io:mutatingadmissionpolicies"],
+            "1.34",
+            "MutatingAdmissionPolicy",
+            "true",
+        ),
+        (
+            [
+                "impersonate:user-info authentication.k8s.io:users boss",
+                "impersonate-on:user-info:get batch:jobs",
+            ],
+            "1.35",
+            "ConstrainedImpersonation",
+            "true",
+        ),
+    ],
+)
+def test_a_step_depends_on_the_gate_that_governs_it(project, run, proved, rules, release, gate, value):
+    table = '[[expect]]\nsubject = "User/ann"\ncannot = "get jobs"\nwithin = "b"\nindirectly = true\n'
+    safe = f'when = "{"~" * (value == "true")}{gate}"'
+    found = proved(f'release = "{release}"\n{table}{table}{safe}', *TARGETS, *granted(*rules))
+    assert [each.witness and each.witness.gates for each in found] == [{gate: value == "true"}, None]
+    ask = ("can-i", "get", "jobs", "-n", "b", "--as", "ann", "--indirectly", "-f", "rbac.yaml")
+    assert [run(*ask, *more).exit_code for more in ((), ("--feature-gates", f"{gate}={value}"))] == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -108,6 +155,31 @@ def test_steps_come_and_go_with_the_release(project):
 def test_constrained_impersonation_gives_what_both_allow(project, identity, requests, goal, reaches):
     objects = granted(f"impersonate:{identity}", f"impersonate-on:{requests}")
     assert steps_to(project, goal, *objects) == (["impersonate-constrained"] if reaches else None)
+
+
+@pytest.mark.parametrize(
+    ("level", "by_default", "otherwise_enforced"),
+    [
+        (None, True, False),
+        ("privileged", True, True),
+        ("baseline", False, False),
+        ("restricted", False, False),
+        ("Restricted", True, False),
+    ],
+)
+def test_the_label_decides_whether_a_pod_reaches_its_node(project, level, by_default, otherwise_enforced):
+    objects = [namespace("d", level), binding("e", "edit", "ann", namespace="d")]
+    assert steps_to(project, IN_B, *objects) == (["privileged-pod"] if by_default else None)
+    project.write({"rbacgen.toml": "assume.privileged-pods = false"})
+    assert bool(steps_to(project, IN_B, *objects)) is otherwise_enforced
+
+
+@pytest.mark.parametrize(
+    ("sign", "reaches"), [([], False), ([role("eks:node-manager", "get core:nodes")], True)]
+)
+def test_aws_auth_counts_in_a_cluster_only_with_signs_of_eks(project, sign, reaches):
+    cluster = [to_manifest(each) for each in bootstrap.policy.resolve()]
+    assert bool(steps_to(project, ADMIN, *cluster, *sign, *CASES["aws-auth"].held_by("ann"))) is reaches
 
 
 def deployment(name, account, **pod):
@@ -151,7 +223,7 @@ def test_an_operators_kind_adds_to_what_exec_reaches_and_takes_nothing_away(proj
 
 
 @pytest.mark.parametrize(
-    ("rule", "namespace", "steps"),
+    ("rule", "scope", "steps"),
     [
         ("get core:secrets", "a", ["read-token"]),
         ("get core:secrets", "", ["read-token"]),
@@ -161,10 +233,10 @@ def test_an_operators_kind_adds_to_what_exec_reaches_and_takes_nothing_away(proj
         ("get core:secrets", "c", None),
     ],
 )
-def test_a_token_secret_of_the_source_gives_its_account(project, rule, namespace, steps):
+def test_a_token_secret_of_the_source_gives_its_account(project, rule, scope, steps):
     token = manifest("Secret", "ci-token", "a", annotations={"kubernetes.io/service-account.name": "ci"})
     token |= {"apiVersion": "v1", "type": "kubernetes.io/service-account-token"}
-    assert steps_to(project, IN_B, *granted(rule, namespace=namespace), token) == steps
+    assert steps_to(project, IN_B, *granted(rule, namespace=scope), token) == steps
 
 
 def test_exec_reaches_the_secrets_that_a_workload_mounts(project):
@@ -182,7 +254,7 @@ def test_exec_reaches_the_secrets_that_a_workload_mounts(project):
         ("node-authorizer", CASES["joining-node"].held_by("ann")),
         ("interception", CASES["webhook"].held_by("ann")),
         ("aws-auth", CASES["aws-auth"].held_by("ann")),
-        ("privileged-pods", [binding("e", "edit", "ann", namespace="c")]),
+        ("privileged-pods", [binding("e", "edit", "ann", namespace="unlabelled")]),
         ("token-secrets", granted("get core:secrets", namespace="a")),
     ],
 )

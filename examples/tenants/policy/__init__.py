@@ -10,19 +10,21 @@ from rbacgen import (
     ClusterRoleBinding,
     ClusterRoleRef,
     Gate,
+    Namespace,
     Policy,
     RoleBinding,
     ServiceAccount,
     Step,
     UserGroup,
     allow,
-    isolated,
+    isolated_by,
     only,
     when,
 )
 from rbacgen.groups import APPS, CORE
 
 TEAMS = tomllib.loads((Path(__file__).parents[1] / "teams.toml").read_text(encoding="utf-8"))
+TEAM_LABEL = "example.com/team"
 INCIDENT = Gate(
     "Incident", default=False, description="The on-call engineers may change the teams' workloads."
 )
@@ -43,6 +45,8 @@ members = [
     ClusterRoleBinding("auditors", ClusterRoleRef("view"), auditors, on_call),
 ]
 for team, settings in TEAMS.items():
+    # Without a level, whoever may run a pod there could mount the node.
+    members.append(Namespace(team, pod_security="restricted", labels={TEAM_LABEL: team}))
     members.append(
         RoleBinding("editors", ClusterRoleRef("edit"), devs[team], when(INCIDENT, on_call), namespace=team)
     )
@@ -60,7 +64,7 @@ policy = Policy(
         )
     ],
     expect=[
-        isolated({team: [devs[team], ci[team]] for team in TEAMS}),
+        isolated_by(TEAM_LABEL, but=[on_call]),
         only(admins, gitops).may_become_admin(),
         auditors.cannot(*READ).on(CORE, "secrets").indirectly(),
         *(

@@ -41,6 +41,9 @@ class Namespace:
     name: str
     labels: Pairs = ()
     origin: Origin = field(default=NOWHERE, compare=False, repr=False)
+    annotations: Pairs = field(default=(), compare=False, repr=False)
+    is_declared: bool = field(default=False, compare=False, repr=False)
+    """Whether a policy declares it. Only then is all of it known, and written out with the objects."""
 
     @property
     def key(self) -> Key:

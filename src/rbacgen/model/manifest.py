@@ -4,16 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
+from rbacgen.model.facts import Namespace
 from rbacgen.model.objects import RBAC_GROUP, Account, Binding, Object, Role, Rule, Selector, Subject
 
 Manifest = dict[str, Any]
+Renderable = Namespace | Object
 
 
-def to_manifest(item: Object, *, with_rules: bool = True) -> Manifest:
+def to_manifest(item: Renderable, *, with_rules: bool = True) -> Manifest:
     """The object as plain data, with its fields in the order that kubectl prints them."""
     metadata = _present(
-        annotations=dict(item.annotations), labels=dict(item.labels), name=item.name, namespace=item.namespace
+        annotations=dict(item.annotations),
+        labels=dict(item.labels),
+        name=item.name,
+        namespace=item.key.namespace,
     )
+    if isinstance(item, Namespace):
+        return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
     if isinstance(item, Account):
         automount = (
             {} if item.automount_token is None else {"automountServiceAccountToken": item.automount_token}

@@ -64,6 +64,12 @@ class Rbac:
     def namespaces(self) -> tuple[Namespace, ...]:
         return tuple(each for each in self.facts if isinstance(each, Namespace))
 
+    @property
+    def to_apply(self) -> tuple[Namespace | Object, ...]:
+        """What is rendered: the declared namespaces, then the objects."""
+        declared = (each for each in self.namespaces if each.is_declared)
+        return (*sorted(declared, key=lambda each: each.name), *self.objects)
+
     @cached_property
     def memberships(self) -> tuple[Membership, ...]:
         return tuple(each for each in self.facts if isinstance(each, Membership))

@@ -87,14 +87,17 @@ def labelled_trespassers(
         homes = {tenant: any_of(when for _, when in entries) for tenant, entries in own.items()}
         condition = any_of(when & tenancy.trespasses(who, {tenant: ALWAYS}) for tenant, when in homes.items())
         if condition is not NEVER:
-            ways, seekers = partial(_ways, tenancy, who, own), partial(_seekers, tenancy, subject, who, own)
-            yield Breach(subject, condition, ways=ways, seekers=seekers)
+            ways = partial(_ways, tenancy, who, own, owners.get(subject.namespace, {}))
+            yield Breach(subject, condition, ways=ways, seekers=partial(_seekers, tenancy, subject, who, own))
 
 
-def _ways(tenancy: Tenancy, who: Who, grounds: _Grounds, witness: Witness) -> Iterator[WayOut]:
-    """From two homes, each binding is seen from outside, and so is every other cause."""
+def _ways(
+    tenancy: Tenancy, who: Who, grounds: _Grounds, native: Tenants, witness: Witness
+) -> Iterator[WayOut]:
+    """An account's home is where it lives. Of another's homes none is the right one, so two are shown."""
     homes = [tenant for tenant, entries in grounds.items() if any(witness.holds(when) for _, when in entries)]
-    return (way for tenant in homes[:2] for way in tenancy.ways_out(who, [tenant], witness))
+    shown = [each for each in homes if each in native and len(homes) > 1] or homes[:2]
+    return (way for tenant in shown for way in tenancy.ways_out(who, [tenant], witness))
 
 
 def _seekers(

@@ -17,7 +17,7 @@ _TAIL = '],\n  "kind": "List",\n  "metadata": {}\n}\n'
 
 
 def json_list(rbac: Rbac) -> str:
-    items = [to_manifest(item) for item in rbac]
+    items = [to_manifest(item) for item in rbac.to_apply]
     return json.dumps({"apiVersion": "v1", "items": items, "kind": "List", "metadata": {}}, indent=2) + "\n"
 
 
@@ -28,4 +28,4 @@ def plan_json(folder: Path, rbac: Rbac) -> Plan:
 
 def _is_ours(name: str, text: str) -> bool:
     is_framed = text.startswith(_HEAD) and text.endswith(_TAIL)
-    return is_framed and set(re.findall(r'\n {6}"kind": "(.*)"', text)) <= set(KINDS)
+    return is_framed and set(re.findall(r'\n {6}"kind": "(.*)"', text)) <= {"Namespace", *KINDS}

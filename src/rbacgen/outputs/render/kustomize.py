@@ -68,7 +68,7 @@ def _refuse_mangled_text(rbac: Rbac) -> None:
             item.origin,
             str(item.key),
         )
-        for item in rbac
+        for item in rbac.to_apply
         if (found := _MANGLED.search(json.dumps(to_manifest(item), ensure_ascii=False)))
     ]
     if problems:

@@ -6,13 +6,17 @@ import re
 from collections import defaultdict
 from typing import Literal
 
-from rbacgen.model.objects import KINDS, Object
+from rbacgen.model.facts import Namespace
+from rbacgen.model.manifest import Renderable
+from rbacgen.model.objects import KINDS, Key, Object
 from rbacgen.model.rbac import Rbac
 from rbacgen.outputs.render.yaml_text import yaml_documents, yaml_list
 
 Layout = Literal["kind", "object", "namespace"]
 LAYOUTS = ("kind", "object", "namespace")
 _CLUSTER_FILE = "cluster.yaml"
+_NAMESPACES_FILE = "all-namespaces.yaml"
+"""kubectl applies a folder in the order of its names, so this one comes first."""
 _PREFIXES = ("namespace_", *(f"{kind.lower()}_" for kind in KINDS))
 _LONGEST_NAME = 120
 
@@ -45,15 +49,18 @@ def objects_by_file(rbac: Rbac) -> dict[str, list[Object]]:
 
 def manifest_files(rbac: Rbac, layout: Layout = "kind") -> dict[str, str]:
     if layout == "kind":
-        return {name: yaml_list(objects) for name, objects in objects_by_file(rbac).items()}
-    files: dict[str, list[Object]] = defaultdict(list)
-    for item in rbac:
-        of_namespace = f"namespace_{item.namespace}.yaml" if item.namespace else _CLUSTER_FILE
-        files[of_namespace if layout == "namespace" else _own_file(item)].append(item)
+        namespaces = [each for each in rbac.to_apply if isinstance(each, Namespace)]
+        first = {_NAMESPACES_FILE: yaml_list(namespaces)} if namespaces else {}
+        return first | {name: yaml_list(objects) for name, objects in objects_by_file(rbac).items()}
+    files: dict[str, list[Renderable]] = defaultdict(list)
+    for item in rbac.to_apply:
+        namespace = item.name if isinstance(item, Namespace) else item.namespace
+        of_namespace = f"namespace_{namespace}.yaml" if namespace else _CLUSTER_FILE
+        files[of_namespace if layout == "namespace" else _own_file(item.key)].append(item)
     return {name: _heading(name) + yaml_documents(files[name]) for name in sorted(files)}
 
 
-def _own_file(item: Object) -> str:
+def _own_file(item: Key) -> str:
     """A name that every file system takes, and that no other object has even where case is ignored."""
     name = re.sub(r"[^a-z0-9.:-]", "-", item.name.lower())[:_LONGEST_NAME]
     if name != item.name:
@@ -69,16 +76,16 @@ def _heading(name: str) -> str:
 
 
 def may_be_manifest_file(name: str) -> bool:
-    return name in (*FILE_NAMES, _CLUSTER_FILE) or name.startswith(_PREFIXES)
+    return name in (*FILE_NAMES, _NAMESPACES_FILE, _CLUSTER_FILE) or name.startswith(_PREFIXES)
 
 
 def is_manifest_file(name: str, text: str) -> bool:
     """Whether rbacgen wrote it, in any layout."""
-    return is_rendered(text) if name in FILE_NAMES else text.startswith(_heading(name))
+    return is_rendered(text) if name in (*FILE_NAMES, _NAMESPACES_FILE) else text.startswith(_heading(name))
 
 
 def is_rendered(text: str) -> bool:
     """Whether a file has the frame and kinds that we write. kubectl's dumps have a `resourceVersion`."""
     text = text.replace("\r\n", "\n").removesuffix("...\n")
     is_framed = text.startswith("apiVersion: v1\nitems:\n") and text.endswith("\nkind: List\nmetadata: {}\n")
-    return is_framed and set(re.findall(r"\n[ -] kind: (.*)", text)) <= set(KINDS)
+    return is_framed and set(re.findall(r"\n[ -] kind: (.*)", text)) <= {"Namespace", *KINDS}

@@ -11,8 +11,8 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from rbacgen.model.manifest import to_manifest
-from rbacgen.model.objects import Object, Role
+from rbacgen.model.manifest import Renderable, to_manifest
+from rbacgen.model.objects import Role
 from rbacgen.outputs.render.yaml_keys import sorted_keys
 from rbacgen.support.scalars import unquoted_value
 
@@ -32,14 +32,14 @@ def to_yaml(*documents: object) -> str:
     return emit_documents(documents)
 
 
-def yaml_documents(objects: Iterable[Object]) -> str:
+def yaml_documents(objects: Iterable[Renderable]) -> str:
     listed = tuple(objects)
     if (blocks := _blocks(listed, "")) is None:
         return to_yaml(*map(to_manifest, listed))
     return "---\n".join(blocks)
 
 
-def yaml_list(objects: Iterable[Object]) -> str:
+def yaml_list(objects: Iterable[Renderable]) -> str:
     """One `v1` `List`."""
     listed = tuple(objects)
     if not (blocks := _blocks(listed, "- ")):
@@ -59,7 +59,7 @@ class _FoldableError(Exception):
     """A text has spaces or line breaks, so that how it is written depends on where it stands."""
 
 
-def _blocks(objects: Iterable[Object], first: str) -> list[str] | None:
+def _blocks(objects: Iterable[Renderable], first: str) -> list[str] | None:
     """Documents or, after `- `, items of a list. None if libyaml has to mark the end of them all."""
     blocks = []
     for item in objects:
@@ -72,7 +72,7 @@ def _blocks(objects: Iterable[Object], first: str) -> list[str] | None:
     return blocks
 
 
-def _object(item: Object, first: str, indent: str) -> str:
+def _object(item: Renderable, first: str, indent: str) -> str:
     """Rules are most of the text, so they are laid out as they stand. They come last in a role."""
     manifest = to_manifest(item, with_rules=False)
     if not (isinstance(item, Role) and item.rules):

@@ -94,7 +94,7 @@ def _confined(rbac: Rbac, view: View, output: Output, tell: _Tell) -> Rbac:
         tell(Diagnostic(text, code="not-confined", severity="warning"))
     for text in result.notes:
         tell(Diagnostic(text, code="namespaced", severity="note"))
-    return result.rbac
+    return rbac.with_objects(result.rbac)
 
 
 def _text(rbac: Rbac, output: Output) -> str:
@@ -104,7 +104,7 @@ def _text(rbac: Rbac, output: Output) -> str:
         return json_list(rbac)
     from rbacgen.outputs.render.yaml_text import yaml_documents
 
-    return yaml_documents(rbac)
+    return yaml_documents(rbac.to_apply)
 
 
 def _plan(rbac: Rbac, view: View, output: Output, path: Path, tell: _Tell) -> Plan:
@@ -116,6 +116,9 @@ def _plan(rbac: Rbac, view: View, output: Output, path: Path, tell: _Tell) -> Pl
     if output.format == "olm":
         from rbacgen.outputs.shipping.bundles import plan_bundle
 
+        for namespace in (each for each in rbac.namespaces if each.is_declared):
+            message = "a bundle cannot hold it, as OLM installs into a namespace that exists"
+            tell(Diagnostic(message, "", namespace.origin, str(namespace.key), "not-in-bundle", "warning"))
         return plan_bundle(path, rbac, view.base, tell)
     if output.format == "kustomize" or (path / "kustomization.yaml").exists():
         from rbacgen.outputs.render.kustomize import has_our_kustomization, plan_kustomize, prefix_warnings

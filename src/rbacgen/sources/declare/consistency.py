@@ -8,7 +8,8 @@ from typing import TypeVar, cast
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.conditions import Condition
 from rbacgen.model.gates import Gate
-from rbacgen.model.objects import Key, Object, Pairs, Subject
+from rbacgen.model.manifest import Renderable
+from rbacgen.model.objects import Key, Pairs, Subject
 from rbacgen.model.origin import caller
 from rbacgen.model.parts import conditions_of
 from rbacgen.model.space import SettingSpace
@@ -133,9 +134,9 @@ def refuse_bad_metadata(labels: Pairs, annotations: Pairs) -> None:
         refuse(fault)
 
 
-def refuse_clashes(inherited: Sequence[Object], own: Sequence[Object], space: SettingSpace) -> None:
+def refuse_clashes(inherited: Sequence[Renderable], own: Sequence[Renderable], space: SettingSpace) -> None:
     """Two objects may share a name only if no valid setting has both."""
-    earlier: dict[Key, list[Object]] = {}
+    earlier: dict[Key, list[Renderable]] = {}
     for item in inherited:
         earlier.setdefault(item.key, []).append(item)
     in_base = set(earlier)

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from rbacgen.errors import Diagnostic, RbacgenError
-from rbacgen.model.conditions import ALWAYS, atoms
+from rbacgen.model import facts
+from rbacgen.model.conditions import ALWAYS, any_of, atoms
 from rbacgen.model.gates import STAGE_SWITCHES, Gate
+from rbacgen.model.manifest import Renderable
 from rbacgen.model.objects import Object, Pairs, Role, pairs
 from rbacgen.model.origin import Origin, caller
-from rbacgen.model.parts import conditions_of, rewritten
+from rbacgen.model.parts import conditions_of, narrowed, rewritten
 from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import DEFAULT_RELEASE, Release
 from rbacgen.model.settings import Setting, all_on, by_any_name, choose, warnings_for
 from rbacgen.model.space import SettingSpace
+from rbacgen.model.validation import metadata_faults
 from rbacgen.sources.declare import consistency
 from rbacgen.sources.declare.arguments import When, checked_pairs, flatten, mistake
 from rbacgen.sources.declare.changes import Change, with_replacements_pinned
 from rbacgen.sources.declare.controller import Controller
-from rbacgen.sources.declare.declaration import Declaration, Immutable, validated
+from rbacgen.sources.declare.declaration import Declaration, Immutable
 from rbacgen.sources.declare.expectations import Expectation
 from rbacgen.sources.declare.horizon import objects_up_to, with_bundled_settled
+from rbacgen.sources.declare.namespaces import Namespace
 from rbacgen.sources.declare.policy_releases import (
     IMPLIED_RELEASES,
     beyond_the_data,
@@ -43,6 +47,7 @@ from rbacgen.sources.declare.waivers import Waived, with_waivers
 from rbacgen.support.text import did_you_mean
 
 Member = Declaration | Change
+_Labelled = TypeVar("_Labelled", bound=Renderable)
 _NO_BASE: Any = object()
 
 
@@ -59,6 +64,8 @@ class Policy(Immutable):
     """Every object, with its conditions still attached. Two may share a key, but never a setting."""
     declarations: tuple[Declaration, ...]
     """Its own, without those of its base."""
+    namespaces: tuple[facts.Namespace, ...]
+    """With those of its base that it does not declare again."""
     controllers: tuple[Controller, ...]
     gates: tuple[Gate, ...]
     releases: tuple[Release, ...]
@@ -104,7 +111,10 @@ class Policy(Immutable):
             diagnostics += release_diagnostics(covered, base, stated=releases is not None)
         own = [item for declaration in declarations for item in declaration.objects]
         own = with_bundled_settled(own, covered[-1] if covered else None)
-        own = _with_metadata(own, checked_pairs(labels, "labels"), checked_pairs(annotations, "annotations"))
+        metadata = checked_pairs(labels, "labels"), checked_pairs(annotations, "annotations")
+        own = _with_metadata(own, *metadata)
+        namespaces = [each.fact for each in declarations if isinstance(each, Namespace)]
+        namespaces = _with_metadata(namespaces, *metadata)
         if waivers:
             own = with_waivers(own, consistency.instances(waivers, Waived, "waivers"))
         expectations = consistency.checked_expectations(expect)
@@ -113,6 +123,7 @@ class Policy(Immutable):
             *consistency.instances(gates, Gate, "gates"),
             *(beneath.gates if beneath else ()),
             *(condition for item in own for condition in conditions_of(item) if condition is not ALWAYS),
+            *(each.origin.condition for each in namespaces),
             *(condition for change in changes for condition in change.conditions()),
             *(condition for each in expectations for condition in consistency.conditions_in(each)),
             *(condition for step in all_steps for condition in step.conditions()),
@@ -126,6 +137,7 @@ class Policy(Immutable):
             base=base,
             declarations=tuple(declarations),
             changes=tuple(changes),
+            namespaces=(*_not_declared_again(base.namespaces if base else (), namespaces), *namespaces),
             bootstrap=bootstrap or bool(base and base.bootstrap),
             origin=caller(),
             expect=expectations,
@@ -142,6 +154,7 @@ class Policy(Immutable):
             ),
         )
         self.__dict__["objects"] = self._assembled(beneath, own, changes)
+        consistency.refuse_clashes((), namespaces, self.span)
         if changes or is_derived:
             self._fit_derived_rules()
         if default_release is None and self.releases and is_implied:
@@ -198,7 +211,7 @@ class Policy(Immutable):
     @cached_property
     def conditional(self) -> Rbac:
         """Its objects in all those settings at once."""
-        return Rbac(self.objects, self.span)
+        return Rbac(self.objects, self.span, self.namespaces)
 
     @property
     def builtin_base(self) -> Policy | None:
@@ -346,10 +359,22 @@ def _where_it_belongs(member: object) -> str:
         return "Pass it as base=."
     if isinstance(member, Iterable) and not isinstance(member, str):
         return "Unpack it with *."
-    return "List controllers, roles, bindings and accounts. A rule goes inside a controller or a role."
+    return (
+        "List controllers, roles, bindings, accounts and namespaces. A rule goes in a controller or a role."
+    )
 
 
-def _with_metadata(objects: list[Object], labels: Pairs, annotations: Pairs) -> list[Object]:
+def _not_declared_again(
+    inherited: Iterable[facts.Namespace], own: Sequence[facts.Namespace]
+) -> Iterator[facts.Namespace]:
+    for each in inherited:
+        if (
+            replaced := any_of(other.origin.condition for other in own if other.name == each.name)
+        ) is not ALWAYS:
+            yield narrowed(each, ~replaced)
+
+
+def _with_metadata(objects: list[_Labelled], labels: Pairs, annotations: Pairs) -> list[_Labelled]:
     if not (labels or annotations):
         return objects
     consistency.refuse_bad_metadata(labels, annotations)
@@ -362,5 +387,8 @@ def _with_metadata(objects: list[Object], labels: Pairs, annotations: Pairs) -> 
         for item in objects
     ]
     # Annotations that fit the server's limit apart may not fit it together.
-    validated(item for item in merged if annotations and item.annotations is not annotations)
+    for item in merged:
+        if annotations and item.annotations is not annotations:
+            for fault in metadata_faults((), item.annotations):
+                raise RbacgenError.of([Diagnostic(*fault, item.origin, str(item.key), "invalid-object")])
     return merged

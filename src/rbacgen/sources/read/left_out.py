@@ -11,6 +11,7 @@ from rbacgen.model.objects import Account
 from rbacgen.sources.declare.changes import Change
 from rbacgen.sources.declare.declaration import Declaration
 from rbacgen.sources.declare.expectations import Expectation
+from rbacgen.sources.declare.namespaces import Namespace
 from rbacgen.sources.declare.policy import Policy
 
 _LIST_IT = "List it in Policy(...), or delete it."
@@ -21,7 +22,7 @@ def unlisted(policy: Policy, modules: Iterable[ModuleType], files: set[str]) -> 
     layers = [policy]
     while layers[-1].base:
         layers.append(layers[-1].base)
-    keys = {item.key for layer in layers for item in layer.objects}
+    keys = {item.key for layer in layers for item in (*layer.objects, *layer.namespaces)}
     # `.when` and its like make copies, which keep the line.
     lines = {_line(each) for layer in layers for each in layer.expect}
     lines |= {_line(each) for layer in layers for each in layer.changes}
@@ -29,7 +30,8 @@ def unlisted(policy: Policy, modules: Iterable[ModuleType], files: set[str]) -> 
     for value in (*_values(modules), *(each.refers_to for each in policy.declarations)):
         if isinstance(value, Declaration):
             # An account may be declared only to be named as a subject.
-            item = next((o for o in value.objects if o.key not in keys and not isinstance(o, Account)), None)
+            parts = [value.fact] if isinstance(value, Namespace) else value.objects
+            item = next((o for o in parts if o.key not in keys and not isinstance(o, Account)), None)
             if item:
                 message = "it is declared, but not in the policy"
                 found.setdefault(item.key, Diagnostic(message, _LIST_IT, item.origin, str(item.key)))

@@ -114,7 +114,7 @@ def _template(source: Relocatable, relocation: Relocation, values_path: str) -> 
         (expressions.of(condition), str(problem._replace(place=None)))
         for condition, problem in relocation.refusals()
     ]
-    body = documents(relocation.objects(), expressions)
+    body = documents([*relocation.namespaces, *relocation.objects()], expressions)
     limits = relocation.prefix_limits()
     parts = {"limits": limits, "variables": expressions.variables, "refusals": refusals, "documents": body}
     return within_limit(filled("rbacgen.yaml", mark=MARK, **fields, **parts))

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
-from rbacgen.model.manifest import Manifest, rule_manifest, subject_manifest, to_manifest
-from rbacgen.model.objects import KINDS, Binding, Object, Role, Rule
+from rbacgen.model.manifest import Manifest, Renderable, rule_manifest, subject_manifest, to_manifest
+from rbacgen.model.objects import KINDS, Binding, Role, Rule
 from rbacgen.model.parts import entries, presence
 from rbacgen.outputs.render.helm.expressions import Expressions, template_scalar
 
@@ -28,8 +28,8 @@ class _Thinned(NamedTuple):
     required: bool
 
 
-def documents(objects: Iterable[Object], expressions: Expressions) -> str:
-    ordered = sorted(objects, key=lambda item: KINDS.index(item.kind))
+def documents(objects: Iterable[Renderable], expressions: Expressions) -> str:
+    ordered = sorted(objects, key=lambda item: ("Namespace", *KINDS).index(item.key.kind))
     return "\n".join(line for item in ordered for line in _Writer(expressions).document(item))
 
 
@@ -47,7 +47,7 @@ class _Writer:
         self._known = {expressions.of(ALWAYS)}
         """What holds at the present line, and so needs no second `if`."""
 
-    def document(self, item: Object) -> Iterator[str]:
+    def document(self, item: Renderable) -> Iterator[str]:
         def body() -> Iterator[str]:
             yield "---"
             yield from self._mapping(_manifest(item), "", "")
@@ -104,7 +104,7 @@ class _Writer:
             yield f"{indent}- {{}}"
 
 
-def _manifest(item: Object) -> Manifest:
+def _manifest(item: Renderable) -> Manifest:
     manifest = to_manifest(item)
     if isinstance(item, Role) and item.rules:
         rules = [_Entry(_rule(rule), presence(rule)) for rule in item.rules]

@@ -42,6 +42,8 @@ class Relocation:
 
     def __init__(self, source: Relocatable, placement: Placement, existing: Iterable[Key] = ()) -> None:
         objects = self._original = with_conditions(source).objects
+        self.namespaces = [each for each in with_conditions(source).namespaces if each.is_declared]
+        """They keep their names: moving one would put its labels on a namespace that is somebody else's."""
         controllers = source.controllers if isinstance(source, Policy) else ()
         self._placement = placement
         self._existing = tuple(existing)
@@ -105,6 +107,11 @@ class Relocation:
             yield _note(f"what is bound to {listed(defaults)} goes to the new namespace's default", "note")
         if staying := [key for key in self._ownership.staying if target not in ("", key.namespace)]:
             yield _note(f"these are made elsewhere, and so do not move: {listed(staying, 10)}", "warning")
+        left = [
+            each.key for each in self.namespaces if each.name in self.homes and target not in ("", each.name)
+        ]
+        if left:
+            yield _note(f"{listed(left)} does not move, so its labels do not hold in {target}", "warning")
         if self._placement.prefix and self._labels.keys:
             yield _note(
                 f"the aggregation labels {', '.join(self._labels.keys)} take the prefix after any '/'; "
@@ -132,7 +139,7 @@ class Relocation:
                 raise RbacgenError(f"the prefix {prefix!r} cannot begin {limit.what}", limit.remedy)
         if problems := [problem for condition, problem in self.refusals() if setting.holds(condition)]:
             raise RbacgenError.of(problems)
-        return Rbac(resolved(self.objects(), setting))
+        return Rbac(resolved(self.objects(), setting), facts=resolved(self.namespaces, setting))
 
     def _placed(self, item: Object) -> Object:
         if isinstance(item, Role):
