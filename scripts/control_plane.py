@@ -235,6 +235,7 @@ class ControlPlane:
             "--endpoint-reconciler-type=none",
             "--authorization-mode=RBAC",
             "--enable-bootstrap-token-auth",
+            "--allow-privileged=true",
             f"--token-auth-file={token_file}",
             "--service-cluster-ip-range=127.1.0.0/24",
             f"--service-account-key-file={self._signing_key}",

@@ -8,7 +8,8 @@ from rbacgen import Controller, Gate, Namespace, Policy, allow
 
 ops = Namespace("ops", pod_security="restricted", labels={"team": "a"}, annotations={"owner": "a: b"})
 lab = Namespace("lab").when(Gate("Lab", default=False))
-policy = Policy(Controller("sync", allow("get").on("", "pods"), namespace="ops"), ops, lab, labels={"by": "us"})
+sync = Controller("sync", allow("get").on("", "pods"), namespace="ops")
+policy = Policy(sync, ops, lab, labels={"by": "us"})
 """
 OPS = {
     "apiVersion": "v1",

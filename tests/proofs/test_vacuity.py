@@ -121,7 +121,7 @@ def test_a_tenant_may_hold_nothing_yet(proved):
     tables = (
         '[[expect]]\nisolated = { red = ["Group/a-devs", "ServiceAccount/red/*"], blue = "Group/b-devs" }'
     )
-    (found,) = proved(tables, binding("b", "edit", "Group/a-devs", namespace="red"))
+    (found,) = proved(tables, binding("b", "view", "Group/a-devs", namespace="red"))
     assert (found.failure, [each.severity for each in found.diagnostics]) == ("", ["note"])
 
 
