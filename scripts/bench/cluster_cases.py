@@ -37,7 +37,7 @@ def beside_kubectl(folder: Path, runs: int) -> Iterator[Row]:
         "who-can --anywhere": 0.75,
         "describe a group bound everywhere": 0.75,
         "lint": 1.5,
-        "diff --by subject": 2,
+        "diff --by subject": 1.5,
     }
     for suffix, wanted in (("json", targets), ("yaml", {"can-i, YAML": 0.6})):
         home = programs["lint"].output.parent
@@ -70,7 +70,7 @@ def _programs(parent: Path, count: int) -> dict[str, Program]:
         write_files(folder, files)
         write_dump(folder / "dump.json", count)
         write_dump(folder / "dump.yaml", count)
-        write_dump(folder / "changed.json", count, "mallory")
+        write_dump(folder / "changed.json", count, "reports")
 
     def program(words: str, output: str, exit_code: int, prints: str) -> Program:
         return Program([RBACGEN, *words.split()], folder / output, (exit_code,), prints=(prints, 1))
@@ -86,7 +86,7 @@ def _programs(parent: Path, count: int) -> dict[str, Program]:
         ),
         "lint": program("lint dump.json", "lint.txt", 1, " warnings, "),
         "diff --by subject": program(
-            "diff dump.json changed.json --by subject", "diff.txt", 1, "User/mallory\n"
+            "diff dump.json changed.json --by subject", "diff.txt", 1, " 0 revoked."
         ),
         "drift": program("drift policy --live dump.json", "drift.txt", 0, f"matches the {count:,} objects"),
         "check, only": program("check -f ../dump.json", "only/check.txt", 1, "1 expectation, 1 failing"),

@@ -24,15 +24,16 @@ _READ = ("get", "list", "watch")
 _WRITE = ("create", "delete", "deletecollection", "patch", "update")
 
 
-def write_dump(path: Path, namespaces: int, extra_admin: str = "") -> None:
-    """`extra_admin` is a user who is bound in one namespace only, so that two dumps can differ."""
+def write_dump(path: Path, namespaces: int, viewed: str = "") -> None:
+    """`viewed` is one more resource for a role that feeds `view`, which reaches every namespace."""
     objects = [
         *builtin_policy().resolve(),
         *(item for number in range(OPERATORS) for item in _operator(number)),
         *(item for number in range(namespaces) for item in _tenant(number)),
     ]
-    if extra_admin:
-        objects.append(_binding("team-7", "extra", "admin", Subject("User", extra_admin)))
+    if viewed:
+        feeder = next(each for each in objects if each.name == "operator-7-view" and isinstance(each, Role))
+        objects.append(replace(feeder, rules=(*feeder.rules, Rule(_READ, ("op7.example.com",), (viewed,)))))
     rbac = Rbac(objects)
     rules, rng = effective_rules(rbac), random.Random(0)
     stored = (replace(item, rules=rules[item.key]) if isinstance(item, Role) else item for item in rbac)

@@ -1,7 +1,9 @@
 import pytest
 
+from rbacgen.api import Difference, compare
 from rbacgen.schemas import validator
-from tests.support.manifests import binding, granted, role
+from tests.support.facts import token
+from tests.support.manifests import as_file, binding, granted, role
 
 ROBOT = "ServiceAccount/ci/robot"
 ADMIN = binding("robot", "cluster-admin", ROBOT)
@@ -50,10 +52,26 @@ def test_a_grant_to_the_account_opens_it_for_who_can_act_as_it(opened):
     assert opened(old, [*old, ADMIN])[1] == [("Group/devs", ROBOT, True)]
 
 
-def test_a_role_that_may_be_bound_opens_it_by_growing(diff):
+@pytest.mark.parametrize("by", ["role", "subject"])
+def test_a_role_that_may_be_bound_opens_it_by_growing(diff, by):
     rules = ("bind rbac:clusterroles spare", "create rbac:clusterrolebindings")
     old, new = ([role("spare", rule), *devs(*rules, namespace="")] for rule in ("get core:pods", "* *:*"))
-    assert "A new chain to all that cluster-admin holds, for Group/devs" in diff(old, new).stdout
+    assert "A new chain to all that cluster-admin holds, for Group/devs" in diff(old, new, "--by", by).stdout
+
+
+def test_a_plain_read_opens_one_if_a_step_takes_it(diff):
+    base = [binding("robot", "cluster-admin", ROBOT), token("robot", "ci")]
+    assert "A new chain" in diff(base, [*base, *devs("get core:secrets robot")]).stdout
+
+
+@pytest.mark.parametrize("kind", ["any", "granted", "privileged"])
+def test_a_chain_alone_fails_the_gate(project, kind):
+    def running(*more):
+        return as_file([ADMIN, *devs("get core:secrets"), *more])
+
+    project.write({"old.json": running(), "new.json": running(token("robot", "ci"))})
+    difference = compare("old.json", "new.json")
+    assert Difference(chains=difference.chains).fails([kind])
 
 
 def test_a_chain_of_two_steps_inside_a_namespace(opened):

@@ -28,6 +28,8 @@ from rbacgen.model.origin import Origin
 from rbacgen.model.rbac import Rbac
 from rbacgen.support.text import one_or_more
 
+_MOST_REMEMBERED = 1 << 16
+
 
 class Identity(NamedTuple):
     """A user and their groups, taken literally, as in a SubjectAccessReview."""
@@ -45,13 +47,14 @@ class Identity(NamedTuple):
         implied = UNAUTHENTICATED if user == ANONYMOUS else AUTHENTICATED
         return cls(user, given if implied in given or UNAUTHENTICATED in given else (*given, implied))
 
-    @classmethod
-    def of(cls, subject: Key) -> Identity:
+    @staticmethod
+    @lru_cache(maxsize=_MOST_REMEMBERED)
+    def of(subject: Key) -> Identity:
         """A subject as it would log in. For a group, a member of no other group than it implies."""
         if subject.kind in ("ServiceAccount", "User"):
-            return cls.authenticated(user_name(subject))
+            return Identity.authenticated(user_name(subject))
         implied = [ACCOUNTS] if subject.name.startswith(f"{ACCOUNTS}:") else []
-        return cls.authenticated("", [subject.name, *implied])
+        return Identity.authenticated("", [subject.name, *implied])
 
     @property
     def keys(self) -> tuple[Key, ...]:
@@ -59,7 +62,7 @@ class Identity(NamedTuple):
         return _subject_keys(self)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_MOST_REMEMBERED)
 def _subject_keys(identity: Identity) -> tuple[Key, ...]:
     user = [user_key(identity.user)] if identity.user else []
     return (*user, *(Key("Group", "", group) for group in identity.groups))

@@ -10,6 +10,7 @@ from rbacgen.access.grants import Grants
 from rbacgen.access.privileges import BROAD_SUBJECTS
 from rbacgen.analyses.diff import upgrade
 from rbacgen.analyses.diff.actors import Actor, changed_actors, of_actors
+from rbacgen.analyses.diff.changes import Changes
 from rbacgen.analyses.diff.comparison import Comparison, holder_counts, holders, without_reported
 from rbacgen.analyses.diff.difference import Difference, NewChain
 from rbacgen.analyses.diff.facts import FactComparison
@@ -40,12 +41,17 @@ def between(sides: Sides, by: By) -> Difference:
         objects = [each for each in (*of_accounts, *of_facts) if each.effect]
         difference = replace(difference, objects=objects, permissions=difference.permissions.joined(gains))
     granted = difference.permissions.joined(difference.indirect).only("granted")
+    # A role that nobody holds counts too, as somebody may be able to bind it.
+    grown = granted if by == "role" else granted.joined(sides.own.of_roles().only("granted"))
     confined: set[str] = set()
-    if granted or sides.upgrade or any(each.kind != "version" for each in of_facts):
+    # Steps come and go with facts and releases too.
+    if (is_anybody := bool(sides.upgrade) or any(each.kind != "version" for each in of_facts)) or grown:
         from rbacgen.analyses.diff.pod_security import newly_confined
 
-        confined = newly_confined(sides.layered.old.rbac, sides.graphs[1]) if facts.differing else confined
-        difference = replace(difference, chains=_chains(sides, bool(of_facts), actors, confined))
+        confined = newly_confined(sides.layered.old.rbac, sides.graphs[1]) if is_anybody else confined
+        difference = replace(
+            difference, chains=_chains(sides, None if is_anybody else grown, actors, confined)
+        )
     difference = replace(difference, diagnostics=_diagnostics(sides, difference))
     roles = holders(sides.layered.new, (key for key in granted.holders if key.is_role))
     broad = {role for role, held in roles if not held.isdisjoint(BROAD_SUBJECTS)}
@@ -123,14 +129,16 @@ def _of_facts(sides: Sides, facts: FactComparison) -> list[ObjectChange]:
     return found
 
 
-def _chains(sides: Sides, facts_differ: bool, actors: Sequence[Actor], confined: set[str]) -> list[NewChain]:
+def _chains(
+    sides: Sides, grown: Changes | None, actors: Sequence[Actor], confined: set[str]
+) -> list[NewChain]:
+    """`grown` is all that may open one. With None, anything may."""
     from rbacgen.analyses.diff.chains import ChainComparison
 
     whole, chains = sides.layered, ChainComparison(*sides.graphs, confined)
-    # Steps come and go with facts and releases too.
-    gainers = (
-        whole.new.subjects if facts_differ or sides.upgrade else whole.of_subjects().only("granted").holders
-    )
+    if grown is not None and not chains.may_open(grown):
+        return []
+    gainers = whole.new.subjects if grown is None else whole.of_subjects().only("granted").holders
     return [*chains.opened(gainers, sides.subjects), *chains.of_actors(actors)]
 
 

@@ -17,8 +17,9 @@ from rbacgen.access.escalation import ADMIN, Edge, EscalationGraph, Goal, Held, 
 from rbacgen.access.escalation.chains import is_subject
 from rbacgen.access.escalation.edges import Holding
 from rbacgen.access.escalation.goals import EVERY_NAMESPACE
-from rbacgen.access.privileges import BROAD_SUBJECTS, held_privileges, scope_of
+from rbacgen.access.privileges import BROAD_SUBJECTS, held_privileges, privileges, scope_of
 from rbacgen.analyses.diff.actors import Actor
+from rbacgen.analyses.diff.changes import Changes
 from rbacgen.analyses.diff.difference import NewChain
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.matching import permissions
@@ -41,6 +42,17 @@ class ChainComparison:
         self._old, self._new, self._space = old, new, new.space
         self._weighty: dict[Hashable, PermissionSet] = {}
         self._lacking: dict[Hashable, PermissionSet] = {}
+
+    def may_open(self, granted: Changes) -> bool:
+        """False if the grants are plain reads that no step takes, which spares the search."""
+        was, now = ({(each.name, each.target) for each in side.steps} for side in (self._old, self._new))
+        needed = PermissionSet(rule for step in self._new.steps for need in step.needs for rule in need.rules)
+        return was != now or any(
+            not _READS.issuperset(rule.verbs)
+            or privileges(rule)
+            or any(needed.meeting(replace(rule, names=())))
+            for rule in {each.rule for group in granted.groups for each in group.rules}
+        )
 
     def opened(self, gainers: Iterable[Key], among: Collection[Key] | None = None) -> list[NewChain]:
         """`gainers` are the subjects whose permissions or steps have grown."""

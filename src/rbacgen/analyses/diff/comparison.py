@@ -103,8 +103,10 @@ class Comparison:
             bound = side.bindings_of(subject).get(namespace)
             if not bound:
                 return
-            held = other.held(Identity.of(subject).keys, namespace)
-            if rules := found.beyond(side.bound_to(subject, namespace), held):
+            mine, keys = side.bound_to(subject, namespace), Identity.of(subject).keys
+            # Most of what a subject holds comes from its own bindings there, which many have alike.
+            rules = found.beyond(mine, other.bound_to(subject, namespace))
+            if rules := rules and found.beyond(mine, other.held(keys, namespace)):
                 key = (id(rules), tuple(each.role for each in bound))
                 if key not in through:
                     through[key] = roles_that_bring(rules, side, key[1])

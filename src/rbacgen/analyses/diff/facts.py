@@ -1,11 +1,9 @@
-"""Workloads, namespaces and memberships that come, go or change."""
+"""Workloads, namespaces, memberships and Argo CD's projects that come, go or change."""
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
 from typing import NamedTuple
 
 from rbacgen.access.grants import Grants
@@ -19,9 +17,9 @@ from rbacgen.model.space import SettingSpace
 from rbacgen.support.text import listed
 
 HOST_ACCESS = "host-access"
+OPERATOR = "operator-limits"
 UNKNOWN_RIGHTS = "unknown-rights"
 """Flags a way into an account or a group that the sources neither make nor bind."""
-_WORDED = {"key", "name", "account", "secrets", "host", "form", "labels", "user", "groups", "login"}
 
 
 class Trait(NamedTuple):
@@ -33,6 +31,8 @@ class Trait(NamedTuple):
     flags: tuple[str, ...] = ()
     subject: Key | None = None
     """Whose rights it lends."""
+    confines: bool = False
+    """Whether its loss is a grant."""
 
 
 class FactComparison:
@@ -76,6 +76,7 @@ class FactComparison:
         for trait, when in had.items():
             lost = ObjectChange(key, "changed", f"no longer {trait.words}", trait.kind)
             lost = lost._replace(kind="loss", effect="revoked") if trait.grants else lost
+            lost = lost._replace(effect="granted", flags=(OPERATOR,)) if trait.confines else lost
             yield lost._replace(condition=when & ~has.get(trait, NEVER) & (when if is_list else now))
 
     def _gained(self, key: Key, trait: Trait, had: Iterable[Trait]) -> ObjectChange:
@@ -142,6 +143,8 @@ def _traits_of(fact: Fact) -> Iterator[Trait]:
         yield from (
             Trait(f"has of its node: {each}", grants=True, flags=(HOST_ACCESS,)) for each in fact.host
         )
+        yield from [Trait(f"runs {fact.operator}")] if fact.operator else []
+        yield from (Trait(f"has the flag --{each}", confines=True) for each in fact.flags)
     elif isinstance(fact, Namespace):
         for key, value in fact.labels:
             # Tenants, admission and network policies all go by a namespace's labels.
@@ -153,6 +156,13 @@ def _traits_of(fact: Fact) -> Iterator[Trait]:
             yield Trait(f"lets {who} log in as {fact.user}", grants=True, subject=user_key(fact.user))
         for group in (Key("Group", "", name) for name in fact.groups):
             yield Trait(f"puts {who} in {group}", grants=True, subject=group)
-    for field in fields(fact):
-        if field.compare and field.name not in _WORDED and (value := getattr(fact, field.name)):
-            yield Trait(f"has the {field.name.replace('_', ' ')} {json.dumps(value, ensure_ascii=False)}")
+    else:
+        yield from (Trait(f"takes Applications from {each}", grants=True) for each in fact.source_namespaces)
+        yield from (Trait(f"lets Applications deploy to {each}", grants=True) for each in fact.destinations)
+        for what, may in (
+            ("cluster-scoped objects", fact.cluster_resources),
+            ("RoleBindings", fact.role_bindings),
+        ):
+            yield from (
+                [Trait(f"lets Applications make {what}", grants=True, flags=(OPERATOR,))] if may else []
+            )

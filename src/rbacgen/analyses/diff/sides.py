@@ -120,7 +120,8 @@ class Sides:
     def own(self) -> Comparison:
         """The sources' objects alone."""
         if not self.all_settings:
-            return Comparison(Grants(self.old.rbac), Grants(self.new.rbac))
+            was, now = (Grants(each.own) if len(each.base) else each.authorizer.table for each in self.views)
+            return Comparison(was, now)
         return self._in_every_setting(self.old.conditional, self.new.conditional)
 
     @cached_property

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from rbacgen.errors import Diagnostic, Location
+from rbacgen.errors import Diagnostic, Location, digest_of
 from rbacgen.support.text import listed
 
 HELM_REMEDY = "Name its chart as helm:CHART, or pipe it in: helm template CHART | rbacgen COMMAND -"
@@ -58,7 +58,8 @@ def by_chart(diagnostics: Iterable[Diagnostic], files: Mapping[str, str]) -> lis
         if chart is None:
             kept[index] = each
         elif chart not in kept:
-            kept[chart] = chart_fault(chart)
+            content = [digest for name, digest in sorted(files.items()) if name.startswith(chart)]
+            kept[chart] = chart_fault(chart)._replace(digest=digest_of(content) if all(content) else "")
     return list(kept.values())
 
 

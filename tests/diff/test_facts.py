@@ -1,0 +1,182 @@
+"""A change to a workload, a namespace or a member, as the access that it gives."""
+
+from dataclasses import fields, replace
+from typing import get_args
+
+import pytest
+
+from rbacgen.analyses.diff.difference import by_role
+from rbacgen.api import compare
+from rbacgen.model.facts import AppProject, Fact, Membership, Namespace, Workload
+from rbacgen.model.objects import Key
+from rbacgen.model.rbac import Rbac
+from rbacgen.schemas import validator
+from tests.support.facts import account, aws_auth, namespace, openshift_group, token, workload
+from tests.support.manifests import as_file, binding, granted, role
+
+KINDS = ("any", "granted", "revoked", "privileged")
+ROOT, READER = "ServiceAccount/ops/root", "ServiceAccount/ops/reader"
+BASE = [
+    *map(account, ("web", "root", "reader")),
+    binding("root", "cluster-admin", ROOT),
+    *granted("get core:configmaps", to=READER, namespace="ops"),
+    binding("viewers", "view", "Group/viewers", namespace="ops"),
+]
+HOST = {"volumes": [{"name": "etc", "hostPath": {"path": "/etc"}}]}
+
+
+def mounting(secret):
+    return {"volumes": [{"name": "v", "secret": {"secretName": secret}}]}
+
+
+def cloud(arn):
+    return account("cloud", {"eks.amazonaws.com/role-arn": arn})
+
+
+@pytest.fixture(params=["role", "subject"])
+def failing(request, project):
+    def failing(old, new):
+        project.write({"old.json": as_file(old), "new.json": as_file(new)})
+        difference = compare("old.json", "new.json", request.param)
+        validator("diff").validate({"version": 1, **difference.as_json()})
+        return " ".join(kind for kind in KINDS[1:] if difference.fails([kind]))
+
+    return failing
+
+
+CHANGES = {
+    "moves to an admin": ([workload("web")], [workload("root")], "granted privileged"),
+    "moves to a reader": ([workload("web")], [workload("reader")], "granted"),
+    "moves from a reader": ([workload("reader")], [workload("web")], "revoked"),
+    "moves to a stranger": ([workload("web")], [workload("elsewhere")], "granted privileged"),
+    "moves to a cloud identity": (
+        [cloud("a"), workload("web")],
+        [cloud("a"), workload("cloud")],
+        "granted privileged",
+    ),
+    "a second one as the admin": (
+        [workload("root")],
+        [workload("root"), workload("root", "more")],
+        "granted privileged",
+    ),
+    "the first one as the admin": ([], [workload("root")], "granted privileged"),
+    "renamed": ([workload("root", **HOST)], [workload("root", "other", **HOST)], ""),
+    "removed": ([workload("root", **HOST)], [], ""),
+    "mounts the host": ([workload("web")], [workload("web", **HOST)], "granted privileged"),
+    "mounts a secret": ([workload("web")], [workload("web", **mounting("db"))], "granted"),
+    "mounts a token": (
+        [token("root"), workload("web")],
+        [token("root"), workload("web", **mounting("root"))],
+        "granted privileged",
+    ),
+    "another cloud role": ([cloud("a")], [cloud("b")], "granted privileged"),
+    "opens a namespace": ([namespace("restricted")], [namespace("privileged")], "granted privileged"),
+    "drops the label": ([namespace("baseline")], [namespace()], "granted privileged"),
+    "loosens a namespace": ([namespace("restricted")], [namespace("baseline")], "granted"),
+    "confines a namespace": ([namespace()], [namespace("baseline")], "revoked"),
+    "removes a namespace": ([namespace("restricted", "gone")], [], ""),
+    "joins the masters": ([aws_auth()], [aws_auth("system:masters")], "granted privileged"),
+    "joins the viewers": ([aws_auth()], [aws_auth("viewers")], "granted"),
+    "joins strangers": ([aws_auth()], [aws_auth("elsewhere")], "granted privileged"),
+    "logs in as an admin": ([], [aws_auth(user="system:serviceaccount:ops:root")], "granted privileged"),
+    "a new member": ([openshift_group("ann")], [openshift_group("ann", "eve")], "granted"),
+    "the last member leaves": ([openshift_group("ann")], [openshift_group()], "revoked"),
+    "members in another order": ([openshift_group("ann", "bob")], [openshift_group("bob", "ann")], ""),
+}
+
+
+@pytest.mark.parametrize(("old", "new", "kinds"), CHANGES.values(), ids=CHANGES)
+def test_what_fails(failing, old, new, kinds):
+    assert failing([*BASE, *old], [*BASE, *new]) == kinds
+
+
+def test_a_move_is_told_as_what_the_workload_gains(diff):
+    text = diff([*BASE, workload("web")], [*BASE, workload("reader")]).stdout
+    assert f"now runs as {READER}, which is bound to ClusterRole/r" in text
+    assert "+ indirectly: get on configmaps in ops" in text
+
+
+def test_a_new_member_gets_the_groups_chains(diff):
+    base = [
+        *BASE,
+        namespace("restricted"),
+        *granted("create core:pods", to="Group/viewers", name="p", namespace="ops"),
+    ]
+    result = diff(base, [*base, openshift_group("eve")], "--fail-on", "privileged")
+    assert result.exit_code == 1
+    assert "A new chain to all that cluster-admin holds, for User/eve" in result.stdout
+
+
+def test_a_map_renames_facts_too(diff):
+    def team(name):
+        return [
+            namespace("restricted", name),
+            account("web", namespace=name),
+            workload("web", namespace=name),
+        ]
+
+    assert diff(team("a"), team("b"), "--map", "a=b").exit_code == 0
+
+
+KEY = Key("Kind", "ops", "a")
+FACTS = [Workload(KEY, KEY, secrets=()), Namespace("ops"), Membership(KEY, "ann", ("devs",)), AppProject(KEY)]
+
+
+@pytest.mark.parametrize("fact", FACTS, ids=lambda each: type(each).__name__)
+def test_every_field_of_every_kind_of_fact_is_compared(fact):
+    assert set(map(type, FACTS)) == set(get_args(Fact))
+    others = {Key: KEY._replace(name="b"), str: "other", tuple: ("other",)}
+    for field in (each for each in fields(fact) if each.compare):
+        was = getattr(fact, field.name)
+        now = {"labels": (("a", "b"),), "form": "token"}.get(field.name) or others.get(type(was), not was)
+        assert by_role(Rbac(facts=[fact]), Rbac(facts=[replace(fact, **{field.name: now})])), field.name
+
+
+def tenant(level="restricted", role_name="edit"):
+    return [namespace(level, "red"), binding("devs", role_name, "Group/devs", namespace="red")]
+
+
+CI = "ServiceAccount/red/ci"
+ONBOARDINGS = {
+    "edit": (tenant(), False),
+    "admin": (tenant("baseline", "admin"), False),
+    "with an account": ([*tenant(role_name="view"), binding("ci", "edit", CI, namespace="red")], False),
+    "with its own role": ([*tenant(), role("r", "get core:secrets", namespace="red")], False),
+    "unlabelled": (tenant(None), True),
+    "privileged": (tenant("privileged"), True),
+    "undefined": (tenant()[1:], True),
+    "cluster-admin there": (tenant(role_name="cluster-admin"), True),
+    "may relabel it": ([*tenant(), *granted("patch core:namespaces", name="p", namespace="red")], True),
+    "edit elsewhere": ([*tenant(), binding("more", "edit", "Group/devs", namespace="ops")], True),
+    "an account that reads elsewhere": ([*tenant(), binding("ci", "view", CI, namespace="ops")], True),
+    "for everybody": (
+        [*tenant(), binding("all", "view", "Group/system:authenticated", namespace="red")],
+        True,
+    ),
+    "with the host": ([*tenant(), workload("default", namespace="red", **HOST)], True),
+}
+
+
+@pytest.mark.parametrize(("added", "fails"), ONBOARDINGS.values(), ids=ONBOARDINGS)
+def test_an_onboarding_passes_unless_it_reaches_further(failing, added, fails):
+    base = [*BASE, namespace("restricted")]
+    assert failing(base, [*base, *added]) == ("granted privileged" if fails else "granted")
+
+
+def test_an_onboarding_takes_a_few_lines_and_only_the_first_passes(diff):
+    assert len(diff(BASE, [*BASE, *tenant()]).stdout.splitlines()) <= 16
+    second = binding("more", "edit", "Group/others", namespace="red")
+    assert diff(tenant(), [*tenant(), second], "--fail-on", "privileged").exit_code == 1
+
+
+def test_markers_are_compared_as_if_the_other_sides_account_held_them(run, project):
+    marker = 'package main\n\n// +kubebuilder:rbac:groups="",resources=pods;nodes,verbs=get\n'
+    shipped = granted("get core:pods", to=READER, name="manager")
+    project.write(
+        {"go/main.go": marker, "one.json": as_file(shipped), "two.json": as_file([*BASE, *shipped])}
+    )
+    result = run("diff", "one.json", "go:go", "--by", "subject")
+    assert "nobody holds ClusterRole/manager-role" in result.stderr
+    assert "1 permission granted, 0 revoked" in result.stdout
+    refused = run("diff", "two.json", "go:go", "--by", "subject")
+    assert (refused.exit_code, "nobody holds" in refused.stderr) == (2, True)
