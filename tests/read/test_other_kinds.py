@@ -1,5 +1,6 @@
 """RBAC and workloads in kinds other than RBAC's own."""
 
+import base64
 import copy
 import json
 
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbacgen import RbacgenError
+from rbacgen.api import Options, load
 from rbacgen.sources.read.manifests import File, read_files
 from tests.support.manifests import VERSION, as_file, binding, granted, manifest, role, rule
 
@@ -184,6 +186,31 @@ NESTED = {
 def test_rbac_nested_in_an_unread_kind_is_a_doubt(fields):
     (doubt,) = read(other("Wrapper", "example.com/v1", **fields)).notes
     assert (doubt.code, doubt.severity, doubt.object) == ("unread-rbac", "error", "Wrapper/x")
+
+
+def test_rbac_that_is_encoded_in_a_secret_is_a_doubt():
+    data = {"rbac.yaml": base64.b64encode(yaml.dump(ADMIN).encode()).decode(), "odd": "é", "none": None}
+    assert [each.code for each in read(other("Secret", "v1", data=data)).notes] == ["unread-rbac"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"big.yaml": "a: [MARK\n#" + "." * 2**20},
+        {"c/Chart.yaml": "name: c", "c/values.yaml": "a: MARK", "c/templates/a.yaml": "{{ .Values.a }}: ["},
+        {"odd.json": as_file([role("MARK") | {"apiVersion": "rbac.authorization.k8s.io/v9"}])},
+        {"a.json": as_file([role("r", "get core:MARK")]), "b.json": as_file([role("r")])},
+    ],
+    ids=["a large file", "a chart", "an unknown version", "the earlier of two"],
+)
+def test_a_doubt_has_the_digest_of_what_was_not_read(project, files):
+    digests = []
+    for mark in ("pods", "pods", "nodes"):
+        project.write({name: text.replace("MARK", mark) for name, text in files.items()})
+        project.write({"rbac.json": as_file([ADMIN])})
+        (doubt,) = load(".", Options(skip_invalid=True)).doubts
+        digests.append(doubt.digest)
+    assert digests[0] == digests[1] != digests[2]
 
 
 def test_a_mere_mention_of_a_role_is_no_doubt():

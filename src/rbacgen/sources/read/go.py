@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from rbacgen.errors import Diagnostic, RbacgenError
+from rbacgen.errors import Diagnostic, RbacgenError, digest_of
+from rbacgen.model.manifest import to_manifest
 from rbacgen.model.objects import Object, Role, Rule
 from rbacgen.model.origin import Origin
 from rbacgen.model.validation import problems
@@ -44,7 +45,7 @@ def read_markers(path: Path, role_name: str) -> Reading:
         kind = "Role" if namespace else "ClusterRole"
         role = Role(kind, name, namespace, origin=first, rules=in_order(listed))
         if faults := problems(role):
-            refused += faults
+            refused += (each._replace(digest=digest_of(to_manifest(role))) for each in faults)
         else:
             sound.append(role)
     return Reading(sound, refused, notes, [], [])

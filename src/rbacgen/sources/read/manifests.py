@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
@@ -15,6 +16,7 @@ from rbacgen.errors import Diagnostic, Location, RbacgenError, digest_of, where
 from rbacgen.model.conditions import ALWAYS, Condition
 from rbacgen.model.facts import Fact, Membership, Namespace
 from rbacgen.model.gates import Gate
+from rbacgen.model.manifest import to_manifest
 from rbacgen.model.objects import KINDS, Object
 from rbacgen.model.origin import Origin
 from rbacgen.model.parts import narrowed
@@ -47,7 +49,6 @@ TOLERATED = frozenset({"bare-letter", "old-api-version"})
 """The codes of input that is read as it was meant, although it could not be applied."""
 
 _OF_A_FILE = ("skipped-file", "ignored-document", "partial-list", "unrendered-template")
-# A dump is not worth hashing.
 _LARGE = 1 << 20
 _AUTOMOUNT = "automountServiceAccountToken"
 _MENTIONS_RBAC = re.compile(
@@ -96,7 +97,14 @@ def read_data(
 def conflict(earlier: Object, later: Object) -> Diagnostic:
     message = f"it is defined twice, differently; the other is at {where(earlier.origin)}"
     remedy = "Remove or rename one, or read only one of the files."
-    return Diagnostic(message, remedy, later.origin, str(later.key), "defined-twice")
+    return Diagnostic(
+        message, remedy, later.origin, str(later.key), "defined-twice", digest=digest_of(to_manifest(earlier))
+    )
+
+
+def _digest_of_file(data: bytes, text: str) -> str:
+    """Whatever its encoding and line ends. A dump is taken as it stands, which is much faster."""
+    return digest_of(text.replace("\r\n", "\n") if len(text) < _LARGE else hashlib.sha256(data).hexdigest())
 
 
 class Reader:
@@ -169,7 +177,7 @@ class Reader:
         """Returns what kept the file from being parsed."""
         text, found = decode(file.data), self._found
         seen_before, sound_until = self._seen, len(found.problems)
-        self._digests[file.name] = digest_of(text.replace("\r\n", "\n")) if len(text) < _LARGE else ""
+        self._digests[file.name] = _digest_of_file(file.data, text)
         if self._deployers.add_file(file.name, file.inside or PurePath(file.name).name, text):
             return []
         # One character is found many times faster than two.
@@ -257,7 +265,9 @@ class Reader:
                 self._seen += 1
                 key = str(key_of(str(kind), manifest, self._namespace)) if kind else ""
                 self._found.problems.append(
-                    Diagnostic(*fault, origin_of(manifest, file), key, "invalid-object")
+                    Diagnostic(
+                        *fault, origin_of(manifest, file), key, "invalid-object", digest=digest_of(manifest)
+                    )
                 )
             else:
                 self._add_other(kind, str(version).partition("/")[0], manifest, file)

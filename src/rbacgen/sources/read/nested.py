@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import base64
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from rbacgen.errors import Diagnostic, digest_of
@@ -34,6 +36,7 @@ _IN_TEXT = (
 def unread_rbac(manifest: Mapping[str, Any], file: str) -> Diagnostic | None:
     """Its digest tells a diff whether the two sides differ."""
     found = list(_nested([value for key, value in manifest.items() if key != "metadata"]))
+    found += _nested(list(_decoded(manifest)))
     if not found:
         return None
     # Where the RBAC ends up may depend on all that surrounds it.
@@ -44,6 +47,14 @@ def unread_rbac(manifest: Mapping[str, Any], file: str) -> Diagnostic | None:
     place = origin_of(found[0] if hasattr(found[0], "line") else manifest, file)
     key = str(key_of(kind, manifest, "")) if kind else ""
     return Diagnostic(message, "", place, key, "unread-rbac", digest=digest)
+
+
+def _decoded(manifest: Mapping[str, Any]) -> Iterator[str]:
+    """Cluster API and Gardener apply manifests that stand in a Secret."""
+    field = "data" if manifest.get("kind") == "Secret" else "binaryData"
+    for value in mapping_at(manifest, field).values():
+        with suppress(ValueError, TypeError):
+            yield base64.b64decode(value).decode(errors="replace")
 
 
 def _nested(value: object) -> Iterator[object]:

@@ -59,7 +59,7 @@ def by_chart(diagnostics: Iterable[Diagnostic], files: Mapping[str, str]) -> lis
             kept[index] = each
         elif chart not in kept:
             content = [digest for name, digest in sorted(files.items()) if name.startswith(chart)]
-            kept[chart] = chart_fault(chart)._replace(digest=digest_of(content) if all(content) else "")
+            kept[chart] = chart_fault(chart)._replace(digest=digest_of(content))
     return list(kept.values())
 
 
