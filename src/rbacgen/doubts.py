@@ -26,8 +26,13 @@ _OF_SOURCES = {
         only_adds=True,
     ),
     "unread-members": Doubt(
-        "A list in `aws-auth` does not parse, so who is in which group is not known.",
-        "Correct the list.",
+        "A list in `aws-auth` does not parse, or a cluster forbids reading who is in which group.",
+        "Correct the list, or use credentials that may read it.",
+        only_adds=True,
+    ),
+    "unread-projects": Doubt(
+        "A cluster forbids listing Argo CD's AppProjects, which say who may deploy what.",
+        "Use credentials that may list them.",
         only_adds=True,
     ),
     "unread-source": Doubt("One of several sources could not be read at all.", "Mend it, or leave it out."),

@@ -23,6 +23,7 @@ echo "Error from server (${reason:-NotFound}): no" >&2
 exit 1
 """
 LISTED = VERSIONS | {"Namespace": "v1", "Pod": "v1", "Deployment": "apps/v1", "Group": "user.openshift.io/v1"}
+LISTED["AppProject"] = "argoproj.io/v1alpha1"
 
 
 class Cluster:

@@ -4,6 +4,7 @@ import shlex
 import pytest
 
 from tests.support.git import commit
+from tests.support.manifests import as_file, role
 
 
 @pytest.fixture(autouse=True)
@@ -82,6 +83,15 @@ def test_a_binding_that_outlived_its_gate_is_drift(run, cluster, project):
     assert "which is declared only under other gates" in result.stdout
     assert "--context=mock delete clusterrolebinding/late" in result.stdout
     assert result.exit_code == 1
+
+
+def test_only_what_is_compared_is_fetched(run, cluster, project):
+    level = {"name": "web", "labels": {"pod-security.kubernetes.io/enforce": "baseline"}}
+    namespace = {"apiVersion": "v1", "kind": "Namespace"}
+    project.write({"ns.json": as_file([role("app"), namespace | {"metadata": level}])})
+    cluster.objects.append(namespace | {"metadata": {"name": "web"}})
+    assert "patch namespace/web" in run("drift", "ns.json", "--kubeconfig", cluster.kubeconfig()).stdout
+    assert not any("pods" in line or "aws-auth" in line for line in cluster.asked)
 
 
 def test_a_forbidden_kind_gives_no_answer_at_all(run, cluster):

@@ -110,12 +110,13 @@ def test_the_facts_that_may_be_read(furnished, forbidden, lacking, said):
     assert [(each.code, each.is_doubt) for each in reading.notes] == said
 
 
-def test_forbidden_members_are_a_doubt_on_a_cluster_that_has_them(furnished):
-    furnished.refused = {"aws-auth": "Forbidden", "groups": "Forbidden"}
+def test_forbidden_members_and_projects_are_a_doubt_on_a_cluster_that_has_them(furnished):
+    furnished.refused = {"aws-auth": "Forbidden", "groups": "Forbidden", "appprojects": "Forbidden"}
     furnished.documents["/version"] = {"gitVersion": "v1.33.2-eks-1"}
-    furnished.documents["/apis/user.openshift.io/v1"] = {"resources": []}
+    furnished.documents["/apis/user.openshift.io/v1"] = {"resources": [{"kind": "Group"}]}
+    furnished.documents["/apis/argoproj.io/v1alpha1"] = {"resources": [{"kind": "AppProject"}]}
     doubts = [each for each in fetch(None, furnished.kubeconfig()).read().notes if each.is_doubt]
-    assert [each.object for each in doubts] == ["ConfigMap/kube-system/aws-auth", "Group/*"]
+    assert [each.object for each in doubts] == ["ConfigMap/kube-system/aws-auth", "Group/*", "AppProject/*"]
 
 
 def test_any_other_failure_gives_no_answer(furnished):

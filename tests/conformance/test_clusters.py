@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -48,7 +49,7 @@ def server():
 
 def test_the_manuals_dump_gives_what_the_cluster_gives(server, tmp_path):
     commands = re.findall(r"(?m)^kubectl (get .*) > dump/", MANUAL.read_text().replace("\\\n", ""))
-    for number, command in enumerate(each for each in commands if "openshift" not in each):
+    for number, command in enumerate(each for each in commands if ".io " not in each):
         (tmp_path / f"{number}.yaml").write_text(server.kubectl(*shlex.split(command)).stdout)
     live = load("cluster", Options(kubeconfig=str(server.kubeconfig)))
     assert live.rbac == load(str(tmp_path)).rbac
@@ -63,9 +64,20 @@ def test_the_manuals_dump_gives_what_the_cluster_gives(server, tmp_path):
 
 
 def test_who_may_list_only_rbac_still_gets_answers(run, server):
-    result = run("drift", "builtin", "--kubeconfig", server.kubeconfig_for("auditor"))
-    assert (result.exit_code, result.stdout[:9]) == (0, "No drift:")
+    result = run(
+        "who-can", "delete", "nodes", "-f", "cluster", "--kubeconfig", server.kubeconfig_for("auditor")
+    )
+    assert (result.exit_code, "system:masters" in result.stdout) == (0, True)
     assert "not all workloads may be listed" in result.stderr
+
+
+def test_a_pod_security_level_is_mended(run, server, project):
+    declared = OBJECTS.partition("---")[0].replace("name: web", "name: new") + "---" + OBJECTS.split("---")[1]
+    project.write({"declared.yaml": declared})
+    asked = ("drift", "declared.yaml", "--kubeconfig", server.kubeconfig, "--format=json")
+    remedies = run(*asked).json["remedies"]
+    subprocess.run(["bash", "-ec", "\n".join(remedies)], capture_output=True, check=True)
+    assert (len(remedies), run(*asked).exit_code) == (2, 0)
 
 
 def test_a_login_plugin_is_kubectls_to_run(run, server, tmp_path):

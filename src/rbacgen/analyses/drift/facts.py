@@ -9,10 +9,14 @@ from rbacgen.analyses.diff.objects import ObjectChange
 from rbacgen.analyses.drift.ownership import Ownership
 from rbacgen.analyses.drift.roles import Repair, remark
 from rbacgen.errors import Diagnostic
-from rbacgen.model.facts import POD_SECURITY, Membership
+from rbacgen.model.facts import POD_SECURITY, Fact, Membership
 from rbacgen.model.objects import Key
 from rbacgen.model.rbac import Rbac
 from rbacgen.support.text import listed
+
+
+def compared_facts(declared: Rbac) -> list[Fact]:
+    return [*(each for each in declared.namespaces if each.pod_security), *declared.memberships]
 
 
 class FactDrift:
@@ -25,7 +29,11 @@ class FactDrift:
         members, live_members = _members(declared), _members(live)
         live_levels = {each.key: each.pod_security for each in live.namespaces}
         shown = {key.kind for key in (*live_levels, *live_members)}
-        wanted = [key for key in sorted((*levels, *members)) if not ownership.ignores(key)]
+        wanted = [
+            key
+            for key in sorted({each.key for each in compared_facts(declared)})
+            if not ownership.ignores(key)
+        ]
         self._unshown = [key for key in wanted if key.kind not in shown]
         for key in (key for key in wanted if key.kind in shown):
             if key in members:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from rbacgen.analyses.drift.facts import compared_facts
 from rbacgen.analyses.drift.other_bindings import accounts_of
 from rbacgen.analyses.drift.ownership import Ownership
 from rbacgen.analyses.drift.roles import remark
@@ -18,10 +19,12 @@ from rbacgen.model.settings import by_any_name, format_feature_gates, parse_feat
 from rbacgen.sources.builtin import builtin_objects, builtin_policy, builtin_release, unknown_release
 from rbacgen.sources.declare.profiles import ALL_GATES
 from rbacgen.sources.loading import default_specs, load, load_all
+from rbacgen.sources.manifests import source_of
 from rbacgen.sources.policies import PolicyAt, open_policy
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec, parse_spec
 from rbacgen.sources.views import View
+from rbacgen.support.progress import working
 
 _DUMP = f"kubectl get {','.join(f'{kind.lower()}s' for kind in KINDS)} -A -o yaml"
 
@@ -94,16 +97,18 @@ class Loader:
             options.kubeconfig, os.environ.get("KUBECONFIG") if parsed.kind == "cluster" else None
         )
         if parsed.kind == "cluster":
-            from rbacgen.sources.cluster.kubectl import Kubectl
+            from rbacgen.sources.cluster import fetch
 
             releases = self._releases()
-            live = load(live_spec, replace(options, feature_gates=""))
-            options, told = self._options_for(live.release, releases)
-            declared = self._load(options)
+            with working(f"Reading {live_spec}"):
+                cluster = fetch(parsed.location or None, options.kubeconfig)
+                options, told = self._options_for(cluster.release, releases)
+                declared = self._load(options)
+                reading = cluster.read({each.key.kind for each in compared_facts(declared.rbac)})
+            live = source_of(replace(parsed, text=cluster.name), reading, self._options)
+            live = replace(live, release=cluster.release, discover=cluster.catalogue)
             # Named even if it is the current one, which may be another by the time the commands are run.
-            context = Kubectl.of(parsed.location or None, options.kubeconfig).context
-            live = replace(live, name=f"cluster:{context}")
-            kubectl.append(f"--context={context}")
+            kubectl.append(f"--context={cluster.kubectl.context}")
         elif parsed.is_python or parsed.kind == "helm" or (live_spec == "-" and "-" in self._texts):
             # A gate is unknown only if neither side has it.
             *own, live = load_all(
@@ -133,9 +138,8 @@ class Loader:
         specs = () if self._is_configured and len(self._specs) > 1 else self._specs
         render = ("rbacgen", "render", *_render_flags(specs, declared, options))
         base = _base(release) if is_layered else Rbac()
-        # The cluster's members and workloads matter only where they are compared, which has its own doubt.
-        read = (each for each in live.diagnostics if each.code not in ("unread-members", "forbidden-kind"))
-        return Sides(declared, live, base, render, tuple(kubectl), (*declared.diagnostics, *read, *told))
+        said = (*declared.diagnostics, *live.diagnostics, *told)
+        return Sides(declared, live, base, render, tuple(kubectl), said)
 
     def _releases(self) -> tuple[Release, ...]:
         self.failed = True

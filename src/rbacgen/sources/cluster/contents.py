@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.release import Release
 from rbacgen.sources.cluster.discovery import discover
 from rbacgen.sources.cluster.kubectl import AT_ONCE, Document, Kubectl, KubectlError
+from rbacgen.sources.read.derived import entries, mapping_at
 from rbacgen.sources.read.kinds import VERSIONS
 from rbacgen.sources.read.manifests import Reading, read_data
 from rbacgen.sources.read.memberships import AWS_AUTH
@@ -23,7 +25,12 @@ _WORKLOADS = {
     **dict.fromkeys(("Deployment", "StatefulSet", "DaemonSet"), "apps/v1"),
     **dict.fromkeys(("Job", "CronJob"), "batch/v1"),
 }
-_OTHERS = {"Namespace": "v1", "ConfigMap": "v1", "Group": "user.openshift.io/v1"}
+_OTHERS = {
+    "Namespace": "v1",
+    "ConfigMap": "v1",
+    "Group": "user.openshift.io/v1",
+    "AppProject": "argoproj.io/v1alpha1",
+}
 _API_VERSIONS = VERSIONS | _WORKLOADS | _OTHERS
 
 
@@ -51,13 +58,15 @@ class Cluster:
         """Ask the cluster what it serves."""
         return discover(self.kubectl, self.release)
 
-    def read(self) -> Reading:
-        """All its RBAC, and as much of the rest as the user may see."""
+    def read(self, facts: Container[str] = _API_VERSIONS) -> Reading:
+        """All its RBAC, and what the user may see of the kinds in `facts`."""
+        kinds = [kind for kind in _API_VERSIONS if kind in VERSIONS or kind in facts]
         with unwinding(), ThreadPoolExecutor(AT_ONCE) as pool:
-            found = dict(zip(_API_VERSIONS, pool.map(self._objects, _API_VERSIONS), strict=True))
-        said = [each for kind in found if found[kind] is None and (each := self._without(kind))]
+            found = dict(zip(kinds, pool.map(self._objects, kinds), strict=True))
+        forbidden = [kind for kind in kinds if found[kind] is None]
+        said = filter(None, map(self._without, forbidden))
         # Some of the workloads would pass for all of them.
-        if any(found[kind] is None for kind in _WORKLOADS):
+        if not _WORKLOADS.keys().isdisjoint(forbidden):
             found |= dict.fromkeys(_WORKLOADS)
         reading = read_data(chain.from_iterable(filter(None, found.values())), self.name)
         return reading._replace(notes=[*reading.notes, *dict.fromkeys(said)])
@@ -87,20 +96,20 @@ class Cluster:
                 else "not all workloads may be listed, so any account of a namespace may be running there"
             )
             return Diagnostic(message, "", place, code="forbidden-kind", severity="note")
-        if kind == "ConfigMap" and "-eks-" in str(self.version.get("gitVersion")):
-            about, need = str(AWS_AUTH), "`get` on that ConfigMap"
-        elif kind == "Group" and self._serves(_OTHERS[kind]):
-            about, need = "Group/*", "`list` on groups.user.openshift.io"
+        if kind == "ConfigMap":
+            is_there, about, need = "-eks-" in str(self.version.get("gitVersion")), str(AWS_AUTH), "get it"
         else:
-            return None
-        message = "it is forbidden, so who is in which group is not known"
-        return Diagnostic(message, f"Use credentials that have {need}.", place, about, "unread-members")
+            is_there, about, need = self._serves(kind), f"{kind}/*", "list them"
+        code = "unread-projects" if kind == "AppProject" else "unread-members"
+        remedy = f"Use credentials that may {need}."
+        return Diagnostic("reading this is forbidden", remedy, place, about, code) if is_there else None
 
-    def _serves(self, version: str) -> bool:
+    def _serves(self, kind: str) -> bool:
         try:
-            return bool(self.kubectl.get(f"/apis/{version}", "discover the API"))
+            served = self.kubectl.get(f"/apis/{_API_VERSIONS[kind]}", "discover the API")
         except KubectlError as error:
             return error.reason != "NotFound"
+        return any(mapping_at(each).get("kind") == kind for each in entries(served.get("resources")))
 
 
 def fetch(context: str | None = None, kubeconfig: str | None = None) -> Cluster:

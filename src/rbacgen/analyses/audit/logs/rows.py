@@ -100,7 +100,7 @@ def unknown_columns(names: Collection[str]) -> list[str]:
     """Of a table that somebody's query made. A cloud's own has many columns of no interest."""
     if columns(names) & {"auditid", "servicename"}:
         return []
-    known = (*_COLUMNS, *_NESTING)
+    known = (*_COLUMNS, *_NESTING, "tablename")  # `az` adds the last.
     return [
         each for each in names if plain_name(each) not in known and not _LISTED_GROUP.match(plain_name(each))
     ]
