@@ -7,13 +7,7 @@ from fnmatch import fnmatchcase
 
 from rbacgen.access.authorizer import Identity
 from rbacgen.access.privileges import BROAD_SUBJECTS
-from rbacgen.model.objects import (
-    Account,
-    Binding,
-    Key,
-    Object,
-    Role,
-)
+from rbacgen.model.objects import Account, Binding, Key, Object, Role
 from rbacgen.sources.views import View
 
 
