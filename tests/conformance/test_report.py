@@ -100,7 +100,7 @@ def test_the_picker_shows_what_a_gate_and_a_release_change(visit, builtin):
     page.get_by_role("button", name="Show what it changes").click()
     heading(page, "DRADeviceTaints")
     card = page.locator(".card", has_text="ServiceAccount/kube-system/device-taint-eviction-controller").last
-    assert "grantedget, list, watch, delete on pods cluster-wide" in card.text_content()
+    assert "get, list, watch, delete on pods" in card.text_content()
     page.locator("#items").get_by_role("link", name="1.33 Release").click()
     heading(page, "1.33")
     assert "revoked" in page.locator(".card", has_text="resource-claim-controller").first.text_content()

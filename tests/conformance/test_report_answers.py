@@ -108,9 +108,9 @@ def test_the_overview_leads_with_the_cuts_and_names_the_accepted_steps(visit, ru
     objects = [
         *(binding(name, "edit", f"Group/{name}", namespace="ci") for name in ("red", "blue")),
         binding("deployer", "cluster-admin", "ServiceAccount/ci/deployer"),
-        *granted("patch core:namespaces", to="Group/red", name="labeller"),
+        *granted("impersonate core:groups", to="Group/proxy", name="proxy"),
     ]
-    accepted = '[[accept]]\ncode = "step:pod-security-label"\nbecause = "a policy guards the label"\n'
+    accepted = '[[accept]]\ncode = "step:impersonate-group"\nbecause = "a webhook refuses it"\n'
     configuration = f"{accepted}[assume]\nprivileged-pods = false\n"
     project.write({"rbac.yaml": as_file(objects), "rbacgen.toml": configuration})
     assert run("report", "rbac.yaml", "-o", "r.html").exit_code == 0
@@ -120,7 +120,7 @@ def test_the_overview_leads_with_the_cuts_and_names_the_accepted_steps(visit, ru
     shown = [" ".join(each.split()[:7]) for each in page.locator(".cut").all_inner_texts()]
     assert shown == [f"closes {each.closes} Take {each.subject} out of {each.binding.key}" for each in cuts]
     assert (str(cuts[0].binding.key), cuts[0].closes) == ("ClusterRoleBinding/deployer", 3)
-    assert "a policy guards the label" in page.locator("main").inner_text()
+    assert "a webhook refuses it" in page.locator("main").inner_text()
 
 
 def test_two_charts_with_an_option_of_one_name_each_have_their_page(visit, charts):

@@ -87,7 +87,7 @@ def test_no_absolute_path_is_given_away(project, report, tmp_path_factory):
     elsewhere.mkdir()
     (project.path / "roles.yaml").rename(elsewhere / "roles.yaml")
     data = report(elsewhere)
-    assert data.about["title"] == "chart"
+    assert data.about["sources"] == ["chart"]
     assert {role.file.rpartition("/")[0] for role in data.roles} == {"chart", "rbacgen/bootstrap"}
     for folder in (elsewhere.parent, project.path, Path(rbacgen.__file__).parents[2]):
         assert f"{folder}/" not in data.html

@@ -57,71 +57,75 @@ def scenario(data, name):
 def subject_changes(data, name):
     """By the title of each of the scenario's comparisons."""
     return {
-        comparison.title: [
-            f"{change.change} {','.join(change.verbs)} {','.join(change.targets)} {change.detail}"
-            for change in data.changes
-            if change.comparison == position and change.by == "subject"
+        title: [
+            " ".join(filter(None, [change, *data.rules[rule].verbs, *data.rules[rule].targets, namespace]))
+            for holders, change, _, rule, _ in changes
+            for holder, namespace in holders
+            if rule is not None and "Role/" not in holder
         ]
-        for position, comparison in enumerate(data.comparisons)
-        if data.scenarios[comparison.scenario].name == name
+        for title, _, changes in scenario(data, name).comparisons
     }
 
 
 def test_a_conditional_verb_is_shown_with_its_own_condition_too(project, report):
-    project.write(
-        {
-            "policy/__init__.py": POLICY.replace(
-                '"get").on("", "secrets")', '"get", when(RETENTION, "list")).on("", "secrets")'
-            )
-        }
-    )
-    changes = [each for each in report("--no-builtin").changes if each.targets == ["secrets"]]
-    assert {(*each.verbs, each.condition) for each in changes} == {
-        ("get", "Snapshots"),
-        ("list", "Snapshots & Retention"),
-    }
+    policy = POLICY.replace('"get").on("", "secrets")', '"get", when(RETENTION, "list")).on("", "secrets")')
+    project.write({"policy/__init__.py": policy})
+    data = report("policy@Retention=true", "--no-builtin")
+    [(_, _, changes)] = scenario(data, "Snapshots").comparisons
+    rules = [data.rules[rule] for *_, rule, _ in changes if rule is not None]
+    guards = {(*guard,) for rule in rules if "list" in rule.verbs for guard in rule.guards}
+    assert guards == {("list", "Retention")}
 
 
 def test_a_gate_shows_what_it_grants_with_the_reason_and_the_risk(backup, report):
     data = report("--no-builtin")
-    assert subject_changes(data, "Snapshots")["Turning Snapshots on"] == ["granted get secrets in ops"]
-    change = next(each for each in data.changes if each.by == "subject" and each.targets == ["secrets"])
-    assert (change.file, change.line, change.reason) == (
-        "policy/__init__.py",
-        12,
-        "it needs the bucket's key",
-    )
-    assert change.flags == ["read-secrets"]
+    assert subject_changes(data, "Snapshots") == {"Turning Snapshots on": ["granted get secrets ops"]}
+    *_, position, flags = scenario(data, "Snapshots").comparisons[0][2][-1]
+    rule = data.rules[position]
+    assert (rule.file, rule.line, rule.reason) == ("policy/__init__.py", 12, "it needs the bucket's key")
+    assert flags == ["read-secrets"]
     assert scenario(data, "Snapshots").reason == "Back volumes up"
 
 
 def test_a_gate_that_needs_another_to_matter_is_not_passed_off_as_harmless(backup, report):
-    assert subject_changes(report("--no-builtin"), "Retention") == {
-        "Turning Retention on": [],
-        "Turning Retention on, with the other gates on": ["granted delete pods cluster-wide"],
-    }
+    data = report("--no-builtin")
+    assert subject_changes(data, "Retention") == {"Turning Retention on": []}
+    [part] = (each for each in data.dependents if "Retention" in each.gates)
+    assert (data.rules[part.rule].verbs, part.condition) == (["delete"], "Snapshots & Retention")
+
+
+def test_a_rule_under_one_gate_in_a_role_under_another_depends_on_both(project, report):
+    policy = """
+        from rbacgen import *
+        A, B = Gate("A", default=False), Gate("B", default=False)
+        rules = allow("get").on("", "pods"), allow("list").on("", "secrets").when(A)
+        policy = Policy(ClusterRole("r", *rules).when(B))
+    """
+    project.write({"policy/__init__.py": policy})
+    [part] = (each for each in report("--no-builtin").dependents if "A" in each.gates)
+    assert (sorted(part.condition.split(" & ")), part.flags) == (["A", "B"], ["read-secrets"])
 
 
 def test_a_gate_brings_the_gates_that_it_requires(backup, report):
-    assert "--feature-gates Pruning=true,Snapshots=true" in [
-        each.flags for each in report("--no-builtin").comparisons
-    ]
+    [(_, flags, _)] = scenario(report("--no-builtin"), "Pruning").comparisons
+    assert flags == "--feature-gates Pruning=true,Snapshots=true"
 
 
 def test_a_locked_gate_says_why_it_shows_nothing(backup, report):
     data = report("--no-builtin")
     assert scenario(data, "Metrics").state == "locked on"
-    assert "it is locked" in scenario(data, "Metrics").obstacle
+    assert "It is locked" in scenario(data, "Metrics").obstacle
     assert subject_changes(data, "Metrics") == {}
 
 
 def test_a_release_keeps_the_chosen_gates_and_leaves_the_builtin_roles_out(backup, report):
     data = report("policy@Snapshots=true")
     assert subject_changes(data, "1.32")["From 1.34 to 1.32"] == [
-        "revoked watch pods cluster-wide",
-        "revoked get /metrics cluster-wide",
+        "revoked watch pods",
+        "revoked get /metrics",
     ]
-    assert all("backup" in change.holder for change in data.changes)
+    changes = [change for each in data.scenarios for *_, changes in each.comparisons for change in changes]
+    assert all("backup" in holder for holders, *_ in changes for holder, _ in holders)
     assert "gates: Snapshots=true" in data.about["facts"]
 
 

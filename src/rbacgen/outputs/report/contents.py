@@ -22,7 +22,7 @@ from rbacgen.outputs.report.faults import RulesAtFault
 from rbacgen.outputs.report.inventory import Inventory
 from rbacgen.outputs.report.places import Places
 from rbacgen.outputs.report.records import AdminRecord, CutRecord, FindingRecord, RemarkRecord, packed
-from rbacgen.outputs.report.scenarios import scenario_tables
+from rbacgen.outputs.report.scenarios import Scenarios, chosen_gates
 from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.views import View
 
@@ -40,10 +40,13 @@ class Answers(NamedTuple):
 def contents(view: View, answers: Answers, members: Members | None = None) -> dict[str, Any]:
     places, linted = Places(view.sources), answers.linted
     inventory = Inventory(view, places, view.members(members))
-    tables = {
-        "findings": list(_finding_records(view, linted.findings, places, inventory)),
+    varying = [Scenarios(view, each, each.setting, inventory) for each in view.sources if each.setting]
+    tables: dict[str, Sequence[object]] = {
+        "findings": list(_finding_records(view, linted.findings, inventory)),
+        "scenarios": [record for each in varying for record in each.records()],
+        "dependents": [record for each in varying for record in each.dependents()],
+        # Those above add to its rules and subjects.
         **inventory.tables(),
-        **scenario_tables(view, places),
         "admins": [_admin_record(view, places, *each) for each in answers.admins],
         "cuts": [
             CutRecord(str(binding.key), str(subject), closes) for binding, subject, closes in answers.cuts
@@ -51,7 +54,7 @@ def contents(view: View, answers: Answers, members: Members | None = None) -> di
         "remarks": [_remark_record(each, places) for each in answers.diagnostics],
     }
     about = {
-        "title": ", ".join(places.source(source.name) for source in view.sources),
+        "sources": [places.source(source.name) for source in view.sources],
         "facts": list(_facts(view)),
         "verbs": USUAL_VERBS,
         "checks": {f.check: f"{CHECKS[f.check].summary}. {CHECKS[f.check].text}" for f in linted.findings},
@@ -64,9 +67,8 @@ def contents(view: View, answers: Answers, members: Members | None = None) -> di
 def _facts(view: View) -> Iterator[str]:
     yield f"Kubernetes {view.release or view.catalogue.release}"
     for source in view.sources:
-        if (gates := source.conditional.space.gates) and (setting := source.setting):
-            values = {gate: gate.name in setting.enabled for gate in gates}
-            chosen = {gate.name: on for gate, on in values.items() if on != gate.default(setting.release)}
+        if source.setting and source.conditional.space.gates:
+            chosen = {gate.name: on for gate, on in chosen_gates(source.conditional, source.setting)}
             yield f"gates: {format_feature_gates(chosen)}" if chosen else "default gates"
     if len(view.base):
         yield "on top of the built-in roles"
@@ -99,8 +101,9 @@ def _gain(hop: Hop) -> str:
 
 
 def _finding_records(
-    view: View, findings: Iterable[Finding], places: Places, inventory: Inventory
+    view: View, findings: Iterable[Finding], inventory: Inventory
 ) -> Iterator[FindingRecord]:
+    places = inventory.places
     at_fault = RulesAtFault(view.grants)
     for cause, finding in ((at, each) for at, alike in enumerate(by_cause(findings)) for each in alike):
         yield FindingRecord(

@@ -35,17 +35,12 @@ from rbacgen.sources.views import View
 _UNCHECKED = "The API server allows this group everything, whatever its bindings say."
 
 
-def rule_words(rule: Rule) -> tuple[Words, Words, Words]:
-    """Its verbs, targets and names."""
-    return tuple(in_reading_order(rule.verbs)), tuple(map(spelt, targets_of(rule))), rule.names
-
-
 class Inventory:
     def __init__(self, view: View, places: Places, members: Members) -> None:
         self._members = members
         self._scope_grids: dict[object, int] = {}
         self._view = view
-        self._places = places
+        self.places = places
         self._authorizer = view.authorizer
         rbac = view.rbac
         self._graph = escalation_graph(view, all_settings=False)
@@ -53,7 +48,7 @@ class Inventory:
         named = chain(*(role.rules for role in rbac.roles), *(need.rules for need in needs))
         self._grids = Grids(named, view.catalogue if view.release else view.catalogue.with_newer())
         self._rules = Positioned[RuleRecord]()
-        self._words = cache(rule_words)
+        self._words = cache(_rule_words)
         self._index = cache(lambda roles: RuleIndex(self._granted(roles, "")))
         self._declared = cache(self._as_declared)
         self._roles = _positions(role.key for role in rbac.roles)
@@ -95,21 +90,23 @@ class Inventory:
 
     def _as_declared(self, role: Key, rule: Rule, when: Condition, _place: object) -> tuple[int, bool]:
         origin = rule.origin._replace(condition=self._view.grants.space.simplified(when))
-        return self._rule(replace(rule, origin=origin)), self._authorizer.table.of_role(role).covers(rule)
+        return self.rule(replace(rule, origin=origin)), self._authorizer.table.of_role(role).covers(rule)
 
     def _heading(self, item: Object) -> Heading:
         return Heading(*item.key, item.origin.is_builtin, item.labels, item.annotations)
 
-    def _rule(self, rule: Rule) -> int:
-        guards = tuple((guard.value, str(guard.condition)) for guard in rule.origin.entries_switched_by)
-        return self._rules[RuleRecord(*self._words(rule), guards, self._places.of(rule.origin))]
+    def rule(self, rule: Rule) -> int:
+        """Its position. It may be a piece of a rule, or one that only another setting has."""
+        guarded = rule.guards or rule.origin.entries_switched_by
+        guards = tuple((entry, str(when)) for field, entry, when in guarded if entry in getattr(rule, field))
+        return self._rules[RuleRecord(*self._words(rule), guards, self.places.of(rule.origin))]
 
     def _role(self, role: Role) -> RoleRecord:
         rules = self._authorizer.rules_of(role.key)
         return RoleRecord(
             self._heading(role),
-            self._places.of(role.origin),
-            tuple(map(self._rule, rules)),
+            self.places.of(role.origin),
+            tuple(map(self.rule, rules)),
             self._grids.of(self._granted((role.key,), role.namespace)),
             role.selectors is not None,
             tuple(self._roles[each.key] for each in self._aggregation.selection.of(role)),
@@ -130,11 +127,11 @@ class Inventory:
         subjects = {subject.key(binding.namespace): subject for subject in binding.subjects}
         return BindingRecord(
             self._heading(binding),
-            self._places.of(binding.origin),
+            self.places.of(binding.origin),
             role,
             (binding.role_kind, binding.role_name) if role is None else (),
             tuple(self._subjects[key] for key in subjects),
-            tuple(self._places.of(subject.origin).condition for subject in subjects.values()),
+            tuple(self.places.of(subject.origin).condition for subject in subjects.values()),
         )
 
     def _namespaces(self) -> Iterator[NamespaceRecord]:
@@ -150,11 +147,11 @@ class Inventory:
             )
             heading = Heading(*each.key, name not in own, each.labels)
             yield NamespaceRecord(
-                heading, self._places.of(each.origin), name in declared, each.pod_security, admits
+                heading, self.places.of(each.origin), name in declared, each.pod_security, admits
             )
 
     def _workload(self, each: Workload) -> WorkloadRecord:
-        account, place = self.subject(each.account), self._places.of(each.origin)
+        account, place = self.subject(each.account), self.places.of(each.origin)
         return WorkloadRecord(str(each.key), account, each.form, each.host, each.secrets, place)
 
     def _subject(self, key: Key) -> SubjectRecord:
@@ -166,7 +163,7 @@ class Inventory:
         groups = (group for group in self._members.keys_of(key) if group != key and group in self._subjects)
         return SubjectRecord(
             Heading(*key, builtin and (bool(origins) or key == MASTERS_GROUP), *metadata),
-            self._places.of(account.origin) if account else Provenance(),
+            self.places.of(account.origin) if account else Provenance(),
             tuple(self._scopes(key)),
             tuple(self._subjects[group] for group in groups if group.kind == "Group"),
             tuple(self._subjects[user] for user in self._members.users_in(key)),
@@ -188,6 +185,10 @@ class Inventory:
         granted = {rule for role in roles for rule in self._authorizer.table.of_role(role, namespace).rules}
         rules = (rule for role in roles for rule in self._authorizer.rules_of(role))
         return tuple(rule if rule in granted else Rule(()) for rule in rules)
+
+
+def _rule_words(rule: Rule) -> tuple[Words, Words, Words]:
+    return tuple(in_reading_order(rule.verbs)), tuple(map(spelt, targets_of(rule))), rule.names
 
 
 def _positions(keys: Iterable[Key]) -> dict[Key, int]:

@@ -43,7 +43,7 @@ def page(report: Mapping[str, Any]) -> str:
     style, script = _joined(_STYLES), _joined(_SCRIPTS)
     template = environment(autoescape=True).get_template("report/page.html")
     return template.render(
-        title=printable(report["about"]["title"]),
+        title=printable(", ".join(report["about"]["sources"])),
         data=_UNSAFE_IN_SCRIPT.sub(lambda found: f"\\u{ord(found[0]):04x}", data),
         style=style,
         script=script,

@@ -170,38 +170,46 @@ class CutRecord(NamedTuple):
     closes: int
 
 
+class Change(NamedTuple):
+    """A rule that holders gain or lose, each in a namespace or everywhere, or what happens to an object."""
+
+    holders: Pairs
+    change: str
+    detail: str
+    rule: int | None = None
+    flags: Words = ()
+
+
+class Comparison(NamedTuple):
+    title: str
+    flags: str
+    changes: tuple[Change, ...]
+
+
 class ScenarioRecord(NamedTuple):
     """A gate or a release that the reader can pick."""
 
-    source: str
+    source: int
     kind: str
     name: str
     state: str
-    history: Words = ()
+    comparisons: tuple[Comparison, ...] = ()
     obstacle: str = ""
     """Why there is nothing to compare."""
+    history: Words = ()
     provenance: Provenance = Provenance()
 
 
-class ComparisonRecord(NamedTuple):
-    scenario: int
-    title: str
-    flags: str
+class DependentRecord(NamedTuple):
+    """An object, or a rule or subject of one, that is there only under several gates."""
 
-
-class ChangeRecord(NamedTuple):
-    """Permissions that a holder gains or loses or, with no verbs, what happens to an object."""
-
-    comparison: int
-    by: str
-    holder: str
-    change: str
-    detail: str
-    verbs: Words = ()
-    targets: Words = ()
-    names: Words = ()
-    flags: Words = ()
-    provenance: Provenance = Provenance()
+    source: int
+    gates: Words
+    object: str
+    subject: str
+    rule: int | None
+    flags: Words
+    provenance: Provenance
 
 
 class Positioned(dict[_T, int]):

@@ -2,188 +2,128 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
+from rbacgen.access.privileges import privilege_names
 from rbacgen.analyses.diff.difference import Difference, by_role, by_subject
 from rbacgen.analyses.diff.flags import flagged
+from rbacgen.analyses.diff.gate_effects import gate_effect
 from rbacgen.analyses.diff.slices import Slices
 from rbacgen.errors import RbacgenError
+from rbacgen.model.conditions import Condition, atoms
 from rbacgen.model.gates import Gate, Stage
-from rbacgen.model.matching import meet
-from rbacgen.model.objects import Rule
+from rbacgen.model.objects import Binding, Key, Role, Rule
 from rbacgen.model.origin import Origin
-from rbacgen.model.parts import as_declared, cases
+from rbacgen.model.parts import conditions_of, narrowed
 from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
-from rbacgen.model.settings import Setting, changed
-from rbacgen.model.space import SettingSpace
-from rbacgen.outputs.report.inventory import rule_words
-from rbacgen.outputs.report.places import Places
-from rbacgen.outputs.report.records import ChangeRecord, ComparisonRecord, Provenance, ScenarioRecord
+from rbacgen.model.settings import Setting
+from rbacgen.outputs.report.inventory import Inventory
+from rbacgen.outputs.report.records import Change, Comparison, DependentRecord, ScenarioRecord
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
-from rbacgen.support.text import scope_in_words
-
-_Guarded = dict[tuple[str, Origin], list[Rule]]
-
-
-def scenario_tables(view: View, places: Places) -> dict[str, Sequence[object]]:
-    tables = _Tables([], [], [])
-    for source in view.sources:
-        space, setting = source.conditional.space, source.setting
-        if not (setting and (space.gates or space.releases[0])):
-            continue
-        scenarios = _Scenarios(
-            places.source(source.name), space, setting, slices_of(view, source), places, tables
-        )
-        for gate in sorted(space.gates, key=lambda gate: gate.name.lower()):
-            scenarios.add_gate(gate)
-        for release in reversed(space.releases):
-            if release and release != setting.release:
-                scenarios.add_release(release)
-    return tables._asdict()
 
 
 def slices_of(view: View, source: Source) -> Slices:
-    """The bootstrap policy beneath stays as it is, so that only the source's own changes show."""
+    """The built-in policy beneath stays as it is, so that only the source's own changes show."""
     sources = sorted(view.sources, key=lambda each: not each.holds_builtin)
     return Slices(
         source.conditional, [view.base, *(None if each is source else each.rbac for each in sources)]
     )
 
 
-class _Tables(NamedTuple):
-    scenarios: list[ScenarioRecord]
-    comparisons: list[ComparisonRecord]
-    changes: list[ChangeRecord]
+class Scenarios:
+    def __init__(self, view: View, source: Source, setting: Setting, inventory: Inventory) -> None:
+        self._rbac, self._space, self._setting = source.conditional, source.conditional.space, setting
+        self._slices, self._inventory, self._places = slices_of(view, source), inventory, inventory.places
+        self._source = view.sources.index(source)
 
+    def records(self) -> Iterator[ScenarioRecord]:
+        yield from map(self._gate, sorted(self._space.gates, key=lambda gate: gate.name.lower()))
+        others = (each for each in reversed(self._space.releases) if each != self._setting.release)
+        yield from map(self._release, filter(None, others))
 
-class _Scenarios:
-    def __init__(
-        self,
-        source: str,
-        space: SettingSpace,
-        setting: Setting,
-        slices: Slices,
-        places: Places,
-        tables: _Tables,
-    ) -> None:
-        self._source = source
-        self._space = space
-        self._setting = setting
-        self._slices = slices
-        self._places = places
-        self._scenarios, self._comparisons, self._changes = tables
+    def dependents(self) -> Iterator[DependentRecord]:
+        """The parts that several gates decide together. Flipping one of them may leave such a part alone."""
+        for item in (*self._rbac, *self._rbac.facts):
+            when = item.origin.condition
+            yield from self._dependent(item.key, [when], item.origin)
+            for rule in item.rules if isinstance(item, Role) else ():
+                yield from self._dependent(
+                    item.key, conditions_of(rule), rule.origin.narrowed(when), rule=narrowed(rule, when)
+                )
+            for each in item.subjects if isinstance(item, Binding) else ():
+                subject = str(each.key(item.key.namespace))
+                yield from self._dependent(item.key, conditions_of(each), each.origin.narrowed(when), subject)
 
-    def add_gate(self, gate: Gate) -> None:
-        space, setting = self._space, self._setting
-        is_on = gate.name in setting.enabled
-        values = space.flipped(setting, gate)
-        state = "on" if is_on else "off"
-        if not gate.settable(setting.release):
-            state = f"locked {state}" if gate.stage(setting.release) else f"not in {setting.release}"
-        history = tuple(_stage_words(stage) for stage in gate.history if stage.release)
-        obstacle = "" if values else _obstacle(gate, setting)
-        provenance = self._places.of(gate.origin)._replace(reason=gate.description)
-        self._scenarios.append(
-            ScenarioRecord(self._source, "gate", gate.name, state, history, obstacle, provenance)
-        )
-        if not values:
-            return
-        alone = self._compare(setting, changed(setting, values))
-        self._add(f"Turning {gate.name} {'off' if is_on else 'on'}", space.gate_flags(values), alone)
-
-        # A rule under `A & B` shows for neither gate alone.
-        widest = space.all_on(setting.release)
-        values = space.flipped(widest, gate)
-        if not values or widest == setting:
-            return
-        without = changed(widest, values)
-        together = self._compare(*((widest, without) if is_on else (without, widest)))
-        if _substance(together) != _substance(alone):
-            self._add(
-                f"Turning {gate.name} {'off' if is_on else 'on'}, with the other gates on", "", together
+    def _dependent(
+        self, key: Key, own: Iterable[Condition], origin: Origin, subject: str = "", rule: Rule | None = None
+    ) -> Iterator[DependentRecord]:
+        deciding = set(atoms(own))
+        gates = tuple(sorted(each.name for each in deciding if isinstance(each, Gate)))
+        if gates and len(deciding.union(atoms([origin.condition]))) > 1:
+            flags = privilege_names(rule, key.namespace, self._setting.release) if rule else ()
+            position = self._inventory.rule(rule) if rule else None
+            yield DependentRecord(
+                self._source, gates, str(key), subject, position, flags, self._places.of(origin)
             )
 
-    def add_release(self, release: Release) -> None:
+    def _gate(self, gate: Gate) -> ScenarioRecord:
+        release, is_on = self._setting.release, gate.name in self._setting.enabled
+        state, obstacle = "on" if is_on else "off", "No valid setting of this release has it otherwise."
+        if not gate.settable(release):
+            state = f"locked {state}" if gate.stage(release) else f"not in {release}"
+            obstacle = f"It is {state}. To see what it changes, write the report with another --release."
+        comparisons: tuple[Comparison, ...] = ()
+        if effect := gate_effect(self._space, self._setting, gate, self._slices, subjects=True):
+            changes = self._changes(effect.difference, effect.before, effect.after, release)
+            title = f"Turning {gate.name} {'off' if is_on else 'on'}"
+            comparisons, obstacle = (Comparison(title, self._space.gate_flags(effect.values), changes),), ""
+        history = tuple(_stage_words(stage) for stage in gate.history if stage.release)
+        provenance = self._places.of(gate.origin)._replace(reason=gate.description)
+        return ScenarioRecord(
+            self._source, "gate", gate.name, state, comparisons, obstacle, history, provenance
+        )
+
+    def _release(self, release: Release) -> ScenarioRecord:
         space, setting = self._space, self._setting
         state = "later" if setting.release and release > setting.release else "earlier"
+        record = ScenarioRecord(self._source, "release", str(release), state)
         # What the user set stays set, as a cluster's flags do through an upgrade.
-        kept = {
-            gate.name: gate.name in setting.enabled
-            for gate in space.gates
-            if (gate.name in setting.enabled) != gate.default(setting.release) and gate.settable(release)
-        }
+        kept = {gate.name: on for gate, on in chosen_gates(self._rbac, setting) if gate.settable(release)}
         try:
             other = space.setting(release, kept)
         except RbacgenError as error:
-            obstacle = f"The chosen gates do not carry over: {error.problems[0].message}."
-            self._scenarios.append(
-                ScenarioRecord(self._source, "release", str(release), state, obstacle=obstacle)
+            return record._replace(
+                obstacle=f"The chosen gates do not carry over: {error.problems[0].message}."
             )
-            return
-        self._scenarios.append(ScenarioRecord(self._source, "release", str(release), state))
         title = f"From {setting.release} to {release}"
-        as_set = self._compare(setting, other)
-        self._add(title, f"--release {release} {space.gate_flags(kept) if kept else ''}".strip(), as_set)
-        widest = (space.all_on(each.release) for each in (setting, other))
-        together = self._compare(*widest)
-        if _substance(together) != _substance(as_set):
-            self._add(f"{title}, with all gates on in both", "", together)
+        flags = f"--release {release} {space.gate_flags(kept) if kept else ''}".strip()
+        as_set = self._between(setting, other)
+        widest = self._between(space.all_on(setting.release), space.all_on(release))
+        both = Comparison(title, flags, as_set), Comparison(f"{title}, with all gates on in both", "", widest)
+        return record._replace(comparisons=both if set(widest) != set(as_set) else both[:1])
 
-    def _compare(self, before: Setting, after: Setting) -> list[ChangeRecord]:
+    def _between(self, before: Setting, after: Setting) -> tuple[Change, ...]:
         old, new = self._slices.compared(before, after)
-        roles = by_role(old, new)
-        guarded = _guarded(old, new)
-        of_roles, of_subjects = (
-            self._records(by, flagged(difference, after.release), guarded)
-            for by, difference in (("role", roles), ("subject", by_subject(old, new)))
-        )
-        by_holder = attrgetter("holder")
-        records = sorted([*self._object_records(roles, old, new), *of_roles], key=by_holder)
-        return [*records, *sorted(of_subjects, key=by_holder)]
+        return self._changes(by_role(old, new), old, new, after.release)
 
-    def _add(self, title: str, flags: str, changes: list[ChangeRecord]) -> None:
-        self._changes += (change._replace(comparison=len(self._comparisons)) for change in changes)
-        self._comparisons.append(ComparisonRecord(len(self._scenarios) - 1, title, flags))
-
-    def _object_records(self, difference: Difference, old: Rbac, new: Rbac) -> Iterator[ChangeRecord]:
-        breaking = ((key, "breaking", message) for key, message in difference.breaking)
-        for key, change, detail in (*breaking, *(each[:3] for each in difference.objects)):
-            item = new.get(key) or old.get(key)
-            provenance = self._places.of(item.origin) if item else Provenance()
-            yield ChangeRecord(
-                0, "role", str(key), change, detail or f"The {key.kind}", provenance=provenance
-            )
-
-    def _records(self, by: str, difference: Difference, guarded: _Guarded) -> Iterator[ChangeRecord]:
-        for change, rules, holdings, _ in difference.permissions.groups:
-            # Each piece stands under its whole condition: its rule's, and that of its own verb or name.
-            pieces = [
-                (rule_words(piece), each.flags, self._places.of(case.origin))
-                for each in rules
-                for case in guarded.get((change, each.rule.origin), [each.rule])
-                if (piece := meet(each.rule, case))
-            ]
-            for holder, namespace in holdings:
-                scope = "" if holder.is_role else scope_in_words(namespace)
-                for words, flags, provenance in pieces:
-                    yield ChangeRecord(0, by, str(holder), change, scope, *words, flags, provenance)
+    def _changes(
+        self, roles: Difference, old: Rbac, new: Rbac, release: Release | None
+    ) -> tuple[Change, ...]:
+        found = [Change(((str(key), ""),), "breaking", message) for key, message in roles.breaking]
+        found += (Change(((str(e.object), ""),), e.change, e.detail, None, e.flags) for e in roles.objects)
+        for difference in (roles, by_subject(old, new)):
+            for change, rules, holdings, _ in flagged(difference, release).permissions.groups:
+                holders = tuple((str(holder), namespace) for holder, namespace in holdings)
+                found += (Change(holders, change, "", self._inventory.rule(e.rule), e.flags) for e in rules)
+        return tuple(found)
 
 
-def _guarded(old: Rbac, new: Rbac) -> _Guarded:
-    found: _Guarded = defaultdict(list)
-    for direction, rbac in (("revoked", old), ("granted", new)):
-        for rule in (rule for role in rbac.roles for rule in role.rules if rule.origin.entries_switched_by):
-            found[direction, rule.origin] += cases(as_declared(rule))
-    return found
-
-
-def _substance(changes: list[ChangeRecord]) -> set[ChangeRecord]:
-    return {change._replace(provenance=Provenance()) for change in changes}
+def chosen_gates(rbac: Rbac, setting: Setting) -> list[tuple[Gate, bool]]:
+    """Those that are not as by default, each with whether it is on."""
+    values = ((gate, gate.name in setting.enabled) for gate in rbac.space.gates)
+    return [(gate, on) for gate, on in values if on != gate.default(setting.release)]
 
 
 def _stage_words(stage: Stage) -> str:
@@ -192,12 +132,3 @@ def _stage_words(stage: Stage) -> str:
     value = "on" if stage.default else "off"
     name = "GA" if stage.name == "ga" else stage.name
     return f"{name} in {stage.release}, {f'locked {value}' if stage.locked else f'{value} by default'}"
-
-
-def _obstacle(gate: Gate, setting: Setting) -> str:
-    if gate.settable(setting.release):
-        cause = "another gate that would have to change with it cannot be set"
-    else:
-        cause = "it is locked" if gate.stage(setting.release) else "it does not exist there"
-    advice = "To see what it changes, write the report with another --release."
-    return f"It cannot be changed in {setting.release}: {cause}. {advice}"

@@ -151,7 +151,7 @@ function show() {
   page.element ??= h("article", null, pageFor(item, { tab, key, query }));
   content.replaceChildren(page.element);
   content.scrollTop = page.scrolled ?? 0;
-  document.title = `${item ? `${item.name ?? item.check} · ` : ""}${about.title} · RBAC report`;
+  document.title = `${item ? `${item.name ?? item.check} · ` : ""}${TITLE} · RBAC report`;
   // The focus stays in its pane, unless that is now hidden.
   const focusPane = NARROW.matches || index.hidden ? byId(document.body.dataset.pane) : focusWas;
   if (focusWas && focusPane === index) listStop()?.focus();

@@ -10,6 +10,7 @@ function unpacked({ length, columns }) {
 
 const { about, tables } = JSON.parse(byId("data").textContent);
 const db = Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, unpacked(table)]));
+const TITLE = about.sources.join(", ");
 const pick = (table, positions) => positions.map((position) => table[position]);
 
 const own = (items) => items.filter((item) => !item.builtin);
@@ -52,7 +53,7 @@ const SEVERAL_SOURCES = db.scenarios.some((each) => each.source !== db.scenarios
 giveKeys("resources", db.resources, (resource) => resource.name);
 giveKeys("findings", db.findings, ({ check, object }) => (object ? `${check}/${object}` : check));
 giveKeys("changes", db.scenarios, ({ source, kind, name }) =>
-  [...(SEVERAL_SOURCES ? [source] : []), kind, name].join("/"),
+  [...(SEVERAL_SOURCES ? [about.sources[source]] : []), kind, name].join("/"),
 );
 
 const findingsOn = lookUp(() => db.findings.map((finding) => [finding.object, finding]));
@@ -61,9 +62,6 @@ const findingsNaming = lookUp(() =>
 );
 const findingsOfCause = lookUp(() => db.findings.map((finding) => [finding.cause, finding]));
 const bindingsTo = lookUp(() => db.bindings.map((binding) => [db.roles[binding.role], binding]));
-const comparisonsOf = lookUp(() => db.comparisons.map((each) => [db.scenarios[each.scenario], each]));
-const changesIn = lookUp(() => db.changes.map((change) => [db.comparisons[change.comparison], change]));
-const changesTo = lookUp(() => db.changes.map((change) => [change.holder, change]));
 const bindingsOf = (subject) => subject.scopes.flatMap(([, bindings]) => pick(db.bindings, bindings));
 const rowsOf = (grid) => pick(db.rows, db.grids[grid].rows);
 const rowsOn = lookUp(function* () {

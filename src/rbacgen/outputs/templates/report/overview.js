@@ -83,7 +83,7 @@ function overviewPage() {
   const key = (name, effect) => h("span", null, h("kbd", null, name), ` ${effect}`);
   return [
     h("div.eyebrow", null, "Overview"),
-    h("h1", null, words(about.title)),
+    h("h1", null, words(TITLE)),
     h(
       "div.facts",
       null,

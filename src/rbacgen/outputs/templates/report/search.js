@@ -77,9 +77,9 @@ const TABS = new Map([
     "changes",
     {
       title: "Gates and releases",
-      items: db.scenarios,
+      items: db.scenarios.toSorted((a, b) => weightOf(b) - weightOf(a)),
       page: scenarioPage,
-      text: (scenario) => scenario.source,
+      text: (scenario) => [about.sources[scenario.source], [...touchedBy(scenario)]],
       label: (scenario) => [
         scenario.name,
         `${scenario.kind === "gate" ? "Gate" : "Release"} · ${scenario.state}${ofSource(scenario)}`,
