@@ -97,14 +97,6 @@ _OF_CHARTS = {
     "unrendered-rbac": Doubt("A rule waits for a value that no gate varies.", "Give the value a gate."),
 }
 
-_OF_DIFFS = {
-    "group-members": Doubt(
-        "An object that says who is in a group differs between the sides.",
-        "Review it by hand.",
-        arises_in="diff",
-    ),
-}
-
 _OF_DRIFT = {
     code: Doubt(meaning, remedy, arises_in="drift")
     for code, meaning, remedy in (
@@ -182,4 +174,4 @@ _OF_CODE = {
     ),
 }
 
-DOUBTS = _OF_SOURCES | _OF_CHARTS | _OF_CODE | _OF_DIFFS | _OF_DRIFT | _OF_LOGS
+DOUBTS = _OF_SOURCES | _OF_CHARTS | _OF_CODE | _OF_DRIFT | _OF_LOGS
