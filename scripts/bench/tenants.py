@@ -1,4 +1,4 @@
-"""`isolated()` on many tenants, each with `edit` for its developers and for an account."""
+"""`isolated_by` on many tenants' manifests. Each has `edit` for its developers and for an account."""
 
 from __future__ import annotations
 
@@ -9,35 +9,61 @@ from pathlib import Path
 from rbacgen.support.disk import write_files
 from scripts.bench.measure import RBACGEN, Program, Row, at_most, measure, require
 
-_POLICY = """\
-from rbacgen import ClusterRoleRef, Policy, RoleBinding, ServiceAccount, UserGroup, isolated
-
-edit, names = ClusterRoleRef("edit"), [f"team-{{number}}" for number in range({count})]
-teams = {{name: [UserGroup(f"{{name}}-devs"), ServiceAccount("ci", namespace=name)] for name in names}}
-members = [account for _, account in teams.values()]
-members += [RoleBinding("edit", edit, *subjects, namespace=name) for name, subjects in teams.items()]
-if {leaks}:
-    members.append(RoleBinding("leak", edit, teams["team-117"][1], namespace="team-42"))
-policy = Policy(*members, expect=[isolated(teams)])
+_LEAK = "RoleBinding/team-42/leak"
+_CONFIG = '[[expect]]\nisolated_by = "example.com/team"\n'
+_TENANT = """\
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: {0}
+  labels:
+    example.com/team: {0}
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ci
+  namespace: {0}
+---
+"""
+_BINDING = """\
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {name}
+  namespace: {namespace}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: edit
+subjects:
+- kind: Group
+  name: {namespace}-devs
+- kind: ServiceAccount
+  name: ci
+  namespace: {home}
+---
 """
 
 
 def rows(folder: Path, runs: int) -> Iterator[Row]:
-    for leaks, work in ((False, "check, {} isolated tenants"), (True, "check, one leak among {} tenants")):
-        checks = [_check(folder, count, leaks) for count in (200, 2_000)]
-        few, many = measure(runs, *checks)
-        for check in checks:
-            (verdict,) = json.loads(check.output.read_bytes())["expectations"]
-            found = [[each["binding"] for each in (*c["steps"], c["holds"])] for c in verdict["chains"]]
-            leak = ["RoleBinding/team-117/edit", "RoleBinding/team-42/leak"]
-            require(found == ([leak] if leaks else []), f"the chains are {found}")
-        yield Row(work.format("200"), few, "", None, "3 s", few.seconds <= 3)
-        yield at_most(12, work.format("2,000"), many, "200 tenants", few)
+    work = "check, one leak among {} tenants"
+    checks = [_check(folder, count) for count in (2_000, 20_000)]
+    few, many = measure(runs, *checks)
+    for check in checks:
+        (verdict,) = json.loads(check.output.read_bytes())["expectations"]
+        found = [[each["binding"] for each in (*c["steps"], c["holds"])] for c in verdict["chains"]]
+        require(found == [["RoleBinding/team-117/edit", _LEAK]], f"the chains are {found}")
+        best = verdict["cuts"][0]
+        require((best["binding"], best["closes"]) == (_LEAK, 2), f"the best cut is {best}")
+    yield Row(work.format("2,000"), few, "", None, "3 s", few.seconds <= 3)
+    yield at_most(12, work.format("20,000"), many, "2,000 tenants", few)
 
 
-def _check(parent: Path, count: int, leaks: bool) -> Program:
-    folder = parent / f"tenants-{count}-{leaks}"
-    write_files(folder, {"policy/__init__.py": _POLICY.format(count=count, leaks=leaks)})
-    check = Program([RBACGEN, "check", "--format", "json"], folder / "check.json", (int(leaks),))
-    measure(1, check._replace(command=[*check.command, "--update"]))
-    return check
+def _check(parent: Path, count: int) -> Program:
+    folder, names = parent / f"tenants-{count}", [f"team-{number}" for number in range(count)]
+    parts = [_TENANT.format(each) + _BINDING.format(name="edit", namespace=each, home=each) for each in names]
+    parts.append(_BINDING.format(name="leak", namespace="team-42", home="team-117"))
+    write_files(folder, {"rbacgen.toml": _CONFIG, "tenants.yaml": "".join(parts)})
+    return Program([RBACGEN, "check", "-f", "tenants.yaml", "--format", "json"], folder / "check.json", (1,))

@@ -104,3 +104,13 @@ def test_argo_cd_deploys_what_a_project_allows(project, spec, destination, goal,
         *granted("create argoproj.io:applications", namespace="c"),
     ]
     assert bool(first_step(project, goal, *objects)) is reaches
+
+
+def test_without_its_only_binding_an_operator_lends_nothing(proved):
+    objects = [
+        namespace("a", team="a"),
+        admin("kustomize-controller"),
+        *granted(KUSTOMIZATIONS, namespace="a"),
+    ]
+    (found,) = proved('[[expect]]\nisolated_by = "team"', *objects)
+    assert {each.binding.name for each in found.cuts} == {"operator", "r"}

@@ -72,6 +72,10 @@ def test_a_label_that_misses_its_tenants_proves_nothing(proved, objects):
     assert "wrong reason" in proved(BY_LABEL, *objects)[0].failure
 
 
+def test_every_namespace_has_its_name_as_a_label(proved):
+    assert names(proved('[[expect]]\nisolated_by = "kubernetes.io/metadata.name"', *TENANTS)[0]) == {"red"}
+
+
 def test_an_open_namespace_is_told_with_both_remedies(proved):
     (found,) = proved(NO_ADMIN, *tenant("red", level=None))
     assert "pod-security.kubernetes.io/enforce" in found.failure

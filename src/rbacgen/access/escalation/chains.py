@@ -102,7 +102,9 @@ class Hop(NamedTuple):
         assuming = f", assuming {self.step.assumes}" if self.step.assumes else ""
         outcome = f"so it can {self.step.summary} and {self.target_in_words} [{self.step.name}{assuming}]"
         alike = [list(each) for _, each in groupby(self.uses, lambda held: (held.subject, held.binding))]
-        held = (uses[0].in_words(" and ".join(in_words(each.rule) for each in uses)) for uses in alike)
+        held = (
+            uses[0].in_words(" and ".join(dict.fromkeys(in_words(e.rule) for e in uses))) for uses in alike
+        )
         return "; ".join([*held, printable(outcome)])
 
     def as_json(self) -> dict[str, Any]:

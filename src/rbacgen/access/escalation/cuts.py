@@ -156,9 +156,12 @@ class _Ways:
         return any(self._witness.holds(each.condition) for each in found)
 
     def _uses(self, edge: Edge) -> frozenset[Entry]:
-        if not edge.pooled:
-            return frozenset(edge.holding.entries if edge.holding else ())
+        if edge.step is None:
+            return frozenset()
+        if edge.holding:
+            return frozenset(filter(None, (*edge.holding.entries, edge.step.known_by)))
         if id(edge) not in self._pooled:
-            used = (held for hop in self._graph.hops([edge], self._witness) for held in hop.uses)
-            self._pooled[id(edge)] = frozenset((e.binding.key, e.subject) for e in used if e.binding)
+            hops = self._graph.hops([edge], self._witness)
+            used = [(each.binding.key, each.subject) for hop in hops for each in hop.uses if each.binding]
+            self._pooled[id(edge)] = frozenset(filter(None, (*used, *(hop.step.known_by for hop in hops))))
         return self._pooled[id(edge)]

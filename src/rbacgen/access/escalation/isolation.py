@@ -12,6 +12,7 @@ from rbacgen.access.escalation.chains import Chain, Held
 from rbacgen.access.escalation.edges import Edge, spread
 from rbacgen.access.escalation.goals import EVERY_NAMESPACE, Goal, named_namespaces
 from rbacgen.access.escalation.search import EscalationGraph, Who
+from rbacgen.access.escalation.steps import NODE
 from rbacgen.access.grants import EVERYTHING
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, all_of, any_of
 from rbacgen.model.objects import Key
@@ -82,7 +83,7 @@ class Tenancy:
                 if end := next(held, None):
                     foreign.add(id(holding))
                     chain = partial(graph.chain_along, who, path, end, witness)
-                    yield WayOut(_cause(end), (end.rule, end.rule.origin[:2]), length, chain)
+                    yield WayOut(_cause(end), (end.rule, bool(end.namespace)), length, chain)
             for edge in graph.outgoing.get(node, ()):
                 if edge.target in paths or id(edge.holding) in foreign or not witness.holds(edge.condition):
                     continue
@@ -91,7 +92,8 @@ class Tenancy:
                     (pending.append if edge.step else pending.appendleft)(edge.target)
                 elif any(t not in home and witness.holds(c) for t, c in self._reached.get(edge.target, ())):
                     chain = partial(self._chain_through, who, (*path, edge), goal, witness)
-                    cause = (edge.step.name, edge.namespace, edge.target)
+                    # A way to the node is mended in its namespace, and any other where it leads.
+                    cause = (edge.step.name, edge.namespace if edge.target == NODE else edge.target)
                     yield WayOut(cause, edge.step.name, length + 1, chain)
 
     def _chain_through(self, who: Who, path: tuple[Edge, ...], goal: Goal, witness: Witness) -> Chain:

@@ -39,6 +39,7 @@ class Network:
         controls: Controls,
     ) -> None:
         self._grants, self._space, self._targets, self._controls = grants, grants.space, targets, controls
+        self._omitted: Entry | None = None
         # Most sources have no token Secret and no workload with the host.
         known = [step for step in known if self._given(step, "", "") is not NEVER]
         self._matcher = StepMatcher([*known, *steps.by_server_side_apply(known)], dated, controls.steps)
@@ -157,6 +158,8 @@ class Network:
         return part.need > 0 or not self._is_stopped(part.step, holding.subject, holding)
 
     def _given(self, step: Step, namespace: str, name: str) -> Condition:
+        if step.known_by and step.known_by == self._omitted:
+            return NEVER
         return step.given(self._targets.surroundings, namespace, name) if step.given else ALWAYS
 
     def _pool(self) -> None:

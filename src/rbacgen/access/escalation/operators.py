@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from rbacgen.access.escalation import steps
+from rbacgen.access.escalation.edges import Entry
 from rbacgen.access.escalation.steps import HERE, Need, Step
 from rbacgen.access.grants import Grants
 from rbacgen.catalogue.operators import Loan, operator_called, operators
@@ -41,18 +43,20 @@ def operator_steps(grants: Grants) -> Iterator[Step]:
         if workload.operator:
             workloads[workload.operator, workload.account].append(workload)
             signs[workload.operator, workload.account].append(workload.origin)
+    entries: dict[Key, list[Entry]] = {}
     for subject in grants.subjects:
         if subject.kind == "ServiceAccount" and (called := operator_called(subject.name)):
-            bound = (each for some in grants.bindings_of(subject).values() for each in some)
+            bound = [each for some in grants.bindings_of(subject).values() for each in some]
+            entries[subject] = [(each.binding.key, subject) for each in bound]
             signs[called.name, subject] += (e.binding.origin._replace(condition=e.condition) for e in bound)
     loans = {each.name: each.loans for each in operators()}
     for (name, account), origins in signs.items():
         present = Origin(*origins[0][:2], condition=any_of(each.condition for each in origins))
-        for loan in loans[name]:
-            if (flagged := _with_its_flags(loan, workloads[name, account])) is not NEVER:
-                yield _step(loan, account, present.narrowed(flagged))
-        if name == "argocd":
-            yield from _of_projects(grants, account, present)
+        flagged = ((loan, _with_its_flags(loan, workloads[name, account])) for loan in loans[name])
+        found = [_step(loan, account, present.narrowed(when)) for loan, when in flagged if when is not NEVER]
+        found += _of_projects(grants, account, present) if name == "argocd" else ()
+        is_sole = len(origins) == 1 and not workloads[name, account]
+        yield from (replace(each, known_by=entries[account][0]) if is_sole else each for each in found)
 
 
 def _with_its_flags(loan: Loan, workloads: Sequence[Workload]) -> Condition:

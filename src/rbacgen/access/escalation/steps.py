@@ -115,6 +115,8 @@ class Step:
     """Its condition says when the step exists."""
     given: Callable[[Surroundings, str, str], Condition] | None = None
     """When it can be taken in a namespace and on a name, if that depends on more than permissions."""
+    known_by: tuple[Key, Key] | None = None
+    """Of an operator's step: the binding and the subject, if they are the only sign of that operator."""
 
 
 def only_creates(rule: Rule) -> bool:

@@ -48,7 +48,7 @@ class Breach(NamedTuple):
 
 
 def evidence(breaches: Sequence[Breach], witness: Witness) -> tuple[list[str], list[Chain]]:
-    """The lines to print, and the chains among them."""
+    """The lines to print, and a chain for each cause."""
     if not breaches[0].seekers:
         return _shortened(list(_of_rules(breaches, witness))), []
     if breaches[0].ways:
@@ -56,11 +56,13 @@ def evidence(breaches: Sequence[Breach], witness: Witness) -> tuple[list[str], l
     else:
         found = (breach.chain(witness) for breach in breaches[:_MOST_CHAINS] if breach.chain)
         causes, unseen = list(_of_chains([chain for chain in found if chain])), breaches[_MOST_CHAINS:]
-    chains = [chain() for chain, _ in causes[:_MOST_CAUSES]]
+    chains = [chain() for chain, _ in causes[:_MOST_CHAINS]]
     lines = [
-        line for chain, (_, alike) in zip(chains, causes, strict=False) for line in _chain_lines(chain, alike)
+        line
+        for chain, (_, alike) in zip(chains, causes[:_MOST_CAUSES], strict=False)
+        for line in _chain_lines(chain, alike)
     ]
-    lines += [f"and {len(causes) - len(chains):,} more"] if causes[len(chains) :] else []
+    lines += [f"and {counted(len(rest), 'more cause')}"] if (rest := causes[_MOST_CAUSES:]) else []
     lines += [f"It also fails for {_names(each.subject for each in unseen)}"] if unseen else []
     return [*lines, *_of_open_namespaces(chains)], chains
 
@@ -94,8 +96,10 @@ def _of_open_namespaces(chains: Iterable[Chain]) -> Iterator[str]:
 def _of_ways(breaches: Sequence[Breach], witness: Witness) -> list[_Cause]:
     alike: dict[object, dict[object, list[tuple[WayOut, Key]]]] = defaultdict(lambda: defaultdict(list))
     for breach in breaches:
+        nearest: dict[object, WayOut] = {}
         for way in breach.ways(witness) if breach.ways else ():
-            alike[way.kind][way.cause].append((way, breach.subject))
+            if nearest.setdefault(way.cause, way) is way:
+                alike[way.kind][way.cause].append((way, breach.subject))
     causes = (cause for by_cause in alike.values() for cause in _merged(by_cause.values()))
     # The longest shows the others' part too.
     return [(max(each, key=lambda e: e[0].length)[0].chain, [who for _, who in each]) for each in causes]

@@ -18,6 +18,8 @@ from rbacgen.model.objects import Key
 from rbacgen.model.permission_set import PermissionSet
 from rbacgen.model.space import Witness
 
+_NAME_LABEL = "kubernetes.io/metadata.name"
+"""The server gives it to every namespace."""
 Listed = Mapping[Key, Condition]
 _Grounds = Mapping[str, list[tuple[Entry, Condition]]]
 """For each tenant, the entries that bind somebody there."""
@@ -58,7 +60,7 @@ def owners_by_label(grants: Grants, label: str) -> dict[str, dict[str, Condition
     """For each namespace that has the label, its values."""
     owners: dict[str, dict[str, Condition]] = defaultdict(dict)
     for each in grants.rbac.namespaces:
-        if (value := dict(each.labels).get(label)) is not None:
+        if (value := each.name if label == _NAME_LABEL else dict(each.labels).get(label)) is not None:
             owners[each.name][value] = owners[each.name].get(value, NEVER) | each.origin.condition
     return dict(owners)
 

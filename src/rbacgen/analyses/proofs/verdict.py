@@ -23,7 +23,7 @@ class Verdict(NamedTuple):
     subjects: tuple[Key, ...] = ()
     """All who break it in that setting."""
     chains: tuple[Chain, ...] = ()
-    """A shortest one for each cause that `failure` shows."""
+    """A shortest one for each cause."""
     exhaustive: bool = True
     """False if the source's settings were sampled, so that holding is no proof."""
     applies: bool = True
