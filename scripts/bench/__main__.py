@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from scripts.bench import chart_cases, cluster_cases, small_inputs, tenants
+from scripts.bench import chart_cases, cluster_cases, gitops, small_inputs, tenants
 from scripts.bench.cases import Bench
 from scripts.bench.measure import BenchmarkError, Cost, Row
 
@@ -15,6 +15,7 @@ _OTHERS = {
     "cluster": cluster_cases.beside_kubectl,
     "growth": cluster_cases.growth,
     "chart": chart_cases.rows,
+    "gitops": gitops.rows,
     "small": small_inputs.rows,
     "tenants": tenants.rows,
 }

@@ -137,9 +137,9 @@ def _of_source(job: Job, source: Mapping[str, Any]) -> list[Manifest]:
 
 
 def _generated(job: Job, source: Mapping[str, Any], folder: Path, place: Place) -> list[Manifest]:
-    named = next(
-        (each for each in ("plugin", "helm", "kustomize", "directory") if source.get(each) is not None), None
-    )
+    # Argo CD drops the settings of a tool if they say nothing.
+    tools = (each for each in ("helm", "kustomize", "directory") if any(mapping_at(source, each).values()))
+    named = "plugin" if source.get("plugin") is not None else next(tools, None)
     if named == "plugin" or not any(folder.iterdir()):
         message = (
             "a plugin makes its manifests"

@@ -13,7 +13,7 @@ from tempfile import mkdtemp
 from typing import Any
 
 from rbacgen.errors import Diagnostic, Location, Place, RbacgenError, digest_of
-from rbacgen.model.objects import KINDS, Key
+from rbacgen.model.objects import Key
 from rbacgen.model.origin import Deployer
 from rbacgen.sources.gitops.repository import Repository, shown, text_of
 from rbacgen.sources.read.convert import key_of
@@ -136,8 +136,13 @@ class Job:
         return self.world.repository
 
     @property
+    def name(self) -> str:
+        """Empty for the job that reads what the source names."""
+        return str(self.deployer.key) if self.deployer.kind else ""
+
+    @property
     def origin(self) -> Deployer:
-        return Deployer(str(self.deployer.key), *self.deployer.place(), self.account)
+        return Deployer(self.name, *self.deployer.place(), self.account)
 
     def find(self, kind: str, name: str, namespace: str = "") -> Manifest | None:
         """An object that it refers to. A Kustomization may itself deploy what it takes values from."""
@@ -159,7 +164,7 @@ class Job:
 
     def doubts(self) -> Iterator[Diagnostic]:
         # What an unknown value does may change with the chart.
-        key, charts = str(self.deployer.key), [each.name for each in self.archives]
+        key, charts = self.name, [each.name for each in self.archives]
         for each in self._doubts:
             digest = digest_of([each.pinned, charts])
             yield Diagnostic(each.message, each.remedy, each.place, key, UNREAD_DEPLOYER, digest=digest)
@@ -207,10 +212,3 @@ def merged(base: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
         both = isinstance(value, dict) and isinstance(result.get(key), dict)
         result[key] = merged(result[key], value) if both else value
     return result
-
-
-def is_vague(manifest: Manifest) -> bool:
-    """Whether it is RBAC of which more than labels and annotations is not known."""
-    if not (manifest.unknown and manifest.kind in KINDS):
-        return False
-    return STAND_IN in repr([{**manifest.data, "metadata": None}, manifest.key])

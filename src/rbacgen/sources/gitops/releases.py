@@ -35,7 +35,7 @@ class Release(NamedTuple):
 
 
 def rendered(job: Job, release: Release, place: Place) -> list[Manifest]:
-    chart, folder = release.chart, job.world.folder()
+    chart, folder = _steady(release.chart), job.world.folder()
     path = folder / "chart" if chart.is_changed else chart.path.absolute()
     for name, data in chart.files.items() if chart.is_changed else ():
         (path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -60,6 +60,20 @@ def rendered(job: Job, release: Release, place: Place) -> list[Manifest]:
         raise UnreadError(f"Helm cannot render {chart.name}: {said}", remedy, place, chart.digest)
     _note_what_it_asks(job, release)
     return list(_Output(chart).manifests(done.output))
+
+
+def _steady(chart: Chart) -> Chart:
+    """A name that is made by chance or from the time would differ in every run."""
+    changed: dict[str, bytes] = {}
+    for name, data in chart.files.items():
+        if "templates/" in name and re.search(rb"rand[AN]|uuidv4|now", data):
+            steady = re.sub(rb"\brand(?:AlphaNum|Alpha|Numeric|Ascii) +(\d+)", rb'repeat \1 "0"', data)
+            steady = re.sub(
+                rb"((?:\{\{-?|\(|:=) *)uuidv4\b", rb'\1"00000000-0000-4000-8000-000000000000"', steady
+            )
+            steady = re.sub(rb"((?:\{\{-?|\(|:=) *)now\b", rb'\1(toDate "2006" "2000")', steady)
+            changed |= {name: steady} if steady != data else {}
+    return Chart(chart.path, {**chart.files, **changed}, is_changed=True) if changed else chart
 
 
 def _note_what_it_asks(job: Job, release: Release) -> None:

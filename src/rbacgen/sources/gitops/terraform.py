@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -291,7 +292,12 @@ def _chart(job: Job) -> Chart:
     if "://" in repository or "://" in name:
         return pulled_chart(job, repository, name, version.replace(STAND_IN, ""), place)
     for folder in () if place.file.startswith("git:") else (Path(place.file).parent, Path()):
-        if (path := folder / repository / name).exists():
-            return local_chart(job, job.repository.inside(Path.cwd(), str(path), place), place)
+        path = (folder / repository / name.replace("\0", "")).resolve()
+        if os.path.isfile(path) or os.path.isfile(path / "Chart.yaml"):  # noqa: PTH113  (Path's can raise)
+            # A plan may be saved anywhere, so only git can say where its repository ends.
+            is_in_git = (job.repository.top / ".git").exists()
+            return local_chart(
+                job, job.repository.inside(path, str(path), place) if is_in_git else path, place
+            )
     remedy = "Save the plan in the folder that it was made in, or give the repository's URL."
     raise UnreadError(f"its chart {name} is not beside the plan", remedy, place)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from rbacgen.model.objects import KINDS
-from rbacgen.sources.gitops.jobs import ENCRYPTED, Job, Manifest
+from rbacgen.sources.gitops.jobs import ENCRYPTED, STAND_IN, Job, Manifest
 from rbacgen.sources.read.deployers import is_deployer
-from rbacgen.sources.read.derived import mapping_at
+from rbacgen.sources.read.derived import derived, entries, mapping_at
 from rbacgen.sources.read.workloads import workloads_of
 from rbacgen.support.text import listed
 
@@ -60,6 +61,30 @@ def mark_encrypted(manifest: Manifest) -> None:
     for trail, value in scalars(manifest.data) if mapping_at(manifest.data, "sops") else ():
         if trail[0] != "sops" and ENCRYPTED in str(value) and bears_on_access(manifest, trail):
             manifest.unknown[f"the encrypted {'.'.join(map(str, trail[:2]))}"] = [*scalars(manifest.data)]
+
+
+def known_part(job: Job, manifest: Manifest) -> Mapping[str, Any] | None:
+    """RBAC loses the rules and subjects that are not known, and is left out if more than that is not."""
+    data = manifest.data
+    if manifest.kind not in KINDS or not _is_hidden([manifest.key, {**data, "metadata": None}]):
+        if not is_input(manifest):
+            doubt_unknown(job, manifest)
+        return data
+    # What is left out is pinned as a whole.
+    unknown = manifest.unknown or {"a hidden value": None}
+    doubt_unknown(job, Manifest(data, manifest.file, {name: [each, data] for name, each in unknown.items()}))
+    lists = {
+        name: [e for e in entries(data[name]) if not _is_hidden(e)]
+        for name in ("rules", "subjects")
+        if name in data
+    }
+    rest = {name: each for name, each in (dict(data) | lists).items() if name != "sops"}
+    return None if _is_hidden([manifest.key, rest | {"metadata": None}]) else derived(data, rest)
+
+
+def _is_hidden(value: object) -> bool:
+    written = repr(value)
+    return STAND_IN in written or ENCRYPTED in written
 
 
 def doubt_unknown(job: Job, manifest: Manifest) -> None:

@@ -19,11 +19,10 @@ from rbacgen.sources.gitops.jobs import (
     Manifest,
     UnreadError,
     World,
-    is_vague,
     mappings,
     text,
 )
-from rbacgen.sources.gitops.unknowns import doubt_unknown, is_input, mark_encrypted
+from rbacgen.sources.gitops.unknowns import doubt_unknown, known_part, mark_encrypted
 from rbacgen.sources.read.convert import key_of
 from rbacgen.sources.read.manifests import Reader, Reading
 
@@ -82,9 +81,9 @@ class Walk:
             chain.append(chain[-1].parent)
         for manifest in (each for each in job.manifests if (each.group, each.kind) in _FOLLOWERS):
             self._followed.add(manifest)
-            # A deployer may well manage itself.
+            # A deployer may well manage itself, and an Application the set that it comes from.
             keys = [each.deployer.key for each in chain]
-            if manifest.key in keys and manifest.key != keys[0]:
+            if manifest.key in keys and manifest.key not in keys[: 1 + (manifest.kind == "ApplicationSet")]:
                 cycle = " -> ".join(map(str, [*keys[keys.index(manifest.key) :: -1], manifest.key]))
                 raise RbacgenError(
                     f"these deploy each other: {cycle}",
@@ -114,12 +113,10 @@ class Walk:
         deployers: dict[Key, Deployer] = {}
         for job in self.jobs:
             for each in job.manifests:
-                if each not in self._followed and not is_input(each):
-                    doubt_unknown(job, each)
-                if not is_vague(each):
-                    reader.add(each.data, each.file)
-                    if job.deployer.kind:
-                        deployers[key_of(each.kind, each.data, namespace)] = job.origin
+                if data := each.data if each in self._followed else known_part(job, each):
+                    reader.add(data, each.file)
+                    if job.name:
+                        deployers[key_of(each.kind, data, namespace)] = job.origin
         answered = {str(each.key) for each in self._followed}
         answered |= {str(each.key) for job in self.jobs if job.manifests for each in job.inputs}
         reading = reader.reading()
@@ -154,7 +151,7 @@ def _tried(job: Job, follow: Follow) -> Sequence[Diagnostic]:
         job.give_up(unread)
     except RbacgenError as error:
         if not any(each.unknown for each in (job.deployer, *job.inputs)):
-            key, place = str(job.deployer.key) if job.deployer.kind else "", job.deployer.place()
+            key, place = job.name, job.deployer.place()
             return [
                 each._replace(object=each.object or key, place=each.place or place) for each in error.problems
             ]

@@ -1,0 +1,164 @@
+"""What needs neither Helm nor kustomize."""
+
+import pytest
+
+from rbacgen.errors import RbacgenError
+from rbacgen.sources.loading import load
+from tests.support.gitops import URL, application, application_set, clone, read, text
+from tests.support.manifests import binding
+
+
+def bound(name, who="ann"):
+    """It names no namespace."""
+    return text(binding(name, "view", who) | {"kind": "RoleBinding"})
+
+
+@pytest.fixture(autouse=True)
+def repository(project):
+    clone()
+    project.write({"web/a.yaml": bound("a"), "web/more/b.yaml": bound("b"), "web/notes.yaml": "just: words"})
+
+
+@pytest.mark.parametrize(
+    ("directory", "names"),
+    [
+        ({}, "a"),
+        ({"recurse": True}, "ab"),
+        ({"recurse": True, "exclude": "{a.*,x}"}, "b"),
+        ({"recurse": True, "include": "*b.yaml"}, "b"),
+    ],
+)
+def test_an_app_of_apps_is_followed_to_its_folders(project, directory, names):
+    project.write(
+        {
+            "root.yaml": text(application("root", path="apps")),
+            "apps/web.yaml": text(application("web", path="web", directory=directory)),
+        }
+    )
+    assert read("argocd:root.yaml") == ([f"web/{name} view ann" for name in names], [])
+
+
+def test_the_later_source_wins_and_what_is_not_read_leaves_the_rest(project):
+    sources = [
+        {"path": "web"},
+        {"path": "other"},
+        {"path": "web", "plugin": {}},
+        {"path": "web", "targetRevision": "v1"},
+        {"path": "web", "repoURL": "https://example.com/else"},
+        {"chart": "tool", "repoURL": "example.com/charts", "targetRevision": "1.2.3"},
+    ]
+    project.write(
+        {"apps/a.yaml": text(application("web", sources=sources)), "other/a.yaml": bound("a", "bob")}
+    )
+    assert read("argocd:apps") == (
+        ["web/a view bob"],
+        [
+            "a plugin makes its manifests",
+            "it deploys v1, another revision of this repository",
+            "it deploys from example.com/else, not this repository",
+            "its chart tool-1.2.3.tgz has not been pulled",
+        ],
+    )
+    assert (
+        load("argocd:apps")
+        .archives[0]
+        .pull.startswith("helm pull oci://example.com/charts/tool --version 1.2.3")
+    )
+
+
+def test_a_plugin_is_pinned_by_its_files(project):
+    project.write({"apps/a.yaml": text(application("web", path="web", plugin={}))})
+    before = load("argocd:apps").doubts[0].digest
+    project.write({"web/more/b.yaml": bound("c")})
+    assert load("argocd:apps").doubts[0].digest != before
+
+
+def test_the_configuration_names_the_branch(project):
+    project.write(
+        {
+            "apps/a.yaml": text(application("web", path="web", targetRevision="live")),
+            "rbacgen.toml": 'branches = ["live"]',
+        }
+    )
+    assert read("argocd:apps") == (["web/a view ann"], [])
+
+
+def test_one_cluster_can_be_chosen(project):
+    apps = application("a", cluster="east", path="web"), application("b", cluster="west", path="other")
+    project.write({"apps/a.yaml": text(*apps), "other/a.yaml": bound("a", "bob")})
+    assert read("argocd:apps@west") == (["web/a view bob"], [])
+    with pytest.raises(RbacgenError, match="To check one, write argocd:apps@NAME"):
+        load("argocd:apps")
+
+
+def test_a_file_that_an_application_deploys_is_not_also_applied_by_hand(project):
+    project.write({"app.yaml": text(application("web", path="web", directory={"recurse": True}))})
+    assert read("argocd:.") == (["web/a view ann", "web/b view ann"], [])
+
+
+LIST = {"list": {"elements": [{"team": "red", "size": "big"}, {"team": "blue"}]}}
+FOLDERS = {
+    "git": {"repoURL": URL, "directories": [{"path": "teams/*"}, {"path": "teams/blue", "exclude": True}]}
+}
+FILES = {"git": {"repoURL": URL, "files": [{"path": "teams/**/team.json"}]}}
+
+
+@pytest.mark.parametrize(
+    ("generator", "namespace", "made"),
+    [
+        (LIST, "{{ team }}", ["blue", "red"]),
+        (LIST, "{{.team}}", ["blue", "red"]),
+        (LIST | {"selector": {"matchLabels": {"size": "big"}}}, "{{team}}", ["red"]),
+        (FOLDERS, "{{path[0]}}-{{path.basename}}", ["teams-red"]),
+        (FOLDERS, "{{ .path.basenameNormalized }}", ["red"]),
+        (FILES, "{{owner.name}}-{{path.basename}}", ["ann-red", "bob-blue"]),
+        ({"matrix": {"generators": [LIST, FOLDERS]}}, "{{team}}-{{path.basename}}", ["blue-red", "red-red"]),
+        (
+            {
+                "matrix": {
+                    "generators": [
+                        LIST,
+                        {"git": {"repoURL": URL, "files": [{"path": "teams/{{team}}/team.json"}]}},
+                    ]
+                }
+            },
+            "{{team}}-{{owner.name}}",
+            ["blue-bob", "red-ann"],
+        ),
+        (
+            {
+                "merge": {
+                    "mergeKeys": ["team"],
+                    "generators": [
+                        LIST,
+                        {"list": {"elements": [{"team": "blue", "size": "small"}, {"team": "x"}]}},
+                    ],
+                }
+            },
+            "{{team}}-{{size}}",
+            ["blue-small", "red-big"],
+        ),
+    ],
+)
+def test_generators(project, generator, namespace, made):
+    template = application(namespace, namespace, path="web")
+    project.write(
+        {
+            "apps/set.yaml": text(
+                application_set([generator], template, goTemplate="{{." in namespace.replace(" ", ""))
+            ),
+            "teams/red/team.json": '{"owner": {"name": "ann"}}',
+            "teams/blue/team.json": '{"owner": {"name": "bob"}}',
+        }
+    )
+    assert read("argocd:apps") == ([f"{each}/a view ann" for each in made], [])
+
+
+def test_a_generator_that_needs_a_cluster_is_a_doubt_that_pins_what_it_deploys(project):
+    project.write(
+        {"apps/set.yaml": text(application_set([{"clusters": {}}], application("{{name}}", path="web")))}
+    )
+    (before,) = load("argocd:apps").doubts
+    assert before.message == "its clusters generator needs a cluster or a service"
+    project.write({"web/a.yaml": bound("a", "bob")})
+    assert load("argocd:apps").doubts[0].digest != before.digest
