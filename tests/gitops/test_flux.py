@@ -264,6 +264,16 @@ def test_a_kustomization_cannot_make_what_its_account_may_not(project, run):
     assert found[0]["deployer"] == {"object": "Kustomization/red/red", "file": "c/a.yaml", "line": 1}
 
 
+def test_init_gives_each_cluster_an_install(project, run):
+    project.write({f"clusters/{name}/apps.yaml": text(kustomization("apps", "apps")) for name in "ab"})
+    project.write({"apps/rbac.yaml": VIEW})
+    assert run("init").exit_code == 0
+    assert '[install.b]\nsource = "flux:clusters/b"' in (project.path / "rbacgen.toml").read_text()
+    assert run("check").exit_code == 0
+    project.write({"apps/rbac.yaml": VIEW.replace("view", "edit")})
+    assert run("check").exit_code == 1
+
+
 def test_each_cluster_is_found(project):
     project.write(
         {

@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from rbacgen.analyses.proofs.agreement import likeness
-from rbacgen.commands.scaffold.candidates import candidates, is_plain
+from rbacgen.commands.scaffold.candidates import Candidates, candidates, is_plain
 from rbacgen.commands.scaffold.values import needed_values
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.objects import Key
+from rbacgen.sources.gitops.discovery import gitops_sources
 from rbacgen.sources.source import Options
 from rbacgen.sources.specs import anchored, parse_spec
 from rbacgen.sources.views import View, view
@@ -53,8 +54,21 @@ class Discovery:
         self._name()
 
     def search(self) -> None:
-        """Charts come first, as they have the most settings. No other form stands in for one that fails."""
+        """What is deployed comes first, and then charts. No other form stands in for one that fails."""
         found = candidates(self._root)
+        self.installs = [each for spec in gitops_sources(self._root) for each in self._tried([spec])]
+        if self.installs:
+            files = {item.origin.file for each in self.installs if each.view for item in each.view.own}
+            folders = {f"helm:{folder}" for file in files for folder in PurePosixPath(file).parents}
+            self.others = [chart for chart in found.charts if chart not in folders]
+        elif not self.failures:
+            self._search_forms(found)
+        if self.failures and not self.installs:
+            remedy = "Mend that, name a source with -f, or start a Python policy with --python."
+            raise RbacgenError.of([*self.failures, Diagnostic("what was found cannot be read", remedy)])
+        self._name()
+
+    def _search_forms(self, found: Candidates) -> None:
         if len(found.charts) > _MOST_TRIED:
             remedy = "Name one with -f, and add the others to the configuration as [install.NAME]."
             raise RbacgenError(f"there are too many charts to choose for you: {listed(found.charts)}", remedy)
@@ -64,10 +78,6 @@ class Discovery:
             if self.failures and not self.installs:
                 break
             self._add(list(forms))
-        if self.failures and not self.installs:
-            remedy = "Mend that, name a source with -f, or start a Python policy with --python."
-            raise RbacgenError.of([*self.failures, Diagnostic("what was found cannot be read", remedy)])
-        self._name()
 
     def _name(self) -> None:
         """After its folder or, where that does not tell it from another, its whole path."""
