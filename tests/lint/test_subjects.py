@@ -1,10 +1,11 @@
 """Wiring, omissions and privileges: what depends on who is bound to what."""
 
 import pytest
+import yaml
 
 from rbacgen.access.privileges import privilege_names
 from rbacgen.model.matching import Permission
-from tests.lint.builders import RBAC, account, binding, findings, granted, role, verdicts, warnings
+from tests.lint.builders import RBAC, account, as_yaml, binding, findings, granted, role, verdicts, warnings
 
 POD_SIGNER = "request-serviceaccounts-podcertificate-signer"
 BINDER = granted("bind rbac:clusterroles", to="ops/binder", name="binder")
@@ -308,3 +309,14 @@ def test_built_in_privileges_that_a_selector_passes_on_to_everybody():
     assert {(each.object, each.origin.file) for each in found} == {
         ("ClusterRole/system:basic-user", "rbac.yaml")
     }
+
+
+def test_a_subject_added_to_a_built_in_binding_has_its_chains_reported(run, project):
+    builtin = list(yaml.safe_load_all(run("render", "builtin").stdout))
+    changed = next(
+        e for e in builtin if e["metadata"]["name"] == "system:controller:job-controller" and "roleRef" in e
+    )
+    changed["subjects"].append({"kind": "User", "name": "eve"})
+    project.write({"dump.yaml": as_yaml([*builtin, binding("cluster-admin", "ops/root")])})
+    found = run("lint", "dump.yaml", "--format", "json").json["findings"]
+    assert any(e["check"] == "escalation-path" and e["message"].startswith("User/eve") for e in found)

@@ -91,6 +91,12 @@ class EscalationGraph:
             server_gates=self._server_gates,
         )
 
+    def short_of(self, target: Key) -> EscalationGraph:
+        """The graph without the steps that lead to the target."""
+        other = self.on(self.grants, controls=self.controls.all)
+        other.steps = tuple(step for step in self.steps if step.target != target)
+        return other
+
     def without(self, entry: Entry, people: Iterable[Who]) -> EscalationGraph:
         """The part that these people reach, if a subject is out of a binding."""
         other = copy(self)

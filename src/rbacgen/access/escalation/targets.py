@@ -54,6 +54,7 @@ class Targets:
         for workload in grants.rbac.workloads:
             if workload.form != "token":
                 self._workloads[workload.key.namespace or workload.account.namespace].append(workload)
+        self._groups: dict[tuple[str, ...], list[Key]] = {}
         self._bound = frozenset(grants.subjects)
         self.anonymous = [key for key in Identity.authenticated(ANONYMOUS).keys if key in self._bound]
         self._accounts: dict[str, list[Key]] = defaultdict(list, default=[])
@@ -65,9 +66,13 @@ class Targets:
 
     def groups_of(self, subject: Key) -> list[Key]:
         """The bound subjects that come with being this one. Anybody can leave their credentials out."""
-        own = Identity.of(subject).keys
-        keys = own if subject in self.anonymous else (*own, *self.anonymous)
-        return [key for key in keys if key != subject and key in self._bound]
+        # Only Kubernetes' own names imply any groups.
+        alike = subject if subject.name.startswith("system:") else subject[:2]
+        if alike not in self._groups:
+            own = Identity.of(subject).keys
+            keys = own if subject in self.anonymous else (*own, *self.anonymous)
+            self._groups[alike] = [key for key in keys if key != subject and key in self._bound]
+        return self._groups[alike]
 
     def holdings(self, node: Key) -> Iterator[Holding]:
         grants, (kind, namespace, name) = self._grants, node

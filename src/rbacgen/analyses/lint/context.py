@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from rbacgen.access.escalation.steps import NODE
 from rbacgen.access.grants import BoundSubject
 from rbacgen.access.privileges import CLUSTER_ADMIN, Scope, privileges, scope_of, websocket_check
 from rbacgen.analyses.lint.finding import Family, Finding, Severity
@@ -107,7 +108,8 @@ class LintContext:
 
     @cached_property
     def graph(self) -> EscalationGraph:
-        return escalation_graph(self.view)
+        """Other checks report the ways to a node, and whoever has one would hide all its other chains."""
+        return escalation_graph(self.view).short_of(NODE)
 
     @cached_property
     def checks_websockets(self) -> bool:

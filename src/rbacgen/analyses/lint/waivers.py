@@ -61,10 +61,11 @@ class Waivers:
                 self._patterns.setdefault(each.waiver.check, []).append(each)
             else:
                 self._file(each)
+        self._mentioned = {*self._by_object, *self._patterns}
 
     def mention(self, check: str) -> bool:
         """Whether the check is waived on any object at all."""
-        return any(each in self._by_object or each in self._patterns for each in _answering(check))
+        return check in self._mentioned or _WIDER.get(check) in self._mentioned
 
     def exist(self, check: str) -> bool:
         """Whether the check is waived anywhere, on a rule too."""

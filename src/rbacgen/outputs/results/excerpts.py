@@ -11,6 +11,8 @@ from rbacgen.support.disk import decode, read_bytes
 _LINES_SEARCHED = 60
 # A longer line is a whole minified document, which may hold anything.
 _LONGEST_LINE = 240
+_LARGEST_FILE = 4 << 20
+"""A larger one is a dump, which nobody edits."""
 _WORD = re.compile(r"[^\s\"',\[\]()]+")
 
 
@@ -36,7 +38,8 @@ class Excerpts:
     def _lines(self, file: str) -> list[str]:
         if file not in self._files:
             path = Path(file)
-            text = decode(read_bytes(path)) if path.is_file() else ""
+            is_written = path.is_file() and path.stat().st_size <= _LARGEST_FILE
+            text = decode(read_bytes(path)) if is_written else ""
             self._files[file] = text.replace("\r\n", "\n").replace("\r", "\n").split("\n") if text else []
         return self._files[file]
 

@@ -39,7 +39,7 @@ class _Goal(NamedTuple):
     confined: bool
     """Whether the privilege is held only in an ordinary namespace."""
     rank: int
-    inherited: bool
+    builtin: bool
     """Whether it is the built-in policy that gives it."""
 
     @property
@@ -65,7 +65,7 @@ def escalation_path(context: LintContext) -> Iterator[Finding]:
     )
     for goal, ends in sorted(goals.items()):
         # The control plane's accounts count only where something names them.
-        if goal.inherited and not by_name:
+        if goal.builtin and not by_name:
             continue
         searches = _searches(context, goal, [end for each in ends.values() for end in each])
         enough = [
@@ -170,8 +170,9 @@ def _goals(context: LintContext) -> dict[_Goal, _Ends]:
                 replace(each.rules[0], origin=each.source.rule.origin),
                 _GRAVEST_FIRST.index(each.check),
             )
+            added, builtin = _Goal(confined, rank, False), _Goal(confined, rank, not each.added)
             for one in bound:
-                goal = _Goal(confined, rank, not (each.added or (not one.origin.is_builtin)))
+                goal = builtin if one.origin.is_builtin else added
                 ends = goals.setdefault(goal, {}).setdefault(one.subject, [])
                 if not ends or ends[-1].condition is not ALWAYS:
                     condition = one.condition & each.condition
@@ -186,7 +187,7 @@ def _counts(context: LintContext, goal: _Goal, edge: Edge) -> bool:
     target, holding = edge.target, edge.holding
     # Whoever runs pods in kube-system reaches the control plane's accounts, and is told so once.
     is_named = is_subject(target) or (target.kind == "ServiceAccount" and target.name)
-    if goal.inherited and not is_named and target.namespace in ("", "kube-system"):
+    if goal.builtin and not is_named and target.namespace in ("", "kube-system"):
         return False
     is_declared = edge.step is not None and bool(edge.step.origin.file)
     if not (target.namespace or target.name or is_declared):
@@ -203,10 +204,9 @@ def _counts(context: LintContext, goal: _Goal, edge: Edge) -> bool:
 
 
 def _is_added(context: LintContext, holding: Holding, rules: Iterable[SourcedRule]) -> bool:
-    if (binding := holding.binding) is None:
+    if (binding := holding.binding) is None or not binding.origin.is_builtin:
         return True
-    bound = BoundSubject(holding.subject, binding, binding.role, ALWAYS, binding.origin)
-    return not bound.origin.is_builtin or any(each.own_part() for each in rules)
+    return not context.grants.is_builtin(holding.subject, binding) or any(each.own_part() for each in rules)
 
 
 def _findings(

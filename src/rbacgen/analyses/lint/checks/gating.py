@@ -25,7 +25,7 @@ def impossible_condition(context: LintContext) -> Iterator[Finding]:
     """
     for policy in _policies(context):
         possible = cache(policy.span.possible)
-        said = _inherited_lines(policy)
+        said = _lines_of_base(policy)
         for item in policy.objects:
             parts = [
                 (origin, own, what) for origin, own, what in _conditional_parts(item) if own is not ALWAYS
@@ -56,7 +56,7 @@ def _policies(context: LintContext) -> list[Policy]:
     return [source.policy for source in context.view.sources if source.policy]
 
 
-def _inherited_lines(policy: Policy) -> set[tuple[str, int]]:
+def _lines_of_base(policy: Policy) -> set[tuple[str, int]]:
     """Where the base declares things. An overlay's changes cut those into pieces, some of them empty."""
     objects = policy.base.objects if policy.base else ()
     return {
