@@ -36,7 +36,7 @@ def beside_kubectl(folder: Path, runs: int) -> Iterator[Row]:
         "can-i, JSON": 0.4,
         "who-can --anywhere": 0.75,
         "describe a group bound everywhere": 0.75,
-        "lint": 1.5,
+        "lint": 0.75,
         "diff --by subject": 1.5,
     }
     for suffix, wanted in (("json", targets), ("yaml", {"can-i, YAML": 0.6})):

@@ -27,7 +27,7 @@ def projects(reference):
 def test_the_findings_are_those_that_were_read(projects):
     found = {name: lint(seen, LintSettings()) for name, seen in projects.items()}
     counts = Counter(finding.severity for findings in found.values() for finding in findings)
-    assert (counts["error"], counts["warning"]) == (3, 69)
+    assert (counts["error"], counts["warning"]) == (3, 70)
     (finding,) = (each for each in found["prometheus-adapter"] if each.at_least("warning"))
     assert "custom-metrics-server-resources does not exist" in finding.message
 

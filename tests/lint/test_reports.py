@@ -109,6 +109,16 @@ def test_a_baseline_of_the_second_revision_holds_in_every_install(run, project):
     assert "not in the baseline: delete secrets" in run("lint").stdout
 
 
+def test_a_baseline_of_the_second_revision_holds_a_chain_that_now_begins_elsewhere(run, project):
+    binder = granted("bind rbac:clusterroles", to="ops/binder", name="binder")
+    text = as_yaml([*binder, *granted("create core:pods", to="ann", namespace="ops")])
+    run("lint", "-", "--update-baseline", input=text)
+    stored = (project.path / "rbacgen-baseline.json").read_text().replace("Role/ops/app", "Role/ops/other")
+    for revision, exit_code in ((2, 0), (3, 1)):
+        project.write({"rbacgen-baseline.json": json.dumps(json.loads(stored) | {"revision": revision})})
+        assert run("lint", "-", input=text).exit_code == exit_code
+
+
 def test_one_installs_baseline_hides_nothing_in_another(run, project):
     project.write({"rbacgen.toml": INSTALLS, "a.yaml": SECRETS, "b.yaml": as_yaml(granted("get core:pods"))})
     assert run("lint", "--update-baseline").exit_code == 0

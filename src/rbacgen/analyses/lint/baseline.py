@@ -136,7 +136,7 @@ class Baseline:
 
 
 def _from_first(entry: Entry) -> Entry:
-    """Revision 1 saw fewer facts, was milder in two checks, and chose among chains otherwise."""
+    """Revision 1 saw fewer facts and was milder in two checks."""
     unseen = {
         "read-secrets": r"delete(collection)? ",
         "impersonate": r"impersonate:",
@@ -157,10 +157,9 @@ def _from_first(entry: Entry) -> Entry:
         else entry.severity,
         unseen=unseen.get(entry.check, ""),
         also="not-served" if is_slip else "",
-        anywhere=entry.check == "escalation-path",
     )
 
 
 def _from_second(entry: Entry) -> Entry:
-    """Revision 2 read all of a project's sources as one, so its entries hold in every install."""
-    return entry._replace(install=None)
+    """Revision 2 read all of a project's sources as one, and knew fewer steps for a chain to begin with."""
+    return entry._replace(install=None, anywhere=entry.check == "escalation-path")
