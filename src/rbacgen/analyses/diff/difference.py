@@ -72,6 +72,11 @@ class Difference(Result):
         return self.permissions.space
 
     @property
+    def fixed(self) -> list[str]:
+        """The values of a chart that the configuration holds still in every setting."""
+        return sorted({each for chart in (self.space.charts if self.space else ()) for each in chart.fixed})
+
+    @property
     def rewires(self) -> bool:
         """Whether a binding or a ClusterRole changes, whose labels a role elsewhere may select."""
         kinds = {each.object.kind for each in self.objects if each.kind != "version"}
@@ -125,6 +130,7 @@ class Difference(Result):
             report["unmatched"] = [each.as_json() for each in self.unmatched]
         if direct.space:
             report["exhaustive"] = direct.space.exhaustive
+            report |= {"supplied": list(direct.space.supplied), "fixed": self.fixed}
         return report
 
 

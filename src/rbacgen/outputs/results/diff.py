@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from rbacgen.analyses.diff.changes import Changes
 from rbacgen.analyses.diff.difference import Difference
 from rbacgen.outputs.results.diff_sections import sections
-from rbacgen.support.text import counted, printable
+from rbacgen.support.text import counted, listed, printable
 
 # GitHub refuses a comment of more than 65,536 characters, and one comment may hold two diffs.
 MAX_MARKDOWN_CHARACTERS = 30_000
@@ -57,7 +57,8 @@ def _of_permissions(difference: Difference) -> Iterator[str]:
     elif difference.unmatched or difference.chains:
         yield "No rule is added or removed"
     else:
-        yield "The permissions are identical" + (" in every setting" if direct.space else "")
+        fixed = f", with no other value tried for {listed(difference.fixed)}" if difference.fixed else ""
+        yield "The permissions are identical" + (" in every setting" if direct.space else "") + fixed
 
 
 def _count_granted(changes: Changes, how: str) -> str:
