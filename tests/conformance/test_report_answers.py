@@ -118,7 +118,9 @@ def test_the_overview_leads_with_the_cuts_and_names_the_accepted_steps(visit, ru
     cuts = who_can(view("rbac.yaml"), "*", "*", indirectly=True).cuts
     assert page.locator("main h2").first.inner_text() == "What to take away first"
     shown = [" ".join(each.split()[:7]) for each in page.locator(".cut").all_inner_texts()]
-    assert shown == [f"closes {each.closes} Take {each.subject} out of {each.binding.key}" for each in cuts]
+    assert shown == [
+        f"closes {each.closes} Take {each.subject} out of {each.binding.key}" for each in cuts[:3]
+    ]
     assert (str(cuts[0].binding.key), cuts[0].closes) == ("ClusterRoleBinding/deployer", 3)
     assert "a webhook refuses it" in page.locator("main").inner_text()
 
@@ -173,6 +175,45 @@ def test_a_namespace_has_its_level_and_an_account_its_workloads(visit, written):
     page.locator(".entry").get_by_role("link", name="agent").click()
     heading(page, "agent")
     assert "Pod/open/probe runs as this account hostPID" in page.locator("main").inner_text()
+
+
+def test_a_program_has_its_requests_and_what_its_account_lacks(visit, run, project):
+    account = "ServiceAccount/ops/app"
+    code = """
+        package main
+
+        import (
+            metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+            "k8s.io/client-go/kubernetes"
+        )
+
+        var client kubernetes.Interface
+
+        func main() {
+            client.CoreV1().Pods("").List(nil, metav1.ListOptions{})
+            client.CoreV1().Nodes().List(nil, metav1.ListOptions{})
+        }
+    """
+    project.write(
+        {
+            "go.mod": "module example.com/app\n",
+            "app/main.go": code,
+            "rbac.yaml": as_file(granted("list core:pods", to=account)),
+            "rbacgen.toml": f'source = "rbac.yaml"\n[[program]]\nmain = "app"\nruns_as = "{account}"\n',
+        }
+    )
+    for sources, file in (
+        ((), "own.html"),
+        (("rbac.yaml",), "named.html"),
+        (("builtin@1.34",), "other.html"),
+    ):
+        assert run("report", *sources, "-o", file).exit_code == 0
+    assert "1 missing" in visit(project.path / "named.html").locator("main").inner_text()
+    page = visit(project.path / "own.html", "subjects/ServiceAccount/ops/app")
+    page.locator(".entry", has_text="1 missing").get_by_role("link").first.click()
+    (gap,) = page.locator(".at-fault").all_inner_texts()
+    assert all(each in gap for each in ("lacks list on nodes", "app/main.go:", "Add: "))
+    assert page.locator("summary").all_inner_texts() == ["list on nodes", "list on pods"]
 
 
 def test_each_row_of_an_answer_has_its_rule(visit, mixed):

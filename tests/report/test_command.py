@@ -40,7 +40,7 @@ def test_manifests_stand_on_the_builtin_roles_with_their_findings(report):
     }
     [(namespace, _, grid)] = app.scopes
     assert namespace == "ops"
-    assert "pods" in [data.resources[data.rows[row].resource].name for row in data.grids[grid].rows]
+    assert "pods" in [data.resources[data.rows[row].resource].name for row in data.about["grids"][grid]]
     assert [(each.object, each.file, each.line) for each in data.findings] == [
         ("ClusterRole/reader", "roles.yaml", 5),
         ("ClusterRole/reader", "roles.yaml", 1),

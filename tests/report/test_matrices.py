@@ -27,7 +27,7 @@ def bound(name, *rules, namespace=""):
 
 def rows_by_scope(tables):
     return {
-        namespace: [tables.rows[row] for row in tables.grids[grid].rows]
+        namespace: [tables.rows[row] for row in tables.about["grids"][grid]]
         for namespace, _, grid in tables.subjects[0].scopes
     }
 

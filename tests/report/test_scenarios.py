@@ -59,7 +59,7 @@ def subject_changes(data, name):
     return {
         title: [
             " ".join(filter(None, [change, *data.rules[rule].verbs, *data.rules[rule].targets, namespace]))
-            for holders, change, _, rule, _ in changes
+            for holders, change, _, rule, *_ in changes
             for holder, namespace in holders
             if rule is not None and "Role/" not in holder
         ]
@@ -72,7 +72,7 @@ def test_a_conditional_verb_is_shown_with_its_own_condition_too(project, report)
     project.write({"policy/__init__.py": policy})
     data = report("policy@Retention=true", "--no-builtin")
     [(_, _, changes)] = scenario(data, "Snapshots").comparisons
-    rules = [data.rules[rule] for *_, rule, _ in changes if rule is not None]
+    rules = [data.rules[rule] for _, _, _, rule, *_ in changes if rule is not None]
     guards = {(*guard,) for rule in rules if "list" in rule.verbs for guard in rule.guards}
     assert guards == {("list", "Retention")}
 
@@ -80,7 +80,7 @@ def test_a_conditional_verb_is_shown_with_its_own_condition_too(project, report)
 def test_a_gate_shows_what_it_grants_with_the_reason_and_the_risk(backup, report):
     data = report("--no-builtin")
     assert subject_changes(data, "Snapshots") == {"Turning Snapshots on": ["granted get secrets ops"]}
-    *_, position, flags = scenario(data, "Snapshots").comparisons[0][2][-1]
+    *_, position, flags, _ = scenario(data, "Snapshots").comparisons[0][2][-1]
     rule = data.rules[position]
     assert (rule.file, rule.line, rule.reason) == ("policy/__init__.py", 12, "it needs the bucket's key")
     assert flags == ["read-secrets"]

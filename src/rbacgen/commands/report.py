@@ -6,21 +6,27 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rbacgen.access.escalation import Chain, Held
 from rbacgen.access.members import Members
 from rbacgen.analyses.lint import LintSettings
 from rbacgen.analyses.lint.engine import examine
+from rbacgen.analyses.needs.programs import configured_programs
 from rbacgen.commands.questions import who_can
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.space import Witness
 from rbacgen.outputs.report.contents import Answers, contents
 from rbacgen.outputs.report.page import page
 from rbacgen.result import Result
+from rbacgen.sources.loading import default_specs
 from rbacgen.sources.source import Options
 from rbacgen.sources.views import View, view
 from rbacgen.support.disk import explained, read_bytes, write_files
 from rbacgen.support.text import counted
+
+if TYPE_CHECKING:
+    from rbacgen.analyses.needs.comparison import Compared
 
 _SOURCE_SUFFIXES = (".yaml", ".yml", ".json", ".py", ".toml")
 
@@ -61,9 +67,21 @@ def _report(view: View, settings: LintSettings | None, members: Members | None) 
         subject: Chain(by.subject, (), Held(by.subject, by.rule, "", by.binding, by.role), Witness(None, {}))
         for subject, by, _ in admins.holders
     }
-    said = view.options.judged(*linted.diagnostics, *admins.diagnostics)
-    answers = Answers(linted, [*direct.items(), *admins.chains], admins.cuts, said)
+    programs = _programs(view)
+    unresolved = (call.as_doubt() for each in programs for call in each.unresolved)
+    said = view.options.judged(*linted.diagnostics, *admins.diagnostics, *unresolved)
+    answers = Answers(linted, [*direct.items(), *admins.chains], admins.cuts, programs, said)
     return Report(page(contents(view, answers, members)), diagnostics=said)
+
+
+def _programs(view: View) -> list[Compared]:
+    """The project's, if the report is on the project's source. Another need not have their accounts."""
+    programs = configured_programs(view.options.config)
+    if not programs or {each.name for each in view.sources} != set(default_specs((), view.options)):
+        return []
+    from rbacgen.analyses.needs.comparison import compare
+
+    return [compare(each, view, view.options, all_settings=True) for each in programs]
 
 
 def _refuse_to_lose(file: Path) -> None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rbacgen.access.escalation import Chain, Hop
+from rbacgen.access.escalation import Chain
 from rbacgen.access.escalation.chains import is_subject
 from rbacgen.access.escalation.cuts import Cut
 from rbacgen.access.members import Members
@@ -16,15 +16,17 @@ from rbacgen.analyses.lint.topics import CHECKS
 from rbacgen.errors import Diagnostic
 from rbacgen.model.grouping import USUAL_VERBS
 from rbacgen.model.objects import Key
-from rbacgen.model.origin import Origin
 from rbacgen.model.settings import format_feature_gates
 from rbacgen.outputs.report.faults import RulesAtFault
 from rbacgen.outputs.report.inventory import Inventory
 from rbacgen.outputs.report.places import Places
-from rbacgen.outputs.report.records import AdminRecord, CutRecord, FindingRecord, RemarkRecord, packed
+from rbacgen.outputs.report.records import AdminRecord, FindingRecord, NeedRecord, RemarkRecord, packed
 from rbacgen.outputs.report.scenarios import Scenarios, chosen_gates
 from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.views import View
+
+if TYPE_CHECKING:
+    from rbacgen.analyses.needs.comparison import Compared
 
 
 class Answers(NamedTuple):
@@ -34,6 +36,7 @@ class Answers(NamedTuple):
     admins: Sequence[tuple[Key, Chain]] = ()
     """Who is or can become cluster admin. The chain of one who is has no steps."""
     cuts: Sequence[Cut] = ()
+    programs: Sequence[Compared] = ()
     diagnostics: Sequence[Diagnostic] = ()
 
 
@@ -48,8 +51,8 @@ def contents(view: View, answers: Answers, members: Members | None = None) -> di
         # Those above add to its rules and subjects.
         **inventory.tables(),
         "admins": [_admin_record(view, places, *each) for each in answers.admins],
-        "cuts": [
-            CutRecord(str(binding.key), str(subject), closes) for binding, subject, closes in answers.cuts
+        "needs": [
+            each for at, program in enumerate(answers.programs) for each in _needs(at, program, places)
         ],
         "remarks": [_remark_record(each, places) for each in answers.diagnostics],
     }
@@ -58,6 +61,11 @@ def contents(view: View, answers: Answers, members: Members | None = None) -> di
         "facts": list(_facts(view)),
         "verbs": USUAL_VERBS,
         "checks": {f.check: f"{CHECKS[f.check].summary}. {CHECKS[f.check].text}" for f in linted.findings},
+        "grids": list(inventory.grids.grids),
+        "cuts": [(str(binding.key), str(subject), closes) for binding, subject, closes in answers.cuts],
+        "programs": [
+            (places.within(each.program.name), str(each.program.runs_as or "")) for each in answers.programs
+        ],
         "waived": linted.waived,
         "baselined": linted.baselined,
     }
@@ -75,18 +83,27 @@ def _facts(view: View) -> Iterator[str]:
 
 
 def _remark_record(said: Diagnostic, places: Places) -> RemarkRecord:
-    place = said.place or Origin()
-    origin = place if isinstance(place, Origin) else Origin(place.file, place.line)
-    message, remedy = map(places.within, (said.message, said.advice))
-    return RemarkRecord(
-        said.code, said.is_doubt, said.accepted, said.object, message, remedy, places.of(origin)
-    )
+    message, remedy, place = places.within(said.message), places.within(said.advice), places.of(said.place)
+    return RemarkRecord(said.code, said.is_doubt, said.accepted, said.object, message, remedy, place)
+
+
+def _needs(at: int, compared: Compared, places: Places) -> Iterator[NeedRecord]:
+    from rbacgen.analyses.needs.wording import gaps, scope_words
+
+    for gap in gaps(compared):
+        details = tuple(map(places.within, (*gap.details, gap.mend)))
+        yield NeedRecord(at, "missing", gap.summary, details, places.of(gap.place))
+    for call in compared.unresolved:
+        yield NeedRecord(at, "unresolved", call.why, (), places.of(call.place))
+    for need in compared.needs:
+        details = (need.permission.verb, scope_words(need), need.feature, "guessed" * need.is_guess)
+        yield NeedRecord(at, "request", need.permission.target, details, places.of(need.place))
 
 
 def _admin_record(view: View, places: Places, subject: Key, chain: Chain) -> AdminRecord:
     bindings = [*(hop.uses[0].binding for hop in chain.hops), chain.end and chain.end.binding]
-    gains = [*map(_gain, chain.hops), "cluster admin"]
-    steps = zip(chain.lines(), bindings, gains, strict=False)
+    gains = [str(hop.target) if is_subject(hop.target) else hop.target_in_words for hop in chain.hops]
+    steps = zip(chain.lines(), bindings, [*gains, "cluster admin"], strict=False)
     first = chain.rests_on[0]
     return AdminRecord(
         str(subject),
@@ -94,10 +111,6 @@ def _admin_record(view: View, places: Places, subject: Key, chain: Chain) -> Adm
         str(first.subject if is_subject(first.subject) else subject),
         tuple((places.within(line), str(by.key) if by else "", gain) for line, by, gain in steps),
     )
-
-
-def _gain(hop: Hop) -> str:
-    return str(hop.target) if is_subject(hop.target) else hop.target_in_words
 
 
 def _finding_records(

@@ -12,7 +12,7 @@ from rbacgen.model.grouping import USUAL_VERBS, in_reading_order
 from rbacgen.model.matching import Permission
 from rbacgen.model.objects import Rule
 from rbacgen.model.rule_index import RuleIndex, positions
-from rbacgen.outputs.report.records import GridRecord, Positioned, ResourceRecord, RowRecord, Words
+from rbacgen.outputs.report.records import Positioned, Positions, ResourceRecord, RowRecord, Words
 
 _ANY_RESOURCE = Permission("get", "*", "*")
 
@@ -42,13 +42,13 @@ class Grids:
         self._positions = {target: position for position, target in enumerate(self._targets)}
         self._made: dict[object, int] = {}
         self.rows = Positioned[RowRecord]()
-        self.grids = Positioned[GridRecord]()
+        self.grids = Positioned[Positions]()
 
     def of(self, rules: tuple[Rule, ...], beneath: RuleIndex | None = None) -> int:
         """The position of the rules' matrix. `beneath` is what the holder has cluster-wide as well."""
         if (position := self._made.get((rules, beneath))) is None:
             rows = tuple(self.rows[row] for row in self._rows(rules, beneath))
-            position = self._made[rules, beneath] = self.grids[GridRecord(rows)]
+            position = self._made[rules, beneath] = self.grids[rows]
         return position
 
     def resources(self) -> list[ResourceRecord]:
@@ -81,7 +81,7 @@ class Grids:
             names_of.setdefault(row, []).extend(() if name is None else (name,))
         return sorted(row._replace(names=tuple(names)) if names else row for row, names in names_of.items())
 
-    def _resource(self, target: Permission, wider: tuple[int, ...]) -> ResourceRecord:
+    def _resource(self, target: Permission, wider: Positions) -> ResourceRecord:
         if target.url is not None:
             return ResourceRecord(spelt(target), "URL", None, target.url, (), wider, (("", "", "", ""),))
         group, resource = target.group or "", target.resource or ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain
@@ -32,8 +32,6 @@ from rbacgen.outputs.report.records import (
 from rbacgen.sources.reach import escalation_graph
 from rbacgen.sources.views import View
 
-_UNCHECKED = "The API server allows this group everything, whatever its bindings say."
-
 
 class Inventory:
     def __init__(self, view: View, places: Places, members: Members) -> None:
@@ -46,18 +44,16 @@ class Inventory:
         self._graph = escalation_graph(view, all_settings=False)
         needs = (need for step in self._graph.steps for need in step.needs)
         named = chain(*(role.rules for role in rbac.roles), *(need.rules for need in needs))
-        self._grids = Grids(named, view.catalogue if view.release else view.catalogue.with_newer())
+        self.grids = Grids(named, view.catalogue if view.release else view.catalogue.with_newer())
         self._rules = Positioned[RuleRecord]()
         self._words = cache(_rule_words)
         self._index = cache(lambda roles: RuleIndex(self._granted(roles, "")))
         self._declared = cache(self._as_declared)
-        self._roles = _positions(role.key for role in rbac.roles)
-        self._bindings = _positions(binding.key for binding in rbac.bindings)
+        self._roles = {role.key: at for at, role in enumerate(rbac.roles)}
+        self._bindings = {binding.key: at for at, binding in enumerate(rbac.bindings)}
         subjects = {*self._authorizer.subjects, *(account.key for account in rbac.accounts), *members.users}
-        subjects.update(
-            {MASTERS_GROUP}.intersection(g for user in members.users for g in members.groups_of(user))
-        )
-        self._subjects = Positioned[Key](_positions(sorted(subjects)))
+        subjects.update([MASTERS_GROUP] if members.users_in(MASTERS_GROUP) else ())
+        self._subjects = Positioned[Key]((key, at) for at, key in enumerate(sorted(subjects)))
         self._aggregation = self._authorizer.table.aggregation
         self._ways = {role.key: self._aggregation.ways(role) for role in rbac.roles if role.selectors}
         self._feeds: dict[Key, list[int]] = defaultdict(list)
@@ -75,9 +71,8 @@ class Inventory:
             "subjects": [self._subject(key) for key in self._subjects],
             # Those above fill these.
             "rules": list(self._rules),
-            "grids": list(self._grids.grids),
-            "rows": list(self._grids.rows),
-            "resources": self._grids.resources(),
+            "rows": list(self.grids.rows),
+            "resources": self.grids.resources(),
         }
 
     def subject(self, key: Key) -> int:
@@ -107,7 +102,7 @@ class Inventory:
             self._heading(role),
             self.places.of(role.origin),
             tuple(map(self.rule, rules)),
-            self._grids.of(self._granted((role.key,), role.namespace)),
+            self.grids.of(self._granted((role.key,), role.namespace)),
             role.selectors is not None,
             tuple(self._roles[each.key] for each in self._aggregation.selection.of(role)),
             tuple(self._feeds.get(role.key, ())),
@@ -141,14 +136,10 @@ class Inventory:
         named += ((each.subject, each.origin) for each in self._authorizer.table.bound)
         own = {*declared, *(key.namespace for key, origin in named if not origin.is_builtin)}
         for name in sorted({*own, *(key.namespace for key, _ in named)} - {""}):
-            each, admits = (
-                declared.get(name) or Namespace(name),
-                self._graph.admits_privileged(name) is ALWAYS,
-            )
-            heading = Heading(*each.key, name not in own, each.labels)
-            yield NamespaceRecord(
-                heading, self.places.of(each.origin), name in declared, each.pod_security, admits
-            )
+            each = declared.get(name) or Namespace(name)
+            heading, place = Heading(*each.key, name not in own, each.labels), self.places.of(each.origin)
+            admits = self._graph.admits_privileged(name) is ALWAYS
+            yield NamespaceRecord(heading, place, name in declared, each.pod_security, admits)
 
     def _workload(self, each: Workload) -> WorkloadRecord:
         account, place = self.subject(each.account), self.places.of(each.origin)
@@ -167,7 +158,6 @@ class Inventory:
             tuple(self._scopes(key)),
             tuple(self._subjects[group] for group in groups if group.kind == "Group"),
             tuple(self._subjects[user] for user in self._members.users_in(key)),
-            _UNCHECKED if key == MASTERS_GROUP else "",
         )
 
     def _scopes(self, subject: Key) -> Iterator[tuple[str, tuple[int, ...], int]]:
@@ -177,7 +167,7 @@ class Inventory:
             roles = tuple(each.role for each in bound)
             if (key := (roles, everywhere if namespace else None)) not in self._scope_grids:
                 beneath = self._index(everywhere) if namespace and everywhere else None
-                self._scope_grids[key] = self._grids.of(self._granted(roles, namespace), beneath)
+                self._scope_grids[key] = self.grids.of(self._granted(roles, namespace), beneath)
             yield namespace, tuple(self._bindings[each.binding.key] for each in bound), self._scope_grids[key]
 
     def _granted(self, roles: Sequence[Key], namespace: str) -> tuple[Rule, ...]:
@@ -189,7 +179,3 @@ class Inventory:
 
 def _rule_words(rule: Rule) -> tuple[Words, Words, Words]:
     return tuple(in_reading_order(rule.verbs)), tuple(map(spelt, targets_of(rule))), rule.names
-
-
-def _positions(keys: Iterable[Key]) -> dict[Key, int]:
-    return {key: position for position, key in enumerate(keys)}

@@ -28,6 +28,7 @@ _SCRIPTS = (
     "holders.js",
     "questions.js",
     "namespaces.js",
+    "programs.js",
     "pages.js",
     "search.js",
     "overview.js",

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
+from rbacgen.errors import Place
 from rbacgen.model.conditions import ALWAYS
-from rbacgen.model.origin import Origin
+from rbacgen.model.origin import NOWHERE, Origin
 from rbacgen.outputs.report.records import Provenance
 from rbacgen.sources.source import Source
 
@@ -40,11 +41,12 @@ class Places:
     @staticmethod
     def source(name: str) -> str:
         """A source's name, with only the last part of an absolute path."""
-        kind = next((each for each in ("py:", "helm:", "kustomize:", "go:") if name.startswith(each)), "")
+        kind = found[0] if (found := re.match("[a-z]{2,}:", name)) else ""
         path = Path(name.removeprefix(kind))
         return kind + path.name if path.is_absolute() else "stdin" if name == "-" else name
 
-    def of(self, origin: Origin) -> Provenance:
+    def of(self, place: Place | None) -> Provenance:
+        origin = place if isinstance(place, Origin) else Origin(place.file, place.line) if place else NOWHERE
         if origin.file not in self._files:
             self._files[origin.file] = self.within(origin.file).replace(os.sep, "/")
         condition = "" if origin.declared is ALWAYS else str(origin.declared)

@@ -56,10 +56,6 @@ class RowRecord(NamedTuple):
     """Counted along the rules that the matrix was made from, so that equal matrices are stored once."""
 
 
-class GridRecord(NamedTuple):
-    rows: Positions
-
-
 class ResourceRecord(NamedTuple):
     name: str
     kind: str
@@ -106,7 +102,6 @@ class SubjectRecord(NamedTuple):
     """A namespace (empty for the cluster, which comes first), the bindings there, and their matrix."""
     groups: Positions
     members: Positions
-    remark: str
 
 
 class NamespaceRecord(NamedTuple):
@@ -164,10 +159,14 @@ class AdminRecord(NamedTuple):
     """What is done, the binding that allows it, and whom or what that gives."""
 
 
-class CutRecord(NamedTuple):
-    binding: str
-    subject: str
-    closes: int
+class NeedRecord(NamedTuple):
+    """A request that a program makes, what its account lacks, or a call that was not understood."""
+
+    program: int
+    kind: str
+    text: str
+    details: Words
+    provenance: Provenance
 
 
 class Change(NamedTuple):
@@ -178,6 +177,7 @@ class Change(NamedTuple):
     detail: str
     rule: int | None = None
     flags: Words = ()
+    place: tuple[object, ...] = ()
 
 
 class Comparison(NamedTuple):

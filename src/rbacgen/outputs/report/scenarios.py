@@ -112,11 +112,15 @@ class Scenarios:
         self, roles: Difference, old: Rbac, new: Rbac, release: Release | None
     ) -> tuple[Change, ...]:
         found = [Change(((str(key), ""),), "breaking", message) for key, message in roles.breaking]
-        found += (Change(((str(e.object), ""),), e.change, e.detail, None, e.flags) for e in roles.objects)
+        for key, change, detail, _, _, flags, *_ in roles.objects:
+            place = self._places.of(item.origin if (item := new.get(key) or old.get(key)) else None)
+            found.append(Change(((str(key), ""),), change, detail, None, flags, place[:2]))
         for difference in (roles, by_subject(old, new)):
-            for change, rules, holdings, _ in flagged(difference, release).permissions.groups:
+            for direction, rules, holdings, _ in flagged(difference, release).permissions.groups:
                 holders = tuple((str(holder), namespace) for holder, namespace in holdings)
-                found += (Change(holders, change, "", self._inventory.rule(e.rule), e.flags) for e in rules)
+                found += (
+                    Change(holders, direction, "", self._inventory.rule(e.rule), e.flags) for e in rules
+                )
         return tuple(found)
 
 

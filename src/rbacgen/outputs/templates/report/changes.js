@@ -5,7 +5,9 @@ for (const scenario of db.scenarios) {
     scenario,
     title,
     flags,
-    changes: changes.map(([holders, change, detail, rule, flags]) => ({
+    changes: changes.map(([holders, change, detail, rule, flags, [file, line]]) => ({
+      file,
+      line,
       holders,
       change,
       detail,
@@ -40,11 +42,11 @@ const dependentsAt = lookUp(() =>
 const dependentsOf = ({ source, kind, name }) => (kind === "gate" ? dependentsAt(`${source} ${name}`) : []);
 const flagTags = (flags) => flags.map((flag) => tag(flag, "warning"));
 
-function changeEntry({ change, detail, holder, namespace, ofSubject, rule, flags }) {
+function changeEntry({ change, detail, holder, namespace, ofSubject, rule, flags, file, line }) {
   const scope = ofSubject && scopeTag({ namespace });
   const what = rule
     ? ruleEntry(rule, scope, flagTags(flags))
-    : h("div", null, words(detail || `The ${holder.split("/")[0]}`), facts({}, flagTags(flags)));
+    : h("div", null, words(detail || `The ${holder.split("/")[0]}`), facts({ file, line }, flagTags(flags)));
   return h("div.entry.split", null, tag(change, change === "breaking" ? "error" : change), what);
 }
 

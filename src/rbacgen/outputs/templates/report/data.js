@@ -49,8 +49,12 @@ function giveKeys(tab, items, keyOf) {
   }
 }
 
+db.cuts = about.cuts.map(([binding, subject, closes]) => ({ binding, subject, closes }));
+db.programs = about.programs.map(([name, account]) => ({ name, account }));
+
 const SEVERAL_SOURCES = db.scenarios.some((each) => each.source !== db.scenarios[0].source);
 giveKeys("resources", db.resources, (resource) => resource.name);
+giveKeys("code", db.programs, (program) => program.name);
 giveKeys("findings", db.findings, ({ check, object }) => (object ? `${check}/${object}` : check));
 giveKeys("changes", db.scenarios, ({ source, kind, name }) =>
   [...(SEVERAL_SOURCES ? [about.sources[source]] : []), kind, name].join("/"),
@@ -63,7 +67,7 @@ const findingsNaming = lookUp(() =>
 const findingsOfCause = lookUp(() => db.findings.map((finding) => [finding.cause, finding]));
 const bindingsTo = lookUp(() => db.bindings.map((binding) => [db.roles[binding.role], binding]));
 const bindingsOf = (subject) => subject.scopes.flatMap(([, bindings]) => pick(db.bindings, bindings));
-const rowsOf = (grid) => pick(db.rows, db.grids[grid].rows);
+const rowsOf = (grid) => pick(db.rows, about.grids[grid]);
 const rowsOn = lookUp(function* () {
   for (const role of db.roles)
     for (const row of rowsOf(role.grid)) yield [db.resources[row.resource], { role, row }];

@@ -108,6 +108,7 @@ function overviewPage() {
       ),
     adminsSummary(),
     figures(),
+    programsSection(db.programs),
     section("Findings, one for each cause", causesSummary()),
     own(db.namespaces).length > 0 && section("Namespaces by Pod Security level", levelsSummary()),
     own(db.bindings).length > 0 && section("Who is bound to what", picture(own(db.bindings))),

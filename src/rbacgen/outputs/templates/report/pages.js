@@ -40,9 +40,11 @@ function subjectPage(subject) {
   );
   return [
     heading(subject),
-    subject.remark && h("p.muted", null, subject.remark),
+    subject.key === "Group/system:masters" &&
+      h("p.muted", null, "The API server allows this group everything, whatever its bindings say."),
     adminSection(subject),
     workloadsSection(workloadsOf(subject), subject),
+    programsSection(db.programs.filter((each) => each.account === subject.key)),
     bindings.length
       ? [
           section("Bindings", picture(bindings, subject)),

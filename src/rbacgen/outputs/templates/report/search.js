@@ -74,6 +74,16 @@ const TABS = new Map([
     },
   ],
   [
+    "code",
+    {
+      title: "Code",
+      items: db.programs,
+      page: programPage,
+      text: (program) => [program.account, needsAt(program).map((need) => [need.text, need.file])],
+      label: (program) => [program.name, program.account, programTag(program)],
+    },
+  ],
+  [
     "changes",
     {
       title: "Gates and releases",
@@ -88,7 +98,7 @@ const TABS = new Map([
     },
   ],
 ]);
-for (const tab of ["namespaces", "changes"]) if (!TABS.get(tab).items.length) TABS.delete(tab);
+for (const tab of ["namespaces", "code", "changes"]) if (!TABS.get(tab).items.length) TABS.delete(tab);
 
 function searchable(item) {
   item.searchable ??= [
