@@ -15,9 +15,9 @@ from rbacgen.sources.gitops.argocd import APPLICATION
 from rbacgen.sources.gitops.flux import KUSTOMIZATION
 from rbacgen.sources.gitops.jobs import Manifest, manifests_of, mappings, text
 from rbacgen.sources.gitops.repository import text_of
-from rbacgen.sources.read.files import manifest_paths
+from rbacgen.sources.read.files import SKIPPED_FOLDERS, manifest_paths
 
-_NOT_DEPLOYED = re.compile(r"(\.\w+|docs?|examples?|samples|tests?|hack|vendor)/|.*/testdata/")
+_NOT_DEPLOYED = {"doc", "docs", "example", "examples", "samples", "test", "tests", "hack", "vendor"}
 _DEPLOYS = re.compile(r"kustomize\.toolkit\.fluxcd\.io/|argoproj\.io/")
 
 
@@ -46,10 +46,10 @@ def _is_shared(folder: str, folders: Iterable[str]) -> bool:
 
 def _deployers(root: Path) -> Iterator[tuple[str, str, list[str]]]:
     """The folder, the kind and the paths of each."""
-    for file in filter(os.path.isfile, manifest_paths(root)):
+    for file in _files(root):
         folder = file.parent.relative_to(root)
         with suppress(RbacgenError):
-            content = "" if _NOT_DEPLOYED.match(f"{folder.as_posix()}/") else text_of(file)
+            content = text_of(file)
             if folder.name == "templates" and re.search("(?m)^kind: Application(Set)?$", content):
                 # A chart that has RBAC of its own, and may also make an Application, is no app of apps.
                 is_start = not any(
@@ -63,6 +63,14 @@ def _deployers(root: Path) -> Iterator[tuple[str, str, list[str]]]:
                         paths and (each.group, each.kind) == KUSTOMIZATION
                     ):
                         yield folder.as_posix(), each.kind, paths
+
+
+def _files(root: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(root):
+        skipped = SKIPPED_FOLDERS | {"testdata"} | (_NOT_DEPLOYED if Path(parent) == root else set())
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in skipped)
+        paths = (Path(parent, name) for name in sorted(names) if name.endswith((".yaml", ".yml")))
+        yield from filter(os.path.isfile, paths)
 
 
 def _paths(manifest: Manifest) -> list[str]:
