@@ -144,8 +144,9 @@ def test_no_remedy_touches_a_declared_object_that_is_ignored(drift):
     assert ('"name":"view"' in command, "render" in command, "pods" in command) == (True, False, False)
 
 
-def test_the_configuration_holds_both(drift, project):
-    project.write({"rbacgen.toml": '[drift]\nowned-by = "owner=us"\nignore = ["ClusterRoleBinding/eks:*"]'})
+@pytest.mark.parametrize("key", ["owned-by", "owned_by"])
+def test_the_configuration_holds_both(drift, project, key):
+    project.write({"rbacgen.toml": f'[drift]\n{key} = "owner=us"\nignore = ["ClusterRoleBinding/eks:*"]'})
     report = drift([binding(name, "admin", "Group/devs") for name in ("eks:devs", "oops")])
     assert (objects(report), report["notExamined"]) == (["ClusterRoleBinding/oops"], None)
 

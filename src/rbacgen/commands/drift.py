@@ -160,10 +160,11 @@ def _listed(given: Iterable[str] | str) -> list[str]:
 def _with_configured(owners: list[str], ignored: list[str], options: Options) -> tuple[list[str], list[str]]:
     config = options.config
     table = config.table.get("drift", {})
-    configured = _listed(table.get("owned-by", ()))
-    for text in configured:
-        parse_labels(text, config.place("drift", "owned-by"))
+    # Version 1 of the configuration has both spellings.
+    configured = {text: key for key in ("owned-by", "owned_by") for text in _listed(table.get(key, ()))}
+    for text, key in configured.items():
+        parse_labels(text, config.place("drift", key))
     patterns = [
         checked_pattern(each, config.place("drift", "ignore")) for each in _listed(table.get("ignore", ()))
     ]
-    return owners or configured, [*patterns, *ignored]
+    return owners or list(configured), [*patterns, *ignored]
