@@ -15,7 +15,7 @@ from rbacgen.outputs.render.yaml_text import yaml_documents, yaml_list
 Layout = Literal["kind", "object", "namespace"]
 LAYOUTS = ("kind", "object", "namespace")
 _CLUSTER_FILE = "cluster.yaml"
-_NAMESPACES_FILE = "all-namespaces.yaml"
+NAMESPACES_FILE = "all-namespaces.yaml"
 """kubectl applies a folder in the order of its names, so this one comes first."""
 _PREFIXES = ("namespace_", *(f"{kind.lower()}_" for kind in KINDS))
 _LONGEST_NAME = 120
@@ -50,7 +50,7 @@ def objects_by_file(rbac: Rbac) -> dict[str, list[Object]]:
 def manifest_files(rbac: Rbac, layout: Layout = "kind") -> dict[str, str]:
     if layout == "kind":
         namespaces = [each for each in rbac.to_apply if isinstance(each, Namespace)]
-        first = {_NAMESPACES_FILE: yaml_list(namespaces)} if namespaces else {}
+        first = {NAMESPACES_FILE: yaml_list(namespaces)} if namespaces else {}
         return first | {name: yaml_list(objects) for name, objects in objects_by_file(rbac).items()}
     files: dict[str, list[Renderable]] = defaultdict(list)
     for item in rbac.to_apply:
@@ -76,12 +76,12 @@ def _heading(name: str) -> str:
 
 
 def may_be_manifest_file(name: str) -> bool:
-    return name in (*FILE_NAMES, _NAMESPACES_FILE, _CLUSTER_FILE) or name.startswith(_PREFIXES)
+    return name in (*FILE_NAMES, NAMESPACES_FILE, _CLUSTER_FILE) or name.startswith(_PREFIXES)
 
 
 def is_manifest_file(name: str, text: str) -> bool:
     """Whether rbacgen wrote it, in any layout."""
-    return is_rendered(text) if name in (*FILE_NAMES, _NAMESPACES_FILE) else text.startswith(_heading(name))
+    return is_rendered(text) if name in (*FILE_NAMES, NAMESPACES_FILE) else text.startswith(_heading(name))
 
 
 def is_rendered(text: str) -> bool:
