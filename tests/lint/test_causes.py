@@ -54,6 +54,14 @@ def test_notes_are_counted_unless_they_are_asked_for_or_fail(run):
         assert checks_in(run("lint", "-", *flags, input=text).stdout) == ["list-without-watch"]
 
 
+def test_many_doubts_of_one_code_are_counted(run):
+    nested = {"apiVersion": "example.com/v1", "kind": "Bundle", "spec": {"objects": [binding("admin")]}}
+    text = as_yaml(nested | {"metadata": {"name": f"bundle-{number}"}} for number in range(40))
+    result = run("lint", "-", input=text)
+    for stream in (result.stdout, result.stderr):
+        assert (stream.count("[unread-rbac]"), "and 35 more" in stream) == (6, True)
+
+
 def test_explain(run):
     assert "nodes/metrics" in run("lint", "--explain", "node-proxy").stdout
     refused = run("lint", "--explain", "node-proxi")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
 from rbacgen.outputs.results.streams import emit, json_text, note, streams_are_one
+from rbacgen.outputs.results.words import by_code
 from rbacgen.support.text import printable
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def finish(
     output = json_text(result.as_json(**json_options)) if is_json else text()
     is_told = lists_doubts and not is_json and streams_are_one()
     said = (each for each in result.diagnostics if not (each.accepted or (is_told and each.is_doubt)))
-    for line in dict.fromkeys(each.labelled for each in said if each not in hidden):
+    for line in dict.fromkeys(by_code(each for each in said if each not in hidden)):
         note(line)
     for each in result.accepted[:_MOST_ACCEPTED]:
         note(f"accepted: {each.brief}: {printable(each.accepted)}")

@@ -48,15 +48,25 @@ def candidates(root: Path) -> Candidates:
         files += (file.relative_to(root) for file in manifests if _holds(file, _RBAC_OBJECT))
     # config/default is what kubebuilder deploys, and a base is only a part of what an overlay does.
     kustomizations.sort(key=lambda path: (path.name != "default", "base" in path.name, len(path.parts)))
-    built, has_markers = set(kustomizations), False
-    with suppress(OSError):
-        has_markers = any(_holds(file, _MARKER) for file in go_paths(root))
+    built = set(kustomizations)
     return Candidates(
         [f"helm:{path.as_posix()}" for path in charts],
         [f"kustomize:{path.as_posix()}" for path in kustomizations if files],
         [file.as_posix() for file in files if built.isdisjoint(file.parents)],
-        ["go:."] if has_markers else [],
+        [f"go:{folder}" for folder in _marker_folders(root)],
     )
+
+
+def _marker_folders(root: Path) -> list[str]:
+    """The whole repository, unless a module inside it is another program with markers of its own."""
+    try:
+        files = [file.relative_to(root) for file in go_paths(root) if _holds(file, _MARKER)]
+    except OSError:
+        return []
+    own = [file for file in files if not any((root / up / "go.mod").is_file() for up in file.parents[:-1])]
+    if own and own != files:
+        return [Path(os.path.commonpath([file.parent for file in own])).as_posix()]
+    return ["."] if files else []
 
 
 def is_plain(folder: Path) -> bool:

@@ -150,10 +150,10 @@ class Discovery:
             return Install(sources, self._view(sources))
         except RbacgenError as error:
             charts = [spec.location for spec in map(parse_spec, sources) if spec.kind == "helm"]
-            if charts and (
-                needed := needed_values(self._root / charts[0], error, partial(self._view, sources))
-            ):
-                return Install(sources, needed=needed)
+            load = partial(self._view, sources)
+            needed, seen = needed_values(self._root / charts[0], error, load) if charts else ({}, None)
+            if needed:
+                return Install(sources, seen, needed)
             raise
 
     def _view(self, sources: Sequence[str], *values: str) -> View:

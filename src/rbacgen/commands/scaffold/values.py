@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
@@ -15,6 +15,7 @@ from rbacgen.support.disk import decode, read_bytes
 from rbacgen.support.programs import temporary_folder
 from rbacgen.support.text import printable
 
+T = TypeVar("T")
 _MOST = 10
 _WORD = r"[A-Za-z_][\w-]*"
 _VALUE = rf"Values\.({_WORD}(?:\.{_WORD})*)"
@@ -26,24 +27,30 @@ _IN_SCHEMA = re.compile(
 _FIRST_CHOICE = re.compile(r"""must be one of[^'"]*['"]([^'"]+)""")
 
 
-def needed_values(chart: Path, error: RbacgenError, load: Callable[[str], object]) -> dict[str, str]:
-    """The dotted name of each, with what Helm said. `load` tries the chart with one more values file."""
+def needed_values(
+    chart: Path, error: RbacgenError, load: Callable[[str], T]
+) -> tuple[dict[str, str], T | None]:
+    """The dotted name of each, with what Helm said, and the chart with examples for them if it takes those.
+
+    `load` tries the chart with one more values file.
+    """
     needed: dict[str, str] = {}
     examples: dict[str, str] = {}
     with temporary_folder() as folder:
         for _ in range(_MOST):
             said = error.problems[0].message.partition("Helm cannot render it: ")[2]
-            if not (name := next((each for each in _named(chart, said) if each not in needed), "")):
+            example = choice[1] if (choice := _FIRST_CHOICE.search(said)) else "example"
+            untried = (each for each in _named(chart, said) if examples.get(each, "example") == "example")
+            if not (name := next((each for each in untried if examples.get(each) != example), "")):
                 break
-            needed[name] = refusal[1] if (refusal := _REFUSAL.search(said)) else said
-            examples[name] = choice[1] if (choice := _FIRST_CHOICE.search(said)) else "example"
+            needed[name] = refusal[1] if (refusal := _REFUSAL.search(said)) else said.rpartition(" - ")[2]
+            examples[name] = example
             Path(folder, "values.yaml").write_text(json.dumps(_nested(examples)), encoding="utf-8")
             try:
-                load(str(Path(folder, "values.yaml")))
-                break
+                return needed, load(str(Path(folder, "values.yaml")))
             except RbacgenError as further:
                 error = further
-    return needed
+    return needed, None
 
 
 def blank_values(needed: Mapping[str, str]) -> str:

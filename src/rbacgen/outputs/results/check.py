@@ -36,7 +36,7 @@ def _premises(result: Checked) -> Iterator[str]:
     doubts = sorted(pinned, key=lambda each: each.code != "unknown-role")
     yield from (f"Not checked: {each.brief}" for each in doubts[:_MOST_DOUBTS])
     if len(doubts) > _MOST_DOUBTS:
-        yield f"Not checked: {len(doubts) - _MOST_DOUBTS:,} more, which --show-notes lists"
+        yield f"Not checked: {len(doubts) - _MOST_DOUBTS:,} more, which --format json lists"
     resting: dict[str, list[str]] = {}
     for verdict in (each for each in result.verdicts if each.holds):
         accepted = (f"{each.code} is accepted" for each in verdict.diagnostics if each.accepted)

@@ -15,6 +15,7 @@ from rbacgen.analyses.lint.linted import Linted, Suppressed
 from rbacgen.analyses.lint.topics import INSTALLING, TOPIC_OF
 from rbacgen.analyses.lint.waivers import PlacedWaiver
 from rbacgen.errors import Place, short_path, where
+from rbacgen.outputs.results.words import by_code
 from rbacgen.support.text import counted, listed, printable
 
 Excerpts = Callable[[Finding], Sequence[tuple[int, str]]]
@@ -50,7 +51,7 @@ def as_text(linted: Linted, shown: Shown, excerpts: Excerpts = lambda _: (), col
     for finding, waivers in _listed(linted, shown.waived):
         lines.append(str(finding).replace(f"{finding.severity}: ", "waived: ", 1))
         lines += (f"  {waiver_in_words(each)}" for each in waivers)
-    lines += (f"doubt: {doubt}" for doubt in linted.doubts)
+    lines += (each.labelled for each in linted.doubts) if shown.all else by_code(linted.doubts)
     return "\n".join([*lines, summary(linted), ""])
 
 
@@ -88,7 +89,7 @@ def _example(finding: Finding, first: Finding) -> str:
     """What tells it from the finding that is shown."""
     if (finding.object, finding.origin[:2]) == (first.object, first.origin[:2]):
         return printable(listed([each for each in finding.subjects if each not in first.subjects]))
-    place = f"line {finding.line}" if finding.file == first.file and finding.line else where(finding.origin)
+    place = PurePath(where(finding.origin)).name
     return printable(f"{finding.object} ({place})" if finding.object and place else finding.object or place)
 
 
