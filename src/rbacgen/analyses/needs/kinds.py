@@ -120,7 +120,7 @@ class Kinds:
             return Target(group, known[0].name, is_namespaced=known[0].namespaced)
         kind, (stated, is_namespaced) = self._own_kind(group, word) or ("", ("", True))
         spellings = _spellings(kind or word, is_kind or bool(kind))
-        named = (name for each, name in self._granted if each == group and name.replace("-", "") in spellings)
+        named = (n for s in spellings for g, n in self._granted if g == group and n.replace("-", "") == s)
         resource = stated or next(named, spellings[0])
         is_sure = kind or word == "*" or (group, resource) in self._granted or not is_kind
         return Target(group, resource, not is_sure, is_namespaced)
@@ -204,7 +204,8 @@ def _spellings(word: str, is_kind: bool) -> list[str]:
         usual = f"{word}es"
     else:
         usual = f"{word[:-1]}ies" if re.search(r"[^aeiou]y$", word) else f"{word.removesuffix('s')}s"
-    return [usual, f"{word}s", f"{word}es", word, f"{word[:-2]}es", f"{word[:-2]}ices"]
+    uncounted = [word] if re.search(r"(s|data|info)$", word) else []
+    return [usual, f"{word}s", f"{word}es", *uncounted, f"{word[:-2]}es", f"{word[:-2]}ices"]
 
 
 def _guess(package: str, hint: str, word: str, is_kind: bool) -> Target:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -24,6 +25,7 @@ Scope = Literal["cluster", "namespace", "watched", "unknown"]
 _METHODS = {"get": "get", "post": "create", "put": "update", "patch": "patch", "delete": "delete"}
 _NAMELESS = ("list", "watch", "deletecollection")
 _NO_KIND = "the kind of this request is only known at run time"
+_NO_RULES = "the rules of a role that the code writes are only known at run time"
 _MOST_GRANTED = 5000
 
 
@@ -107,6 +109,8 @@ class _Reader:
                     self._option(run, each)
                 elif each.verbs == ("grant",):
                     grants.append((run, each))
+                elif each.verbs == ("adopt",):
+                    self._adoption(run, each)
                 elif each.verbs:
                     self._send(run, each)
         self._built_roles(grants)
@@ -233,38 +237,66 @@ class _Reader:
             "cluster" if "manager" in self._options and "cache-namespaces" not in self._options else "watched"
         )
 
-    def _built_roles(self, grants: Sequence[tuple[Run, Sent]]) -> None:
-        writes = [
-            (need, runs)
-            for need, runs in self._found.needs.items()
-            if need.permission[1:3] in ((RBAC_GROUP, "roles"), (RBAC_GROUP, "clusterroles"))
-            and need.permission.verb in ("create", "update", "patch")
-        ]
-        why = "the rules of a role that the code writes are only known at run time"
-        for need, runs in () if grants else writes:
-            self._doubt(runs[0], need.place.line, why, feature="built-roles")
-        for run, sent in grants if writes else ():
-            rule = min(sent.target)
-            verbs, groups, resources, names, urls = (
-                texts(rule.fields.get(each, NOTHING)) for each in idioms().fields_of("PolicyRule")
-            )
-            place = Location(run.file.path, sent.line)
-            if (
-                verbs is None
-                or groups is None
-                or resources is None
-                or len(verbs) * len(groups) * len(resources) > _MOST_GRANTED
-            ):
-                self._doubt(run, sent.line, why, feature=sent.feature)
-                continue
-            permissions = [
-                Permission(*each, name or None)
-                for each in product(verbs, groups, resources)
-                for name in names or [""]
+    def _built_roles(self, literals: Sequence[tuple[Run, Sent]]) -> None:
+        """A rule counts if it gets into a kind of role that the program writes."""
+        parts = idioms().fields_of("PolicyRule")
+        written_at = {
+            tuple(rule.fields.get(each) for each in parts): (run, sent.line)
+            for run, sent in literals
+            for rule in sent.target
+        }
+        for resource in ("roles", "clusterroles"):
+            asked = [(verb, RBAC_GROUP, resource) for verb in ("create", "update", "patch")]
+            writes = [
+                (need, runs) for need, runs in self._found.needs.items() if need.permission[:3] in asked
             ]
-            permissions += (Permission(verb, url=url) for verb, url in product(verbs, urls or ()))
-            for each in permissions:
-                self._add(run, Need(each, place, feature=sent.feature))
+            given = [
+                (rule, run, each.line)
+                for run in self._found.runs
+                for each in run.found
+                if writes and isinstance(each, Option) and each.name == f"rules of {resource}"
+                for rule in each.value
+            ]
+            for need, runs in () if given else writes[:1]:
+                self._doubt(runs[0], need.place.line, _NO_RULES, feature="built-roles")
+            for rule, run, line in given:
+                self._grant(rule, *written_at.get(tuple(map(rule.fields.get, parts)), (run, line)))
+
+    def _grant(self, rule: Thing, run: Run, line: int) -> None:
+        parts = [texts(rule.fields.get(each, NOTHING)) for each in idioms().fields_of("PolicyRule")]
+        verbs, groups, resources, names, urls = (each or [] for each in parts)
+        if (
+            "made" not in rule.fields
+            or None in parts[:3]
+            or prod(len(e or "1") for e in parts) > _MOST_GRANTED
+        ):
+            self._doubt(run, line, _NO_RULES, feature="built-roles")
+            return
+        permissions = [
+            Permission(*each, name or None)
+            for each in product(verbs, groups, resources)
+            for name in names or [""]
+        ]
+        permissions += (Permission(verb, url=url) for verb, url in product(verbs, urls))
+        for each in permissions:
+            self._add(run, Need(each, Location(run.file.path, line), feature="built-roles"))
+
+    def _adoption(self, run: Run, sent: Sent) -> None:
+        """To give an owner to an object that exists takes `delete` on it. To create it with one does not."""
+        kinds = [
+            {e.bare for e in each.target}
+            for each in run.found
+            if isinstance(each, Sent) and "create" in each.verbs
+        ]
+        changed = (
+            each
+            for each in run.found
+            if isinstance(each, Sent) and each.verbs in (("update",), ("patch",)) and not each.subresource
+        )
+        later = union(each.target for each in changed if each.line > sent.line)
+        adopted = frozenset(e for e in sent.target & later if not any(e.bare in each for each in kinds))
+        if adopted:
+            self._send(run, sent._replace(verbs=("delete",), target=adopted))
 
 
 def _is_direct(client: Thing) -> bool:

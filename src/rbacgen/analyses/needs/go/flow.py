@@ -14,7 +14,9 @@ from rbacgen.analyses.needs.go.values import NOTHING, SOMETHING, Thing, Value
 _MOST_RUNS = 100
 """Of one function. Further calls share one run, which loses only which arguments go together."""
 _MOST_THINGS = 200
-_DEEPEST_CALL = 10
+_DEEPEST_CALL = 16
+_MOST_REVISIONS = 5
+"""After this many, a function's results only grow, so that the work ends."""
 
 
 class Sent(NamedTuple):
@@ -56,6 +58,7 @@ class Run:
     is_shared: bool
     """Whether it takes the values of `given` from cells."""
     results: tuple[Value, ...] = ()
+    revisions: int = 0
     callers: dict[Run, None] = field(default_factory=dict)
     calls: dict[Run, int] = field(default_factory=dict)
     """With the line of the call."""
@@ -114,7 +117,7 @@ class Flow:
         if run is None:
             run = self._runs[key] = Run(code, file, given, is_shared)
             self.counts[code] += 1
-            if self._depth < _DEEPEST_CALL:
+            if self._depth < _DEEPEST_CALL or (code.is_value and self._depth < 2 * _DEEPEST_CALL):
                 self._run(run)
             else:
                 self.again(run)
@@ -143,9 +146,9 @@ class Flow:
             return
         finally:
             self._depth -= 1
-        grown = tuple(map(_grown, run.results, results)) if run.results else results
+        grown = tuple(map(_grown, run.results, results)) if run.revisions > _MOST_REVISIONS else results
         if grown != run.results:
-            run.results = grown
+            run.results, run.revisions = grown, run.revisions + 1
             for caller in run.callers:
                 self.again(caller)
 

@@ -23,6 +23,7 @@ class Idiom(NamedTuple):
     feature: str = ""
     option: str = ""
     unread: str = ""
+    given: str = ""
 
 
 class Idioms:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from itertools import product
+from math import prod
 from typing import TYPE_CHECKING
 
 from rbacgen.analyses.needs.go.flow import Call, Option, Run, Sent, Unread
@@ -18,6 +21,13 @@ if TYPE_CHECKING:
 _REFERENCE = re.compile(r"\$(\d*)(\+?)((?:\.\w+)*)")
 _UNSTRUCTURED = "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 _APPLY = ("Apply", "ApplyPatchType", "ApplyYAMLPatchType")
+_MOST_STRINGS = 100
+_STRINGS: dict[tuple[str, str], Callable[..., str]] = {
+    ("fmt", "Sprintf"): lambda *words: reduce(
+        lambda text, e: text.replace("%v", "%s").replace("%s", e, 1), words
+    ),
+    ("strings", "ToLower"): lambda text, *_: text.lower(),
+}
 
 
 class Libraries:
@@ -39,14 +49,23 @@ class Libraries:
         if found := self._by_user(f"{path}.{name}") or self._idioms.find("functions", f"{path}.{name}"):
             self.escape(union(call.arguments or ()), call.run, call.line)
             return self._apply(*found, SOMETHING, call)[0]
+        if (path, name) in _STRINGS and call.arguments:
+            return self._string(_STRINGS[path, name], call.arguments)
         self._hand_over(path, name, union(call.arguments or ()), call)
         is_followed = not self._is_harmless(path) and name.startswith("New")
         return frozenset([self.things.of("object", path, f"{name}()")]) if is_followed else UNKNOWN
 
+    def _string(self, function: Callable[..., str], arguments: Sequence[Value]) -> Value:
+        choices = [texts(each) or [] for each in arguments]
+        if not 0 < prod(map(len, choices)) <= _MOST_STRINGS:
+            return UNKNOWN
+        return union(self.things.text(function(*each)[:500]) for each in product(*choices))
+
     def built(self, thing: Thing, fields: Mapping[str, Value], run: Run, line: int) -> None:
         """A literal of a library's type."""
         name, call = f"{thing.package}.{thing.name}", Call(run, line, ())
-        if found := self._by_user(name) or self._idioms.find("literals", name):
+        found = self._by_user(name) or self._idioms.find("literals", name)
+        if found and (not found[0].given or found[0].given in fields):
             self._apply(*found, self.things.having(thing, {"made": NOTHING, **fields}), call)
             self.escape(union(fields.values()), run, line)
         elif self.types.shape(thing) != "kind":
@@ -203,6 +222,7 @@ class Libraries:
         if verbs[0].startswith("block"):
             asked = union(each.fields.get("BlockOwnerDeletion", NOTHING) for each in (owner, *everything))
             is_blocking = texts(asked) != ["false"] if asked else verbs == ["block"]
+            is_blocking = texts(everything) != ["false"] if verbs == ["block-if-true"] else is_blocking
             verbs = ["update"] if is_blocking else []
         sent = Sent(line, tuple(verbs), target, below, part(idiom.namespace), part(idiom.name), idiom.feature)
         return sent._replace(client=part(reader) or NOTHING)

@@ -58,7 +58,9 @@ class Objects:
         kept: dict[str, Value] = {}
         is_kind = self.types.shape(thing) == "kind"
         for name, value in fields.items():
-            if name in _PARTS:
+            if name in _PARTS and not is_kind and any(self.types.shape(each) == "kind" for each in value):
+                kept |= {key: union(self.foreign_field(e, key) for e in value) for key in ("Group", "Kind")}
+            elif name in _PARTS:
                 inner = {key for each in value for key in each.fields if key != "made"}
                 inner |= set(_IDENTITY) & set(thing.fields)
                 kept |= {key: union(each.fields.get(key, UNKNOWN) for each in value) for key in sorted(inner)}
@@ -113,9 +115,12 @@ class Objects:
         if name == "Namespace" and (thing.name == "request-key" or (is_kind and self.types.is_own(thing))):
             return WATCHED
         if name in _GROUP and (other := next((thing.fields[e] for e in _GROUP if e in thing.fields), None)):
-            return other if name == "APIVersion" else frozenset(self._group_in(each) for each in other)
+            return frozenset(self._converted(each, name) for each in other)
         if name in _GROUP and (is_kind or thing.sort == "symbol"):
             return frozenset([self.things.of("symbol", thing.package, "GroupName")])
+        if name == "Rules" and is_kind and thing.name.endswith("Role"):
+            # They counted when they were put there.
+            return NOTHING
         if name == "Kind" and is_kind:
             return self.things.text(thing.name)
         if name == "Items" and thing.name.endswith("List"):
@@ -123,8 +128,10 @@ class Objects:
             return frozenset(self.things.having(each, thing.fields) for each in some(items))
         return self.things.text("") if name == "Group" and "made" in thing.fields else UNKNOWN
 
-    def _group_in(self, version: Thing) -> Thing:
-        return min(self.things.text(version.name.rpartition("/")[0])) if version.sort == "text" else version
+    def _converted(self, other: Thing, wanted: str) -> Thing:
+        """A group from an API version, or the other way round."""
+        text = other.name.rpartition("/")[0] if wanted == "Group" else f"{other.name}/v1"
+        return min(self.things.text(text)) if other.sort == "text" else other
 
     def store(self, thing: Thing, name: str, value: Value, run: Run, line: int) -> Thing:
         """Returns the object as it then is."""

@@ -113,7 +113,7 @@ class Program:
         if code.node.type == "const_spec":
             return value or UNKNOWN
         value |= self.flow.read((code, str(position), "set"), run)
-        if not value:
+        if not value and not code.node.child_by_field_name("value"):
             self.objects.unset[code, str(position)] = some(self.types.of(code.results[0][1], file, {}))
         # A flag may be parsed into a variable, so its first text is not the only one.
         return value if keeps_text(code.name) or all(e.sort != "text" for e in value) else value | UNKNOWN
@@ -169,7 +169,7 @@ class Program:
         after: set[Thing] = set()
         # Beside a slice's own method stand its items, which are not being called.
         wrappers = [e for e in owners if self.types.shape(e) == "wrapper" and self.types.method(e, name)]
-        for owner in wrappers or owners:
+        for owner in wrappers or owners or UNKNOWN:
             changed = frozenset([owner])
             if not self.types.is_own(owner):
                 value, changed = self.libraries.method(owner, name, call)
@@ -185,7 +185,9 @@ class Program:
                 value, changed = self.libraries.method(owner, name, call)
                 results.append((value,))
             after |= changed
-        return _joined(results), NOTHING if wrappers or after == owners else frozenset(after)
+        return _joined(
+            results if owners else []
+        ), NOTHING if wrappers or not owners or after == owners else frozenset(after)
 
     def call_value(self, functions: Value, call: Call) -> Sequence[Value]:
         results: list[Sequence[Value]] = []

@@ -21,7 +21,7 @@ _NOTHING: Form = ("name", "nil")
 NEW = "n_w"
 """Stands for `new` in a file where that takes an expression, which the grammar does not know."""
 _NEW_OF_EXPRESSION = re.compile(
-    rb"(?<![\w.])new\((?!\*?(?:\[\w*\]|map\[|chan |struct|interface)[^(){}]*(?:\{\})?\))"
+    rb"(?<![\w.])new\((?!\*?(?:\[\w*\]|map\[|chan |struct|interface)[^(){}]*(?:(?<=uct|ace)\{\})?\))"
 )
 _API_URL = re.compile(r"/apis/[\w.-]+/v\d|/api/v1/(namespaces|nodes|pods|secrets|services)\b")
 _INERT = ("name", "text")
