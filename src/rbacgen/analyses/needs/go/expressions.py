@@ -85,9 +85,9 @@ class Expressions(ABC):
 
     def _address(self, form: Form) -> Value:
         value = self.value(form[1])
-        if form[1][1] in self.names and texts(value) is not None:
+        if texts(value):
             # Whoever has the address may write there, as a flag's parser does.
-            self.change(form[1][1], value | UNKNOWN)
+            self.assign(form[1], value | UNKNOWN, form[2])
         return value
 
     def _effects(self, form: Form) -> Value:

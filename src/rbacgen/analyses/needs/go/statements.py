@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from rbacgen.analyses.needs.go.expressions import Expressions
+from rbacgen.analyses.needs.go.objects import keeps_text
 from rbacgen.analyses.needs.go.syntax import OPAQUE, Form
 from rbacgen.analyses.needs.go.types import some
 from rbacgen.analyses.needs.go.values import NOTHING, SOMETHING, UNKNOWN, Thing, Value, texts, union
@@ -146,9 +147,8 @@ class Frame(Expressions):
                 self._declare(target[1], value)
 
     def _switch(self, form: Form) -> None:
-        subject = texts(self.value(form[1])) if form[1][0] == "name" else None
-        if form[1][0] != "name":
-            self.value(form[1])
+        value = self.value(form[1])
+        subject = texts(value) if form[1][0] == "name" and keeps_text(form[1][1]) else None
         branches: list[_Branch] = []
         for tests, body in form[2]:
             tested = texts(union([self.value(each) for each in tests]))

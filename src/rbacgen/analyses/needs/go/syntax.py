@@ -198,8 +198,8 @@ def _literal(node: Node, of: Form | None = None) -> Form:
 
 def _unary(node: Node) -> Form:
     operator, operand = node.children[0].type, field(node, "operand")
-    if operator == "&" and operand[0] == "name":
-        return ("address", operand)
+    if operator == "&" and operand[0] in ("name", "select"):
+        return ("address", operand, line_of(node))
     return operand if operator in ("&", "*", "<-") else _effects(node)
 
 
