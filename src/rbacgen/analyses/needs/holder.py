@@ -64,7 +64,7 @@ class Holder:
 
         def within(held: PermissionSet) -> Condition:
             rule = need.permission.as_rule()
-            # The name of a metric stands where a resource would.
+            # Which metric is asked for may be up to the user.
             if by_any_name or (need.permission.resource == "*" and not need.feature):
                 return any_of(each.condition for each in held.meeting(rule))
             return held.when_covers(rule)

@@ -191,6 +191,9 @@ class _Reader:
             thing.fields.get(key, UNKNOWN) if value is None else value for key, value in given.items()
         )
         place = Location(run.file.path, sent.line)
+        if targets[0].resource == "*" and (metrics := texts(name)):
+            # The name of an external metric stands where a resource would.
+            targets = [targets[0]._replace(resource=each) for each in metrics]
         for target, subresource in product(targets, below or [""]):
             resource = f"{target.resource}/{subresource.lower()}".rstrip("/")
             for verb, is_cached in self._verbs(sent, thing, target):

@@ -1,0 +1,47 @@
+"""The programs in a repository, each with the account that it most likely runs as."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from rbacgen.analyses.needs.holder import Holder
+from rbacgen.analyses.needs.programs import Program
+from rbacgen.analyses.needs.requests import read_requests
+from rbacgen.errors import RbacgenError
+from rbacgen.model.conditions import NEVER
+from rbacgen.sources.read.go_files import go_paths
+from rbacgen.sources.views import View
+from rbacgen.support.disk import read_bytes
+
+_NOT_SHIPPED = {"test", "tests", "e2e", "hack", "tools", "scripts", "docs", "examples", "samples", "third_party"}
+_MAIN = re.compile(rb"^package main\b.*^func main\(", re.M | re.S)
+_MOST_TRIED = 20
+
+
+def proposed_programs(root: Path, view: View) -> list[Program]:
+    """Each account of a workload goes with the program whose requests its roles fit best."""
+    rbac = view.own_conditional
+    accounts = sorted({each.account for each in rbac.workloads if each.form == "pods"})
+    fits = []
+    for folder in list(dict.fromkeys(_mains(root)))[:_MOST_TRIED] if accounts else ():
+        needs = {each.permission: each for each in read_requests(folder, view.catalogue).needs}.values()
+        for account in accounts if needs else ():
+            holder = Holder(view.grants, account)
+            held = sum(holder.when_allows(each, by_any_name=True) is not NEVER for each in needs)
+            fits.append((2 * held - len(needs), folder, account))
+    found: list[Program] = []
+    for fit, folder, account in sorted(fits, key=lambda each: -each[0]):
+        is_free = not any(each.folder == folder or each.runs_as == account for each in found)
+        if is_free and (fit > 0 or len(fits) == 1):
+            found.append(Program(folder, folder.relative_to(root).as_posix(), account))
+    return found
+
+
+def _mains(root: Path) -> Iterator[Path]:
+    with suppress(OSError, RbacgenError):
+        for file in go_paths(root):
+            if _NOT_SHIPPED.isdisjoint(file.relative_to(root).parts) and _MAIN.search(read_bytes(file)):
+                yield file.parent
