@@ -40,7 +40,7 @@ def main() -> None:
     # Every change and every doubt stands in the report's fenced block.
     _append("GITHUB_OUTPUT", f"report={file}\nexit-code={exit_code}\nempty={int('```' not in report)}\n")
     if exit_code:
-        cause = "meets fail-on" if exit_code == 1 else "could not be compared"
+        cause = "meets fail-on, or lacks what the code needs" if exit_code == 1 else "could not be compared"
         print(f"::error title=rbacgen diff::The change {cause}. The job's summary has the report.")
 
 
@@ -66,7 +66,20 @@ def compared() -> tuple[str, int]:
     for install in () if given or installs == [""] else sorted(before.keys() - {"", *installs}):
         report = f"### RBAC changes in `{install}`\n\n```text\nThis install is no longer checked.\n```\n"
         results.append((report, int(not {"any", "revoked"}.isdisjoint(_fail_on()))))
+    if not given and any("program" in each.table for each in load_config().installs):
+        results.append(_needs())
     return "\n".join(report for report, _ in results), max(code for _, code in results)
+
+
+def _needs() -> tuple[str, int]:
+    """What the code lacks. As with a change, that fails the job only if it has a `fail-on`."""
+    from rbacgen.commands.needs import needs
+    from rbacgen.outputs.results.needs import as_github, as_markdown
+
+    if (result := needs()).passed:
+        return "", 0
+    print(as_github(result), end="", flush=True)
+    return as_markdown(result), int(bool(_fail_on()))
 
 
 def _fail_on() -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from scripts.bench import chart_cases, cluster_cases, gitops, small_inputs, tenants
+from scripts.bench import chart_cases, cluster_cases, gitops, needs, small_inputs, tenants
 from scripts.bench.cases import Bench
 from scripts.bench.measure import BenchmarkError, Cost, Row
 
@@ -16,6 +16,7 @@ _OTHERS = {
     "growth": cluster_cases.growth,
     "chart": chart_cases.rows,
     "gitops": gitops.rows,
+    "needs": needs.rows,
     "small": small_inputs.rows,
     "tenants": tenants.rows,
 }

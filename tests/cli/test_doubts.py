@@ -61,6 +61,7 @@ COMMANDS = {
     "review": "review new",
     "check": "check -f new",
     "lint": "lint new",
+    "needs": "needs code -f new",
     "audit": "audit audit.log -f new",
     "drift": "drift new --live live.json",
     "diff": "diff old new --fail-on privileged",
@@ -71,7 +72,7 @@ COMMANDS = {
 WITHOUT_JSON = ("render", "report", "import")
 # `render` and `import` only copy objects. Lint has a check of its own for a missing role.
 UNCONCERNED = {
-    "unknown-role": ("render", "import", "lint"),
+    "unknown-role": ("needs", "render", "import", "lint"),
     "aggregation-cycle": ("render", "import"),
 }
 
@@ -87,6 +88,7 @@ def doubted(project):
             {
                 "rbacgen.toml": EXPECTATION + configuration,
                 "reviews.jsonl": json.dumps(review),
+                "code/main.go": "package main\nfunc main() {}\n",
                 "audit.log": json.dumps(EVENT),
                 "live.json": as_file(BASE),
             }

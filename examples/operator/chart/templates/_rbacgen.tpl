@@ -5,6 +5,12 @@
 {{- $setting := include "backup-operator.rbacgen.setting" . | fromJson }}
 {{- $on := $setting.on }}
 - apiGroups:
+  - apps
+  resources:
+  - replicasets
+  verbs:
+  - get
+- apiGroups:
   - backup.example.com
   resources:
   - backups
@@ -48,6 +54,12 @@
   - list
   - watch
 {{- end }}
+- apiGroups:
+  - external.metrics.k8s.io
+  resources:
+  - volume_writes
+  verbs:
+  - list
 - apiGroups:
   - ""
   - events.k8s.io

@@ -110,6 +110,8 @@ def compare(
             lacking &= ~by_name
         if space.possible(lacking):
             missing.append(_explained(need, lacking, holder, reach))
+    if missing or unused:
+        notes += view.unknown_roles(lambda bound: program.runs_as in (None, bound.subject))
     left = [Unused(*each) for each in holder.unused(needs)] if unused else []
     return Compared(program, needs, list(dict.fromkeys(unresolved)), missing, left, notes, _form(holder))
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from rbacgen.access.authorizer import Identity
 from rbacgen.access.grants import NOTHING, Grants
 from rbacgen.analyses.needs.kinds import Target
 from rbacgen.analyses.needs.requests import Need
+from rbacgen.errors import Location
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.matching import Permission
 from rbacgen.model.objects import RBAC_GROUP, Key, Rule
@@ -35,6 +36,7 @@ class Holder:
             for key in self.roles:
                 held = self._held.get(key.namespace, NOTHING) | grants.of_role(key, key.namespace)
                 self._held[key.namespace] = held
+        self._when_allows = cache(self._worked_out)
         self._anywhere = PermissionSet.union(self._held.values())
 
     @cached_property
@@ -61,7 +63,9 @@ class Holder:
 
     def when_allows(self, need: Need, *, by_any_name: bool = False) -> Condition:
         """`by_any_name` lets a rule count that is only for some names."""
+        return self._when_allows(need._replace(place=Location("")), by_any_name)
 
+    def _worked_out(self, need: Need, by_any_name: bool) -> Condition:
         def within(held: PermissionSet) -> Condition:
             rule = need.permission.as_rule()
             # Which metric is asked for may be up to the user.

@@ -39,6 +39,7 @@ class Kinds:
         self._program, self._catalogue = program, catalogue.with_newer()
         self._granted = sorted({(group, name.partition("/")[0]) for group, name in granted})
         self.targets = cache(self._targets)
+        self.in_group = cache(self._in_group)
         self._registered = cache(self._read_registrations)
 
     def _targets(self, thing: Thing) -> list[Target] | None:
@@ -113,7 +114,7 @@ class Kinds:
         own = self._registered(package).group if not idioms().knows(package) else None
         return idioms().group_of(package) if own is None else own
 
-    def in_group(self, group: str, word: str, is_kind: bool) -> Target:
+    def _in_group(self, group: str, word: str, is_kind: bool) -> Target:
         if is_kind and not self._catalogue.find(word, group) and not self._own_kind(group, f"{word}List"):
             word = word.removesuffix("List") or word
         if known := self._catalogue.find(word, group) if word != "*" else ():
@@ -166,10 +167,15 @@ class Kinds:
         return found
 
     def _own_kind(self, group: str, word: str) -> tuple[str, tuple[str, bool]] | None:
-        kinds = self._own_groups.get(group, {}).items()
-        return next(
-            (each for each in kinds if word == each[0] or word.lower() in _spellings(each[0], True)), None
-        )
+        return self._own_kinds.get((group, word)) or self._own_kinds.get((group, word.lower()))
+
+    @cached_property
+    def _own_kinds(self) -> dict[tuple[str, str], tuple[str, tuple[str, bool]]]:
+        """By group, and by the kind or any plural that it may have."""
+        listed = ((group, *each) for group, kinds in self._own_groups.items() for each in kinds.items())
+        return {
+            (g, word): (kind, rest) for g, kind, rest in listed for word in (kind, *_spellings(kind, True))
+        }
 
     def _read_registrations(self, package: str) -> _Registered:
         module = self._program.module
@@ -195,6 +201,7 @@ def _text_in(folder: Path) -> str:
     return "\n".join(sources[each] for each in first).replace("\r\n", "\n")
 
 
+@cache
 def _spellings(word: str, is_kind: bool) -> list[str]:
     """The plural that controller-gen would most likely choose, then the others that are seen."""
     word = word.lower()

@@ -16,7 +16,18 @@ from rbacgen.sources.read.go_files import go_paths
 from rbacgen.sources.views import View
 from rbacgen.support.disk import read_bytes
 
-_NOT_SHIPPED = {"test", "tests", "e2e", "hack", "tools", "scripts", "docs", "examples", "samples", "third_party"}
+_NOT_SHIPPED = {
+    "test",
+    "tests",
+    "e2e",
+    "hack",
+    "tools",
+    "scripts",
+    "docs",
+    "examples",
+    "samples",
+    "third_party",
+}
 _MAIN = re.compile(rb"^package main\b.*^func main\(", re.M | re.S)
 _MOST_TRIED = 20
 

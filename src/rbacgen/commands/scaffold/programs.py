@@ -27,6 +27,8 @@ def add_programs(file: Path, suites: Sequence[Suite]) -> Iterator[Diagnostic]:
             compared = compare(each, suite.view, suite.view.options, all_settings=True)
             if compared.missing or compared.unresolved:
                 message = f"`rbacgen check` fails until it is shown that {each}"
-                remedy = "`rbacgen needs` lists what is missing. Name code that is optional under `only_when`."
+                remedy = (
+                    "`rbacgen needs` lists what is missing. Name code that is optional under `only_when`."
+                )
                 yield Diagnostic(message, remedy, place, code="unmet-needs", severity="warning")
     write_files(file.parent, {file.name: text})

@@ -14,6 +14,7 @@ from rbacgen.analyses.lint.linted import Linted
 from rbacgen.analyses.proofs.agreement import Agreement
 from rbacgen.commands.scaffold.candidates import candidates, crd_folders
 from rbacgen.commands.scaffold.discovery import Discovery
+from rbacgen.commands.scaffold.programs import add_programs
 from rbacgen.commands.scaffold.values import blank_values
 from rbacgen.config import Config, load_config
 from rbacgen.errors import Diagnostic, Location, RbacgenError, short_path
@@ -72,6 +73,8 @@ def start_project(
         missing = (each for each in map(suite.compare, suite.fixtures) if each.status == "missing")
         created += (each.path for each in suite.mend(missing))
         notes += (*suite.diagnostics, *_disagreements(suite))
+    if (new := config.root / "rbacgen.toml") in created:
+        notes += add_programs(new, suites)
     tested = tuple(spec for suite in suites for spec in suite.project.config.sources)
     return Scaffolding(created, kept, tested, diagnostics=tuple(dict.fromkeys(notes)))
 

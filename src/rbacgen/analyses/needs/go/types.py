@@ -27,7 +27,9 @@ Shape = Literal["struct", "kind", "interface", "wrapper", "library"]
 
 _PLAIN_NAMES = re.compile(r"bool|byte|rune|error|u?int(\d*|ptr)|(float|complex)\d+")
 _API_PACKAGE = re.compile(r"/v\d+((alpha|beta)\d+)?$")
-_NO_KIND = re.compile(r"(Interface|Getter|Client|Lister|Informer|Options|Spec|Status|Object)$")
+_NO_KIND = re.compile(
+    r"(Interface|Getter|Client|Lister|Informer|Options|Spec|Status|Object|Ref|Reference|Subject)$"
+)
 
 
 class Field(NamedTuple):
