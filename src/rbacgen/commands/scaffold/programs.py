@@ -23,7 +23,8 @@ def add_programs(file: Path, suites: Sequence[Suite]) -> Iterator[Diagnostic]:
             text += "\n# `check` fails if this code makes a request that the account may not.\n"
             place = Location(str(file), text.count("\n") + 1)
             text += f"[[{f'install.{json.dumps(install)}.' if install else ''}program]]\n"
-            text += f"main = {json.dumps(each.name, ensure_ascii=False)}\nruns_as = {json.dumps(str(each.runs_as))}\n"
+            text += f"main = {json.dumps(each.name, ensure_ascii=False)}\n"
+            text += f"runs_as = {json.dumps(str(each.runs_as))}\n"
             compared = compare(each, suite.view, suite.view.options, all_settings=True)
             if compared.missing or compared.unresolved:
                 message = f"`rbacgen check` fails until it is shown that {each}"

@@ -48,7 +48,7 @@ class Libraries:
     def function(self, path: str, name: str, call: Call) -> Value:
         if found := self._by_user(f"{path}.{name}") or self._idioms.find("functions", f"{path}.{name}"):
             self.escape(union(call.arguments or ()), call.run, call.line)
-            return self._apply(*found, SOMETHING, call)[0]
+            return self._apply(*found, SOMETHING, call, f"{path}.{name}")[0]
         if (path, name) in _STRINGS and call.arguments:
             return self._string(_STRINGS[path, name], call.arguments)
         self._hand_over(path, name, union(call.arguments or ()), call)
@@ -66,7 +66,7 @@ class Libraries:
         name, call = f"{thing.package}.{thing.name}", Call(run, line, ())
         found = self._by_user(name) or self._idioms.find("literals", name)
         if found and (not found[0].given or found[0].given in fields):
-            self._apply(*found, self.things.having(thing, {"made": NOTHING, **fields}), call)
+            self._apply(*found, self.things.having(thing, {"made": NOTHING, **fields}), call, name)
             self.escape(union(fields.values()), run, line)
         elif self.types.shape(thing) != "kind":
             self._hand_over(thing.package, thing.name, union(fields.values()), call)
@@ -154,7 +154,9 @@ class Libraries:
                     if name[:1].isupper() and (is_open or self.types.may_be_called_back(each, name)):
                         self.program.call_method(frozenset([each]), name, Call(run, line, None))
 
-    def _apply(self, idiom: Idiom, named: Mapping[str, str], owner: Thing, call: Call) -> tuple[Value, Value]:
+    def _apply(
+        self, idiom: Idiom, named: Mapping[str, str], owner: Thing, call: Call, callee: str = ""
+    ) -> tuple[Value, Value]:
         told = {
             key: self.things.text(text.lower() if key == "Lower" else text) for key, text in named.items()
         }
@@ -163,7 +165,7 @@ class Libraries:
             owner = self.things.having(owner if owner.sort == "object" else self._client("schema"), told)
         arguments = list(call.arguments) if call.arguments is not None else [UNKNOWN] * 3
         if idiom.unread:
-            call.run.found.append(Unread(call.line, idiom.unread))
+            call.run.found.append(Unread(call.line, idiom.unread, callee))
         if idiom.option:
             call.run.found.append(Option(call.line, idiom.option, arguments[0] if arguments else UNKNOWN))
         for text in idiom.sends:
