@@ -22,6 +22,8 @@ BASE = [
     *granted("get core:configmaps", to=READER, namespace="ops"),
     binding("viewers", "view", "Group/viewers", namespace="ops"),
 ]
+OF_OPS = binding("all", "cluster-admin", "Group/system:serviceaccounts:ops")
+EXEC = [*granted("create core:pods/exec", name="exec", namespace="ops"), workload("default", namespace="web")]
 HOST = {"volumes": [{"name": "etc", "hostPath": {"path": "/etc"}}]}
 
 
@@ -60,6 +62,12 @@ CHANGES = {
         "granted privileged",
     ),
     "the first one as the admin": ([], [workload("root")], "granted privileged"),
+    "a new one in a bound group": (
+        [OF_OPS],
+        [OF_OPS, workload("web")],
+        "granted privileged",
+    ),
+    "the last of a namespace goes": ([*EXEC, workload("web")], EXEC, ""),
     "renamed": ([workload("root", **HOST)], [workload("root", "other", **HOST)], ""),
     "removed": ([workload("root", **HOST)], [], ""),
     "mounts the host": ([workload("web")], [workload("web", **HOST)], "granted privileged"),

@@ -41,11 +41,12 @@ def changed_actors(facts: FactComparison) -> list[Actor]:
                 known = actors.setdefault(actor, Actor(actor, {}, {}))
                 subjects = known.now if side else known.was
                 subjects[subject] = subjects.get(subject, NEVER) | when
+
+    def was_bound(subjects: _Subjects) -> bool:
+        return any(map(tables.old.bindings_of, _with_groups(subjects).keys() - BROAD_SUBJECTS.keys()))
+
     return [
-        each
-        for each in actors.values()
-        if each.was != each.now
-        and (each.was or each.key.kind == "User" or any(map(tables.old.bindings_of, each.now)))
+        e for e in actors.values() if e.was != e.now and (e.was or e.key.kind == "User" or was_bound(e.now))
     ]
 
 

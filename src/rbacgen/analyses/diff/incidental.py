@@ -21,7 +21,8 @@ _WEIGHTY_ANNOTATION = re.compile(
     r"|amazonaws\.com/|\biam\b|identity|mountable-secrets|role-?(arn|name)"
 )
 _OF_A_VERSION = re.compile(r"checksum|(version|chart|hash|\bsha\d*|digest|revision|commit)$", re.IGNORECASE)
-_VERSION_OR_DIGEST = re.compile(r"\d\.\d+\.\d|[0-9a-f]{32}")
+_VERSION = re.compile(r"\d\.\d+\.\d")
+_DIGEST = re.compile("[0-9a-f]{32}")
 # kustomize writes ten hexadecimal digits, with letters in place of 0, 1, 3, a and e.
 _GENERATOR_HASH = re.compile(r"-(?!\d+$)[24-9bcdfghkmt]{10}$")
 _IN_A_WORKLOADS_NAME = re.compile(
@@ -45,11 +46,13 @@ def label_weight(kind: str, key: str, value: str, selected: Container[str] = ())
 
 
 def annotation_weight(key: str, value: str) -> Weight:
-    return "access" if _WEIGHTY_ANNOTATION.search(key) else _slight_weight(key, value)
+    if _WEIGHTY_ANNOTATION.search(key):
+        return "access"
+    return "version" if _DIGEST.search(value) else _slight_weight(key, value)
 
 
 def _slight_weight(key: str, value: str) -> Weight:
-    return "version" if _OF_A_VERSION.search(key) or _VERSION_OR_DIGEST.search(value) else "metadata"
+    return "version" if _OF_A_VERSION.search(key) or _VERSION.search(value) else "metadata"
 
 
 def lasting_key(fact: Fact) -> Key:

@@ -16,7 +16,7 @@ from rbacgen.analyses.diff.unread import condition_of, not_among, unread_parts
 from rbacgen.analyses.diff.upgrade import across_releases, own_subjects
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.conditions import ALWAYS
-from rbacgen.model.facts import Fact, Namespace
+from rbacgen.model.facts import Fact, Namespace, Workload
 from rbacgen.model.objects import Binding, Key, Subject
 from rbacgen.model.origin import Origin
 from rbacgen.model.rbac import Rbac
@@ -172,10 +172,12 @@ class Sides:
 
         graph = escalation_graph(self.views[1], all_settings=self.all_settings)
         was, now = self.facts
-        # Where no pods are listed, any may run, which would open chains as the last workload goes.
-        if not any(each.form == "pods" for each in self.layered.new.rbac.workloads):
-            pods = (e for e in self.layered.old.rbac.workloads if e.form == "pods")
-            now = (*now, *(replace(each, host=()) for each in pods))
+        # Where no pods are listed any may run, so a namespace's last workload would open chains by going.
+        listing = {each.key.namespace for each in now if isinstance(each, Workload) and each.form == "pods"}
+        gone = (
+            e for e in self.layered.old.rbac.workloads if e.form == "pods" and e.key.namespace not in listing
+        )
+        now = (*now, *(replace(each, host=(), operator="") for each in gone))
 
         def on(table: Grants, facts: Sequence[Fact], side: Source) -> EscalationGraph:
             rbac = table.rbac
