@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from playwright.sync_api import Browser
 
 SCREENSHOT = Path(__file__).resolve().parent.parent / "docs" / "report.png"
+_EXAMPLE = SCREENSHOT.parent.parent / "examples" / "tenants"
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 # The browser opens local files only, so it has no name to look up.
 _OFFLINE = ("--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND")
@@ -98,16 +99,15 @@ def firefox() -> Iterator[Callable[..., Any]]:
 
 
 def take_screenshot() -> None:
-    from rbacgen.commands.report import html_report
-    from rbacgen.sources.source import Options
-    from rbacgen.sources.views import view
+    from rbacgen.commands.report import report
 
-    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        report = Path(folder, "report.html")
-        report.write_text(html_report(view(["builtin"], Options())), encoding="utf-8")
-        page = browser.new_page(viewport={"width": 1360, "height": 820})
-        page.goto(f"{report.as_uri()}#subjects/ServiceAccount/kube-system/endpointslice-controller")
-        page.locator("tr", has_text="services/finalizers").get_by_role("button").click()
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser, chdir(_EXAMPLE):
+        file = Path(folder, "report.html")
+        report(file=file)
+        page = browser.new_page(viewport={"width": 1200, "height": 820})
+        page.goto(f"{file.as_uri()}#overview?q=who can read secrets in payments")
+        page.locator(".answer", has_text="payments-devs").get_by_text("Why").click()
+        page.locator(".because").wait_for()
         page.mouse.move(0, 0)
         page.screenshot(path=SCREENSHOT)
 

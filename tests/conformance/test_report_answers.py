@@ -290,6 +290,14 @@ def test_a_question_in_plain_words_has_an_answer(visit, mixed, words, title, can
     assert (can in holders(page), cannot in holders(page)) == (True, False)
 
 
+def test_two_words_that_begin_like_a_question_are_still_searched_for(visit, mixed):
+    page = visit(mixed, "bindings")
+    page.get_by_role("searchbox").fill("edit devs")
+    assert listed(page) == ["editors"]
+    ask(page, "Who is admin?")
+    assert "Group/owners" in page.locator(".admin").all_inner_texts()
+
+
 def test_a_resource_that_no_rule_names_points_to_the_groups_that_may_have_it(visit, mixed):
     page = visit(mixed)
     ask(page, "delete widgets")

@@ -163,6 +163,7 @@ def test_every_kind_of_page_meets_axes_rules(browser, company, builtin, scheme, 
     page = browser.new_page(offline=True, color_scheme=scheme, viewport={"width": width, "height": 800})
     of_company = ["overview", "subjects/Group/devs", "roles/ClusterRole/reader", "resources/secrets"]
     of_company += ["bindings/RoleBinding/prod/readers", "findings/unknown-resource/ClusterRole/reader"]
+    of_company += ["namespaces/Namespace/prod"]
     addresses = [f"{company.as_uri()}#{each}" for each in (*of_company, "resources/get secrets")]
     faults = {}
     for address in (*addresses, f"{builtin.as_uri()}#changes/gate/DRADeviceTaints"):

@@ -160,7 +160,9 @@ function show() {
 
 function search(query) {
   // A question is about the whole report, whichever tab it is typed in.
-  enterSearch(address(question(query) ? "overview" : route().tab, "", query));
+  const [asked, { tab }] = [question(query), route()];
+  const leaves = asked && (asked.sure || !matches(tab, query).length);
+  enterSearch(address(leaves ? "overview" : tab, "", query));
   show();
 }
 

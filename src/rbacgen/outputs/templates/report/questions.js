@@ -2,6 +2,7 @@
 
 const QUESTION =
   /^(?:who[ -](?:can|may) )?(\S+) (?:into |the |all )?(\S+)(?: (?:named )?(?!(?:in|-n)(?: |$))(\S+))?(?: (?:in|-n)(?: namespace)?(?: (\S+))?)?$/i;
+const ABOUT_ADMINS = /^\s*who (?:is|are|can be|can become) (?:an? )?(?:cluster[ -])?admins?\s*\??\s*$/i;
 const WRITING_VERBS = ["create", "update", "patch", "delete", "deletecollection"];
 const PLAIN_VERBS = new Map([
   ...["read", "view", "see"].map((word) => [word, READING_VERBS]),
@@ -65,6 +66,7 @@ function resourceIn(text) {
 
 /** The question that "get secrets" or "who can read secrets db-password in prod" asks, if it is one. */
 function question(text) {
+  if (ABOUT_ADMINS.test(text)) return adminsQuestion();
   const [, typed, target, name, namespace] =
     termsOf(text.replace(/\?\s*$/, ""))
       .join(" ")
@@ -88,6 +90,9 @@ function question(text) {
     tab: "resources",
     key,
     kind: "Question",
+    page: questionPage,
+    // "view auditors" is rather a search for two words.
+    sure: Boolean(meant.resource.tab) || /^\s*who\b|[*/.]/i.test(text),
     ...meant,
     name: `Who can ${said}`,
     verbs,
@@ -95,6 +100,13 @@ function question(text) {
     phrase,
     ...answer(meant.resource, verbs, asked),
   };
+}
+
+function adminsQuestion() {
+  const name = "Who can become cluster admin";
+  const page = () => [h("div.eyebrow", null, "Question"), h("h1", null, name), adminsSummary()];
+  const concerns = new Set(db.admins.map((admin) => objects.get(admin.subject)));
+  return { tab: "resources", key: name.toLowerCase(), name, kind: "Question", page, sure: true, concerns };
 }
 
 /** Each subject and binding that allows it, with the rules that do: wholly, or in some namespace or for some names. */

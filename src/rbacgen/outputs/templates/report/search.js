@@ -49,7 +49,7 @@ const TABS = new Map([
     {
       title: "Resources",
       items: db.resources,
-      page: (item) => (item.asked ? questionPage(item) : resourcePage(item)),
+      page: (item) => (item.page ?? resourcePage)(item),
       text: (resource) => resource.words.map(([word]) => word),
       label: (resource) => [resource.name, resource.kind],
     },
@@ -129,8 +129,8 @@ function queryFor(tab, query) {
 
 /** The items of a tab that the query is about, best first. For a question, those that make up its answer. */
 function matches(tab, query, asked) {
-  if (asked && tab === "resources") return asked.resource.tab ? [asked, asked.resource] : [asked];
-  if (asked && ["subjects", "roles", "bindings"].includes(tab))
+  if (asked && tab === "resources") return asked.resource?.tab ? [asked, asked.resource] : [asked];
+  if (asked?.sure && ["subjects", "roles", "bindings"].includes(tab))
     return TABS.get(tab)
       .items.filter((item) => asked.concerns.has(item))
       .sort((a, b) => a.builtin - b.builtin);
@@ -148,7 +148,7 @@ function matches(tab, query, asked) {
 
 /** Every tab's matches, beginning with the tabs that answer it, or have something of exactly that name. */
 function acrossTabs(found, query) {
-  const isExact = (item) => Boolean(item.asked) || item.name?.toLowerCase() === query.trim().toLowerCase();
+  const isExact = (item) => Boolean(item.sure) || item.name?.toLowerCase() === query.trim().toLowerCase();
   const exact = (items) => items.some(isExact);
   return [...found.values()].sort((a, b) => exact(b) - exact(a)).flat();
 }
