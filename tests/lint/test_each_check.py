@@ -1,11 +1,17 @@
 """For each check, an input where it fires and one where it nearly does."""
 
+from dataclasses import replace
+
 import pytest
 
 from rbacgen import ClusterRole, Controller, Gate, Policy, allow, rules_of
 from rbacgen.analyses.lint import Installer, LintSettings, lint
 from rbacgen.analyses.lint.topics import CHECKS, TOPIC_OF
 from rbacgen.model.facts import POD_SECURITY
+from rbacgen.model.objects import Account
+from rbacgen.model.origin import NOWHERE
+from rbacgen.model.rbac import Rbac
+from rbacgen.model.space import SettingSpace
 from rbacgen.sources.layers import layered_policy
 from rbacgen.sources.source import Source
 from rbacgen.sources.views import View
@@ -29,6 +35,7 @@ TO_VIEW = {f"{RBAC}/aggregate-to-view": "true"}
 TO_EDIT = {f"{RBAC}/aggregate-to-edit": "true"}
 SELECTS_X = [{"matchLabels": {"x": "true"}}]
 BINDER = granted("bind rbac:clusterroles", to="ops/binder", name="binder")
+CREATE = Gate("Create", default=True, value="serviceAccount.create")
 OPERAND = role("get core:pods", name="operand")
 ADMISSION = "admissionregistration.k8s.io"
 
@@ -39,6 +46,14 @@ def pair(fires, nearly, **where):
 
 def edit_without(*rules):
     return Policy(ClusterRole("app", rules_of("edit").without(*rules)))
+
+
+def chart(manifests, **more):
+    return replace(view_of(manifests).sources[0], **more)
+
+
+def in_lab(bound):
+    return lambda: chart([account("app", "lab"), bound]).conditional
 
 
 CASES = {
@@ -161,6 +176,21 @@ CASES = {
         [namespace(), binding("edit", namespace="ops")],
         [namespace(**{POD_SECURITY: "baseline"}), binding("edit", namespace="ops")],
     ),
+    "idle-option": (
+        chart([account("app")], create_options=(("serviceAccount.create", NOWHERE),)),
+        Source(
+            "chart",
+            Rbac(
+                [Account("ServiceAccount", "app", "ops", origin=NOWHERE.narrowed(CREATE))],
+                SettingSpace([CREATE]),
+            ),
+            create_options=(("serviceAccount.create", NOWHERE),),
+        ),
+    ),
+    "fixed-namespace": (
+        chart([account("app"), binding("view")], elsewhere=in_lab(binding("view"))),
+        chart([account("app"), binding("view")], elsewhere=in_lab(binding("view", "lab/app"))),
+    ),
     "operand-escalation": (
         {"operator": [*granted("create rbac:clusterroles"), workload()], "operand": [OPERAND]},
         {"operator": [*granted("create,escalate rbac:clusterroles"), workload()], "operand": [OPERAND]},
@@ -175,6 +205,8 @@ CASES = {
 def severities(check, given):
     if isinstance(given, Policy):
         found = lint(View([Source("policy", layered_policy(given), given, given.setting())]), LintSettings())
+    elif isinstance(given, Source):
+        found = lint(View([given]), LintSettings())
     elif isinstance(given, dict):
         found = lint(View(view_of(each).sources[0] for each in given.values()), LintSettings())
     else:

@@ -13,7 +13,7 @@ from rbacgen.config.acceptances import with_acceptances
 from rbacgen.errors import Diagnostic
 from rbacgen.model.facts import Namespace
 from rbacgen.model.objects import Object
-from rbacgen.model.origin import Deployer
+from rbacgen.model.origin import Deployer, Origin
 from rbacgen.model.rbac import Rbac
 from rbacgen.model.release import Release
 from rbacgen.model.settings import Setting
@@ -120,6 +120,10 @@ class Source:
     """False for a folder with no manifests in it, and for a pipe that gave nothing."""
     from_markers: bool = False
     """Whether its roles take in the rules of other folders' markers, when these are read together."""
+    create_options: tuple[tuple[str, Origin], ...] = ()
+    """The values that, by their names, should decide whether it makes its accounts or its roles."""
+    elsewhere: Callable[[], Rbac] | None = field(default=None, repr=False)
+    """What it holds in another namespace, if its user chooses one."""
     unrendered: tuple[Diagnostic, ...] = ()
     """The rules and bindings of a chart that wait for a value which no gate varies."""
     fixed_conditions: tuple[Diagnostic, ...] = ()

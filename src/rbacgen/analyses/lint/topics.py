@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rbacgen.analyses.lint.checks import (
     bindings,
+    chart_options,
     declarations,
     entries,
     escalation,
@@ -57,7 +58,10 @@ TOPICS = (
         "The API server accepts such a rule. An entry is faulted only if it is of use in no combination of "
         "the rule's groups, resources and verbs.",
     ),
-    Topic("Broken objects and references", (declarations, bindings, subjects, workloads, gating, stale)),
+    Topic(
+        "Broken objects and references",
+        (declarations, bindings, subjects, workloads, chart_options, gating, stale),
+    ),
     Topic("Likely omissions", (omissions,)),
     Topic(
         "Too much privilege",

@@ -99,7 +99,7 @@ def idle_gate(context: LintContext) -> Iterator[Finding]:
             *(g for g in policy.gates if policy.bootstrap and g.all_required),
         }
         for gate in policy.gates:
-            deciding = (_decides(gate, condition) for condition in mentions.get(gate, ()))
+            deciding = (decides(gate, condition) for condition in mentions.get(gate, ()))
             if gate in excused or any(map(policy.span.possible, deciding)):
                 continue
             why = "no condition depends on its value" if gate in mentions else "no condition mentions it"
@@ -107,7 +107,7 @@ def idle_gate(context: LintContext) -> Iterator[Finding]:
             yield Finding(f"Gate/{gate}", gate.origin, message, cause=gate.name)
 
 
-def _decides(gate: Gate, condition: Condition) -> Condition:
+def decides(gate: Gate, condition: Condition) -> Condition:
     """When the gate's value settles the condition."""
 
     def given(value: Condition) -> Condition:
