@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from rbacgen.analyses.diff.difference import by_role
-from rbacgen.api import compare
+from rbacgen.api import Options, compare
 from rbacgen.model.facts import AppProject, Fact, Membership, Namespace, Workload
 from rbacgen.model.objects import Key
 from rbacgen.model.rbac import Rbac
@@ -14,7 +14,6 @@ from rbacgen.schemas import validator
 from tests.support.facts import account, aws_auth, namespace, openshift_group, token, workload
 from tests.support.manifests import as_file, binding, granted, role
 
-KINDS = ("any", "granted", "revoked", "privileged")
 ROOT, READER = "ServiceAccount/ops/root", "ServiceAccount/ops/reader"
 BASE = [
     *map(account, ("web", "root", "reader")),
@@ -35,13 +34,12 @@ def cloud(arn):
     return account("cloud", {"eks.amazonaws.com/role-arn": arn})
 
 
-@pytest.fixture(params=["role", "subject"])
-def failing(request, project):
-    def failing(old, new):
+@pytest.fixture
+def failing(project):
+    def failing(old, new, by="role", **options):
         project.write({"old.json": as_file(old), "new.json": as_file(new)})
-        difference = compare("old.json", "new.json", request.param)
-        validator("diff").validate({"version": 1, **difference.as_json()})
-        return " ".join(kind for kind in KINDS[1:] if difference.fails([kind]))
+        difference = compare("old.json", "new.json", by, Options(**options))
+        return " ".join(kind for kind in ("granted", "revoked", "privileged") if difference.fails([kind]))
 
     return failing
 
@@ -94,8 +92,16 @@ CHANGES = {
 
 
 @pytest.mark.parametrize(("old", "new", "kinds"), CHANGES.values(), ids=CHANGES)
-def test_what_fails(failing, old, new, kinds):
-    assert failing([*BASE, *old], [*BASE, *new]) == kinds
+@pytest.mark.parametrize("by", ["role", "subject"])
+def test_what_fails(failing, by, old, new, kinds):
+    base = [*BASE, role("cluster-admin", "* *:*"), role("view", "get core:pods")]
+    assert failing([*base, *old], [*base, *new], by, no_builtin=True) == kinds
+
+
+def test_json_gives_the_effect_of_a_fact(diff):
+    report = diff([*BASE, workload("web")], [*BASE, workload("web", **HOST)], "--format=json").json
+    validator("diff").validate(report)
+    assert [(each["effect"], each["flags"]) for each in report["objects"]] == [("granted", ["host-access"])]
 
 
 def test_a_move_is_told_as_what_the_workload_gains(diff):
@@ -172,7 +178,8 @@ def test_an_onboarding_passes_unless_it_reaches_further(failing, added, fails):
 
 
 def test_an_onboarding_takes_a_few_lines_and_only_the_first_passes(diff):
-    assert len(diff(BASE, [*BASE, *tenant()]).stdout.splitlines()) <= 16
+    result = diff(BASE, [*BASE, *tenant()], "--by", "subject", "--fail-on", "privileged")
+    assert (result.exit_code, len(result.stdout.splitlines())) == (0, 10)
     second = binding("more", "edit", "Group/others", namespace="red")
     assert diff(tenant(), [*tenant(), second], "--fail-on", "privileged").exit_code == 1
 
