@@ -207,7 +207,9 @@ def test_a_name_that_is_made_by_chance_is_the_same_in_every_run(project):
     assert load("flux:c").rbac.accounts == load("flux:c").rbac.accounts != ()
 
 
-def test_a_chart_sees_the_apis_that_another_brings(project):
+@pytest.mark.parametrize("helm", ["helm", "helm4"])
+def test_a_chart_sees_the_apis_that_another_brings(project, monkeypatch, helm):
+    monkeypatch.setenv("PATH", str(binary(helm).parent), prepend=os.pathsep)
     asking = (
         '{{ if .Capabilities.APIVersions.Has "example.com/v1" }}\n'
         + text(binding("more", "edit", "bob"))

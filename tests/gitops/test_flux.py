@@ -264,6 +264,16 @@ def test_a_kustomization_cannot_make_what_its_account_may_not(project, run):
     assert found[0]["deployer"] == {"object": "Kustomization/red/red", "file": "c/a.yaml", "line": 1}
 
 
+@pytest.mark.parametrize("has_flux", [False, True])
+def test_a_lockdown_gives_an_account_and_flux_from_elsewhere_has_its_rights(project, has_flux):
+    pod = {"containers": [{"args": ["--default-service-account=default"]}]}
+    flux = thing("apps/v1", "Deployment", "kustomize-controller", spec={"template": {"spec": pod}})
+    own = {} if has_flux else {"serviceAccountName": "kustomize-controller"}
+    project.write({"c/a.yaml": text(kustomization("a", "a", **own), *[flux][:has_flux]), "a/r.yaml": VIEW})
+    (found,) = load("flux:c").rbac.bindings
+    assert found.origin.deployer.account == (("flux-system", "default") if has_flux else None)
+
+
 def test_init_gives_each_cluster_an_install(project, run):
     project.write({f"clusters/{name}/apps.yaml": text(kustomization("apps", "apps")) for name in "ab"})
     project.write({"apps/rbac.yaml": VIEW})

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Mapping
+from glob import iglob
 from pathlib import Path
 from typing import Any
 
@@ -247,11 +247,8 @@ def _files(job: Job, chart: Chart, name: str, place: Place) -> list[bytes]:
         folder, name = (chart.path, name) if first else (job.repository.top, rest)
     else:
         return [data for file, data in sorted(chart.files.items()) if glob(name.lstrip("/")).fullmatch(file)]
-    paths = (
-        sorted(os.path.relpath(each, folder) for each in folder.glob(name))
-        if set(name) & set("*?[")
-        else [name]
-    )
+    matches = iglob(name, root_dir=folder, recursive=True)  # noqa: PTH207  (Path's refuses some patterns)
+    paths = sorted(matches) if set(name) & set("*?[") else [name]
     contents = [
         read_bytes(file) for each in paths if (file := job.repository.inside(folder, each, place)).is_file()
     ]

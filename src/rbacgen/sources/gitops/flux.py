@@ -117,7 +117,9 @@ def _begin(job: Job) -> None:
     controller = "kustomize-controller" if deployer.kind == "Kustomization" else "helm-controller"
     running = job.world.objects.get(Key("Deployment", "flux-system", controller))
     default = re.search(r"--default-service-account=([\w.-]+)", repr(running.spec) if running else "")
-    if account := text(deployer.spec, "serviceAccountName") or (default and default[1]):
+    account = text(deployer.spec, "serviceAccountName") or (default and default[1])
+    # The rights of Flux's own accounts are only known where Flux itself is among what is deployed.
+    if account and (running or account not in ("kustomize-controller", "helm-controller")):
         job.account = (deployer.key.namespace, account)
 
 

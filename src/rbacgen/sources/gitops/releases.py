@@ -50,6 +50,8 @@ def rendered(job: Job, release: Release, place: Place) -> list[Manifest]:
         (file := folder / f"values-{index}.yaml").write_bytes(content)
         flags.append(f"--values={file}")
     arguments = [*flags, *release.flags, "--", release.name, str(path)]
+    if any("\0" in each for each in arguments):
+        raise RbacgenError("a name or a parameter holds a NUL character", "Remove it.", place)
     done = program.run("template", *arguments)
     if not done.succeeded and "schema" in done.said.lower() + "schema" * done.wanted_network:
         # A schema may need the network, or refuse what stands for an unknown value. It changes no output.
