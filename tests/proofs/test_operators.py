@@ -114,3 +114,9 @@ def test_without_its_only_binding_an_operator_lends_nothing(proved):
     ]
     (found,) = proved('[[expect]]\nisolated_by = "team"', *objects)
     assert {each.binding.name for each in found.cuts} == {"operator", "r"}
+    (found,) = proved(
+        '[[expect]]\nisolated_by = "team"',
+        *objects,
+        binding("x", "view", "ServiceAccount/z/kustomize-controller"),
+    )
+    assert {each.binding.name for each in found.cuts} == {"r"}

@@ -37,7 +37,7 @@ def test_a_step_takes_all_its_needs_however_they_are_split(project, case):
 def test_each_step_has_a_case_and_stands_in_the_manual():
     by_default = {step.name for step in STEPS if not step.assumes or ASSUMPTIONS[step.assumes].default}
     assert by_default - {"read-token"} == {case.step for case in CASES.values()}
-    manual = (ROOT / "docs/proving.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/chains.md").read_text(encoding="utf-8")
     names = {*ASSUMPTIONS, *operator_step_names(), *(step.name for step in (*STEPS, *CONSTRAINED_STEPS))}
     assert {name for name in names if f"`{name}`" not in manual} == set()
 

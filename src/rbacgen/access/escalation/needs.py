@@ -132,7 +132,8 @@ class StepMatcher:
                 in_a_pod = target.kind in _A_NEW_POD_GIVES and target.namespace == HERE
                 if not (target in certain or (in_a_pod and Key(steps.NEW_POD, HERE, "") in certain)):
                     allowed.append(Allowed(step, limit, condition, rules))
-                if condition is ALWAYS and not (limit[0] or step.namespaces or step.given or is_controlled):
+                is_limited = limit[0] or step.namespaces or step.given or step.known_by or is_controlled
+                if condition is ALWAYS and not is_limited:
                     certain.add(target)
                 if is_whole := condition is ALWAYS and limit == _NO_LIMIT:
                     break

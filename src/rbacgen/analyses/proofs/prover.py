@@ -162,6 +162,10 @@ class Prover:
                 return False
         if not doubt.only_adds:
             return verdict.holds
+        if doubt.code == "unread-projects" and not expectation.follows_chains:
+            return False
+        if doubt.code == "unread-members" and not _may_be_about_users(expectation):
+            return False
         # Further objects change a role only by feeding it.
         roles = [each for key in _roles_in(expectation) for each in self._grants.rbac.versions(key)]
         if roles and not any(isinstance(each, Role) and each.selectors for each in roles):
@@ -212,6 +216,12 @@ class Prover:
 
 def _asks_for_access(expectation: Expectation) -> bool:
     return isinstance(expectation, AccessExpectation) and expectation.mode == "can"
+
+
+def _may_be_about_users(expectation: Expectation) -> bool:
+    if isinstance(expectation, AccessExpectation) and expectation.mode != "only":
+        return any(each.kind != "Group" for each in expectation.subjects)
+    return not isinstance(expectation, CoverExpectation)
 
 
 def _roles_in(expectation: Expectation) -> list[Key]:
