@@ -131,6 +131,7 @@ CHART = {
     """,
     "rbacgen.toml": """
         source = "helm:chart"
+        assume.privileged-pods = false
         [[expect]]
         only = "ServiceAccount/ops/*"
         may_become_admin = true

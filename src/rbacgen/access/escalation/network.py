@@ -244,11 +244,10 @@ class Network:
                 condition = tidied(condition & given, self._space)
                 if condition is NEVER or self._is_stopped(step, node):
                     continue
-                groups = self._targets.groups_of(node) if is_subject(node) else ()
+                groups = self._targets.groups_of(node) if is_subject(node) else []
+                groups = [each for each in groups if each in able and not self._is_stopped(step, each)]
                 known = self._pooled.get((node, step, target), NEVER)
-                covered = any_of(
-                    [known, admins.get(node, NEVER), *(able.get(group, NEVER) for group in groups)]
-                )
+                covered = any_of([known, admins.get(node, NEVER), *(able[group] for group in groups)])
                 if not is_implied(condition, covered, self._space):
                     self._pooled[node, step, target] = known | condition
                     yield Edge(node, target, condition, step, namespace, None, (), pooled, self._round)
