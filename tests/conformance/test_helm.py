@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from policy import policy as bootstrap
-from rbacgen import Controller, Gate, Policy, RbacgenError, allow, extend, remove, revoke
+from rbacgen import Controller, Gate, Namespace, Policy, RbacgenError, allow, extend, remove, revoke
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.settings import all_on
 from rbacgen.outputs.render.helm import Values, chart_files
@@ -65,7 +65,7 @@ def printed(done):
 
 
 def rendered(rbac):
-    return by_key(map(to_manifest, rbac))
+    return by_key(map(to_manifest, rbac.to_apply))
 
 
 def agrees(done, make_rbac):
@@ -252,3 +252,15 @@ def test_two_installs_share_a_cluster_and_keep_their_own_gates(helm, server):
     roles = {item["metadata"]["name"] for item in server.rbac_objects()}
     assert "blue-extra" in roles
     assert "green-extra" not in roles
+
+
+def test_a_chart_has_the_declared_namespaces(helm):
+    ops = Namespace("ops", pod_security="restricted", annotations={"note": "{{ no template }}"})
+    policy = Policy(
+        ops, Namespace("lab").when(Gate("Lab", default=False)), Controller("sync", namespace="ops")
+    )
+    helm.load(policy, name="demo")
+    for is_on in (False, True):
+        found = helm.objects(featureGates={"Lab": is_on})
+        assert found == rendered(policy.resolve(gates={"Lab": is_on}))
+        assert (("Namespace", "", "lab") in found) is is_on

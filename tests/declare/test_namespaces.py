@@ -48,6 +48,11 @@ def test_each_layout_has_it_once_and_a_kustomization_lists_it(project, run):
         assert [item for text in files.values() for item in manifests(text)].count(OPS) == 1
 
 
+def test_a_gate_that_only_decides_a_namespace_is_not_idle(project, run):
+    project.write({"policy.py": POLICY})
+    assert "idle-gate" not in run("lint").stdout
+
+
 def test_one_that_was_only_read_is_not_rendered(project, run):
     project.write({"in.yaml": yaml.safe_dump_all([OPS, {**OPS, "kind": "ServiceAccount"}])})
     assert [each["kind"] for each in manifests(run("render", "in.yaml").stdout)] == ["ServiceAccount"]

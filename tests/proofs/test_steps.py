@@ -204,6 +204,7 @@ def test_workloads_say_whom_exec_reaches(project):
     assert steps_to(project, IN_B, *granted("create core:pods", namespace="a"), web) == ["run-pod"]
     project.write({"rbacgen.toml": "assume.unlisted-workloads = true"})
     assert steps_to(project, IN_B, *anywhere, web) == ["exec"]
+    assert steps_to(project, IN_B, *granted("create core:pods/exec", namespace="open")) == ["host-workload"]
 
 
 @pytest.mark.parametrize(

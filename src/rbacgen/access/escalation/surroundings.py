@@ -17,6 +17,7 @@ class Surroundings:
 
     def __init__(self, rbac: Rbac, assumed: Collection[str]) -> None:
         self._is_open_by_default = constant("privileged-pods" in assumed)
+        self._runs_more = constant("unlisted-workloads" in assumed)
         self._namespaces: dict[str, list[Namespace]] = defaultdict(list)
         for each in rbac.namespaces:
             self._namespaces[each.name].append(each)
@@ -47,7 +48,8 @@ class Surroundings:
 
     def has_host_pod(self, namespace: str, pod: str) -> Condition:
         """When a pod of that name may have the host. One that ran before its namespace's label still runs."""
-        return _present(each for each in self._with_host.get(namespace, ()) if may_make(each, pod))
+        listed = _present(each for each in self._with_host.get(namespace, ()) if may_make(each, pod))
+        return listed | self._runs_more & self.admits_privileged(namespace)
 
     def has_host_workload(self, namespace: str, name: str, kind: str) -> Condition:
         found = self._with_host.get(namespace, ())

@@ -38,7 +38,9 @@ def _is_this_cluster(destination: Mapping[str, Any]) -> bool:
 
 
 def _lists(kinds: object, group: str, kind: str) -> bool:
+    """An entry that names objects does not cover the whole kind."""
     return any(
         fnmatchcase(group, str(each.get("group") or "")) and fnmatchcase(kind, str(each.get("kind") or ""))
         for each in map(mapping_at, entries(kinds))
+        if not each.get("name")
     )

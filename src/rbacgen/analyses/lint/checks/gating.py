@@ -87,6 +87,7 @@ def idle_gate(context: LintContext) -> Iterator[Finding]:
             for item in policy.objects
             for own in (ALWAYS, *(part[1] for part in _conditional_parts(item)))
         }
+        parts |= {(ALWAYS, each.origin.condition): None for each in policy.namespaces}
         # A part's own gates come first: that one of them decides it is seen without a search.
         for place in (0, 1):
             for pair in parts:
