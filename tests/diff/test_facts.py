@@ -178,8 +178,9 @@ def test_an_onboarding_passes_unless_it_reaches_further(failing, added, fails):
 
 
 def test_an_onboarding_takes_a_few_lines_and_only_the_first_passes(diff):
-    result = diff(BASE, [*BASE, *tenant()], "--by", "subject", "--fail-on", "privileged")
+    result = diff(BASE, [*BASE, *tenant()], "--fail-on", "privileged")
     assert (result.exit_code, len(result.stdout.splitlines())) == (0, 10)
+    assert " permissions in red, through ClusterRole/edit" in result.stdout
     second = binding("more", "edit", "Group/others", namespace="red")
     assert diff(tenant(), [*tenant(), second], "--fail-on", "privileged").exit_code == 1
 

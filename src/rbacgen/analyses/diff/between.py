@@ -12,7 +12,7 @@ from rbacgen.analyses.diff import upgrade
 from rbacgen.analyses.diff.actors import Actor, changed_actors, of_actors
 from rbacgen.analyses.diff.changes import Changes
 from rbacgen.analyses.diff.comparison import Comparison, holder_counts, holders, without_reported
-from rbacgen.analyses.diff.difference import Difference, NewChain
+from rbacgen.analyses.diff.difference import USER_ROLES, Difference, NewChain
 from rbacgen.analyses.diff.facts import FactComparison
 from rbacgen.analyses.diff.flags import flagged
 from rbacgen.analyses.diff.objects import ObjectChange, ObjectComparison, possible_changes, supplied_changes
@@ -24,8 +24,6 @@ from rbacgen.sources.builtin import builtin_policy
 from rbacgen.sources.source import Source
 
 By = Literal["role", "subject"]
-# A cluster binds these to its people, in bindings that the sources seldom hold.
-_USER_ROLES = frozenset(Key("ClusterRole", "", name) for name in ("admin", "edit", "view"))
 
 
 def between(sides: Sides, by: By) -> Difference:
@@ -63,11 +61,11 @@ def between(sides: Sides, by: By) -> Difference:
 def _of_change(sides: Sides, by: By) -> Difference:
     whole = sides.layered
     if by == "subject":
-        return _by_subject(sides, None, _USER_ROLES)
+        return _by_subject(sides, None, USER_ROLES)
     if not (difference := _of_objects(sides.own)):
         return difference
     aggregated = {role.key for side in (whole.old, whole.new) for role in side.rbac.roles if role.selectors}
-    return _with_indirect(difference, whole, aggregated | _USER_ROLES, whole.subjects)
+    return _with_indirect(difference, whole, aggregated | USER_ROLES, whole.subjects)
 
 
 def _of_upgrade(sides: Sides, by: By) -> Difference:
@@ -76,7 +74,7 @@ def _of_upgrade(sides: Sides, by: By) -> Difference:
     own, whole = sides.own, sides.layered
     ours, roles = upgrade.own_subjects(own, whole), upgrade.aggregated_roles(own, whole)
     if by == "subject":
-        difference = _by_subject(sides, sides.subjects, roles & _USER_ROLES)
+        difference = _by_subject(sides, sides.subjects, roles & USER_ROLES)
     else:
         difference = _with_indirect(
             _of_objects(own), whole, roles, whole.subjects - ours if sides.subjects is None else set()

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 FailOn = Literal["any", "granted", "revoked", "privileged"]
 MOST_LISTED_PERMISSIONS = 200_000
+USER_ROLES = frozenset(Key("ClusterRole", "", name) for name in ("admin", "edit", "view"))
+"""A cluster binds these to its people, in bindings that the sources seldom hold."""
 
 
 class NewChain(NamedTuple):

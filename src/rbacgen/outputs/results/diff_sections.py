@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rbacgen.access.privileges import SUMMARIES
 from rbacgen.analyses.diff.changes import ChangeGroup, when_aside
-from rbacgen.analyses.diff.difference import Difference
+from rbacgen.analyses.diff.difference import USER_ROLES, Difference
 from rbacgen.analyses.diff.objects import ObjectChange, counted_kinds
 from rbacgen.analyses.diff.sentences import privileged
 from rbacgen.errors import Diagnostic, where
@@ -163,6 +163,13 @@ def _blocks(
         )
     # A binding to `edit` brings hundreds of permissions, so only a few are shown.
     is_long = most is not None and sum(map(len, halves.values())) > most + 1
+    if is_long and _Rank.PRIVILEGED not in halves and group.through and USER_ROLES.issuperset(group.through):
+        # Readers know these roles, and nothing in them is grave here.
+        count = counted(sum(size(each.rule) for each in group.rules), "permission")
+        halves = {
+            rank: [(start + count, end, ()) for end in dict.fromkeys(e[1] for e in lines)]
+            for rank, lines in halves.items()
+        }
     for rank, lines in halves.items():
         room = most // len(halves) if most and is_long else len(lines)
         room += len(lines) == room + 1
