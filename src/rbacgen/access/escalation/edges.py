@@ -129,9 +129,10 @@ def spread(
             reached[node] = tidied(reached[node] | news, space) if node in reached else news
             if passes is None or passes(node, news):
                 for edge in edges.get(node, ()):
-                    # The diagram of all the ways so far is much smaller than that of the newest alone.
-                    if via is None or edge.is_among(via):
-                        offer(edge.actor if backward else edge.target, reached[node] & edge.condition)
+                    other = edge.actor if backward else edge.target
+                    if reached.get(other) is not ALWAYS and (via is None or edge.is_among(via)):
+                        # The diagram of all the ways so far is much smaller than that of the newest alone.
+                        offer(other, reached[node] & edge.condition)
     return reached
 
 

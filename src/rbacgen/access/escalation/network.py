@@ -109,7 +109,8 @@ class Network:
 
     def _hold(self, holding: Holding) -> None:
         self.holdings[holding.subject].append(holding)
-        edges = list(self._edges(holding, self._matcher))
+        allowed, partial = self._matcher.of(holding.permissions, not holding.namespace)
+        edges = list(self._edges(holding, self._matcher)) if allowed else ()
         self._by_long_lists += len(edges) if len(edges) > _LONG_LIST else 0
         if self._by_long_lists > MOST_STEPS_BY_NAME:
             raise RbacgenError(
@@ -120,7 +121,7 @@ class Network:
             )
         for edge in edges:
             self._add(edge)
-        if partial := self._matcher.of(holding.permissions, not holding.namespace)[1]:
+        if partial:
             self._partial.setdefault(id(partial), (partial, []))[1].append(holding)
 
     def _edges(self, holding: Holding, matcher: StepMatcher) -> Iterator[Edge]:

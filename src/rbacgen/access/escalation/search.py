@@ -298,6 +298,9 @@ class Reaching:
         """Each bound subject that does, and when. If its implied groups do, only while it holds it."""
         graph, found = self._graph, {}
         for subject in sorted(filter(graph.grants.bindings_of, self._reached)):
+            if self._direct.get(subject) is ALWAYS:
+                found[subject] = ALWAYS
+                continue
             by_steps = any_of(e.condition & self.after(e) for e in graph.steps_of(subject))
             as_member = any_of(self._reached.get(each, NEVER) for each in graph._targets.groups_of(subject))
             condition = self._direct.get(subject, NEVER) | by_steps & ~as_member

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -105,6 +106,14 @@ class LintContext:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary.of(self.view.catalogue, self.view.release)
+
+    @cached_property
+    def bindings_by_role(self) -> dict[Key, list[Binding]]:
+        """The sources' own, also those with no subjects."""
+        found: dict[Key, list[Binding]] = defaultdict(list)
+        for binding in self.bindings:
+            found[binding.role].append(binding)
+        return dict(found)
 
     @cached_property
     def graph(self) -> EscalationGraph:

@@ -38,10 +38,11 @@ def misspelt(rule: Rule, catalogue: Catalogue, release: Release | None = None) -
     ]
 
 
-@lru_cache(maxsize=1024)
 def meant_subject(kind: str, name: str) -> str:
     """What to write in place of a name that the API server gives to nobody."""
-    if name == "*" or (name.startswith("system:") and "*" in name):
+    if name != "*" and not name.startswith("system:"):
+        return ""
+    if "*" in name:
         return "a subject's name has no wildcards, so name a group"
     prefix = next((each for each in (ACCOUNT_PREFIX, f"{ACCOUNTS}:") if name.startswith(each)), "")
     namespace, _, account = name.removeprefix(prefix).partition(":")

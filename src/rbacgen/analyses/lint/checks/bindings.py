@@ -52,16 +52,17 @@ def missing_role(context: LintContext) -> Iterator[Finding]:
     """A `roleRef` resolves nowhere, so the binding grants nothing, until somebody creates a role of that
     name. Correct the name or the kind, or lint the role's source too.
     """
-    exists = {role: context.exists(role) for role in {binding.role for binding in context.bindings}}
-    if all(condition is ALWAYS for condition in exists.values()):
+    absent = {
+        role: ~there for role in context.bindings_by_role if (there := context.exists(role)) is not ALWAYS
+    }
+    if not absent:
         return
     directory = _Directory(context, Role)
-    for binding in context.bindings:
-        role = binding.role
-        if exists[role] is not ALWAYS and not directory.is_refused(role):
-            advice = directory.advice(role, "declare it, or lint it together with this source")
-            message = f"{role} does not exist, so the binding grants nothing{advice}"
-            yield context.about(binding, message, (str(role),), when=~exists[role], word=role.name)
+    for role in (each for each in absent if not directory.is_refused(each)):
+        advice = directory.advice(role, "declare it, or lint it together with this source")
+        message = f"{role} does not exist, so the binding grants nothing{advice}"
+        for binding in context.bindings_by_role[role]:
+            yield context.about(binding, message, (str(role),), when=absent[role], word=role.name)
 
 
 @SOURCE_CHECKS.check(
@@ -173,7 +174,7 @@ def unbound_role(context: LintContext) -> Iterator[Finding]:
             selected.setdefault(id(feeder), []).append(role.origin.condition)
     # One slip makes one finding: the role that a dangling binding was meant for is not reported too.
     names, meant = Speller(role.name for role in context.roles), dict[str | None, list[Condition]]()
-    for key in {binding.role for binding in context.bindings}:
+    for key in context.bindings_by_role:
         if (exists := context.exists(key)) is not ALWAYS:
             for name in (key.name, names.slip(key.name)):
                 meant.setdefault(name, []).append(any_of(used[key]) & ~exists)
