@@ -296,7 +296,7 @@ class Reaching:
     @cached_property
     def subjects(self) -> dict[Key, Condition]:
         """Each bound subject that does, and when. If its implied groups do, only while it holds it."""
-        graph, found = self._graph, {}
+        graph, found = self._graph, dict[Key, Condition]()
         for subject in sorted(filter(graph.grants.bindings_of, self._reached)):
             if self._direct.get(subject) is ALWAYS:
                 found[subject] = ALWAYS

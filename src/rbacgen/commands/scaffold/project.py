@@ -66,9 +66,9 @@ def start_project(
             with suppress(OSError):
                 each.rmdir()
         raise
-    notes = list(_remarks(found))
     if questions:
-        raise RbacgenError.of([*notes, *questions])
+        raise RbacgenError.of([*found.failures, *questions])
+    notes = list(_remarks(found))
     for suite in suites:
         missing = (each for each in map(suite.compare, suite.fixtures) if each.status == "missing")
         created += (each.path for each in suite.mend(missing))
