@@ -6,12 +6,14 @@ import io
 import pytest
 
 from rbacgen import RbacgenError
+from rbacgen.access.escalation import ADMIN
 from rbacgen.analyses.lint.linted import Linted
 from rbacgen.api import load
 from rbacgen.model.manifest import to_manifest
 from rbacgen.model.objects import Key
-from rbacgen.outputs.report.contents import contents
+from rbacgen.outputs.report.contents import Answers, contents
 from rbacgen.schemas import validator
+from rbacgen.sources.reach import ways_to
 from rbacgen.sources.read.members import read_members
 from rbacgen.sources.views import view
 from tests.support.manifests import as_file, binding, granted, manifest, role
@@ -222,7 +224,10 @@ def test_a_chain_that_takes_two_of_a_members_groups_is_found(ask):
     assert {row["subject"] for row in rows if row["chain"]} == {"User/ann"}
     found = ask(objects, "who-can get secrets --indirectly --members people.csv --format json", members).json
     assert {"User/ann", "User/bob"} & set(found["subjects"]) == {"User/ann"}
-    report = contents(view("rbac.json"), Linted([], []), read_members(members, "people.csv"))
+    seen, people = view("rbac.json"), read_members(members, "people.csv")
+    report = contents(
+        seen, Answers(Linted([], []), list(ways_to(seen, ADMIN, people).chains.items())), people
+    )
     assert "User/ann" in report["tables"]["chains"]["columns"]["subject"]["values"]
 
 
