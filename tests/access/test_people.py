@@ -228,7 +228,7 @@ def test_a_chain_that_takes_two_of_a_members_groups_is_found(ask):
     report = contents(
         seen, Answers(Linted([], []), list(ways_to(seen, ADMIN, people).chains.items())), people
     )
-    assert "User/ann" in report["tables"]["chains"]["columns"]["subject"]["values"]
+    assert "User/ann" in report["tables"]["admins"]["columns"]["subject"]["values"]
 
 
 def test_members_never_stand_for_a_group_that_everybody_is_in(ask):
