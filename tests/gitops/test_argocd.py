@@ -98,7 +98,7 @@ def test_a_file_that_an_application_deploys_is_not_also_applied_by_hand(project)
 
 LIST = {"list": {"elements": [{"team": "red", "size": "big"}, {"team": "blue"}]}}
 FOLDERS = {
-    "git": {"repoURL": URL, "directories": [{"path": "teams/*"}, {"path": "teams/blue", "exclude": True}]}
+    "git": {"repoURL": URL, "directories": [{"path": "teams/**"}, {"path": "teams/blue", "exclude": True}]}
 }
 FILES = {"git": {"repoURL": URL, "files": [{"path": "teams/**/team.json"}]}}
 
@@ -147,6 +147,7 @@ def test_generators(project, generator, namespace, made):
             "apps/set.yaml": text(
                 application_set([generator], template, goTemplate="{{." in namespace.replace(" ", ""))
             ),
+            "teams/red/notes/a.txt": "",
             "teams/red/team.json": '{"owner": {"name": "ann"}}',
             "teams/blue/team.json": '{"owner": {"name": "bob"}}',
         }

@@ -130,8 +130,10 @@ def _of_git(job: Job, settings: Mapping[str, Any], place: Location) -> Iterator[
     of_files = not settings.get("directories")
 
     def matches(path: str, *, exclude: bool) -> bool:
-        chosen = (each for each in patterns if bool(each.get("exclude")) == exclude)
-        return any(glob(text(each, "path"), star_takes_slashes=of_files).fullmatch(path) for each in chosen)
+        chosen = (text(each, "path") for each in patterns if bool(each.get("exclude")) == exclude)
+        # For files any star passes a slash, and for folders none does.
+        globs = (each if of_files else re.sub(r"\*+", "*", each) for each in chosen)
+        return any(glob(each, star_takes_slashes=of_files).fullmatch(path) for each in globs)
 
     folders = {file[: slash.start()] for file in files for slash in re.finditer("/", file)}
     for path in files if of_files else sorted(each for each in folders if "/." not in f"/{each}"):
