@@ -10,7 +10,6 @@ from rbacgen.analyses.needs.holder import Holder
 from rbacgen.analyses.needs.programs import Program, declared_calls
 from rbacgen.analyses.needs.reach import Reach, Step
 from rbacgen.analyses.needs.requests import Need, Unresolved, read_requests
-from rbacgen.catalogue import bundled
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.condition_text import parse_condition
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, constant
@@ -51,6 +50,7 @@ class Compared:
     diagnostics: Sequence[Diagnostic] = ()
     form: str = ""
     """How its rules are written: `marker`, `python` or `yaml`. Empty if there was nothing to compare with."""
+    assumptions: Sequence[str] = ()
 
     @property
     def calls(self) -> int:
@@ -62,7 +62,7 @@ def compare(
 ) -> Compared:
     rules = [rule for role in view.own_conditional.roles for rule in role.rules] if view else []
     granted = {(group, name) for rule in rules for group in rule.groups for name in rule.resources}
-    catalogue = view.catalogue if view else bundled(options.chosen_release)
+    catalogue = (view or View((), options)).catalogue
     requests = read_requests(program.folder, catalogue, granted, declared_calls(options.config))
     condition = _conditions(program, view, all_settings)
     reach = Reach(
@@ -113,7 +113,10 @@ def compare(
     if missing or unused:
         notes += view.unknown_roles(lambda bound: program.runs_as in (None, bound.subject))
     left = [Unused(*each) for each in holder.unused(needs)] if unused else []
-    return Compared(program, needs, list(dict.fromkeys(unresolved)), missing, left, notes, _form(holder))
+    assumed = [f"{each.name} is on" for each in holder.switches]
+    return Compared(
+        program, needs, list(dict.fromkeys(unresolved)), missing, left, notes, _form(holder), assumed
+    )
 
 
 def _explained(need: Need, lacking: Condition, holder: Holder, reach: Reach) -> Missing:
@@ -152,7 +155,7 @@ def _refuse_stranger(program: Program, holder: Holder) -> None:
         *(each.account for each in rbac.workloads),
     }
     if key and key not in known:
-        own = sorted(str(e.key) for e in rbac if e.key.kind == key.kind and not e.origin.is_builtin)
+        own = sorted(str(each) for each in known if each.kind == key.kind and each.namespace != "kube-system")
         remedy = did_you_mean(
             str(key), own, f"It has {listed(own, 5)}." if own else "Name one that it binds."
         )

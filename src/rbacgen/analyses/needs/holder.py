@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property
 
@@ -10,13 +11,18 @@ from rbacgen.access.grants import NOTHING, Grants
 from rbacgen.analyses.needs.kinds import Target
 from rbacgen.analyses.needs.requests import Need
 from rbacgen.errors import Location
-from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, all_of, any_of
+from rbacgen.model.gates import Gate
 from rbacgen.model.matching import Permission
 from rbacgen.model.objects import RBAC_GROUP, Key, Rule
 from rbacgen.model.origin import Origin
 from rbacgen.model.permission_set import PermissionSet
 
 _ESCALATE = Rule(("escalate",), (RBAC_GROUP,), ("roles", "clusterroles"))
+_SWITCH = re.compile(
+    r"((rbac|roles?|bindings?|account)\.?(create|enabled?|install)|(create|install)\w*(rbac|roles?)|\brbac)$",
+    re.I,
+)
 _EVERYBODY = Key("Group", "", "system:authenticated")
 
 
@@ -52,11 +58,18 @@ class Holder:
     @cached_property
     def runs(self) -> Condition:
         """When a workload has the account, and the source has not left its RBAC to the user."""
-        rbac = self.grants.rbac
-        workloads = [each.origin.condition for each in rbac.workloads if each.account == self.subject]
-        provided = any_of(rbac.exists(key) for key in self.roles if self._is_own(key))
-        runs = any_of(workloads) if workloads else ALWAYS
-        return runs & provided if self.grants.space.possible(runs & provided) else runs
+        workloads = [e.origin.condition for e in self.grants.rbac.workloads if e.account == self.subject]
+        return (any_of(workloads) if workloads else ALWAYS) & all_of(self.switches)
+
+    @cached_property
+    def switches(self) -> list[Gate]:
+        """Options such as `rbac.create`, with which a user takes over the making of its roles."""
+        rbac, space = self.grants.rbac, self.grants.space
+        bound = self.grants.bindings_of(self.subject).values() if self.subject else ()
+        made = [rbac.exists(key) for key in self.roles if self._is_own(key)]
+        made += (each.condition for some in bound for each in some)
+        named = (gate for gate in space.gates if _SWITCH.search(gate.name) and gate.default(None))
+        return [gate for gate in named if any(space.implies(each, gate) for each in made)]
 
     def _is_own(self, role: Key) -> bool:
         return any(not each.origin.is_builtin for each in self.grants.rbac.versions(role))

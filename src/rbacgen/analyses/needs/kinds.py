@@ -130,6 +130,10 @@ class Kinds:
         """The likeliest group that has such a resource, by the words that it shares with the import path."""
         spellings = _spellings(word.removesuffix("List") or word, is_kind)
         served = [(each.group, each.name) for each in self._catalogue.resources]
+        spellings = [
+            *spellings,
+            *(e.name for e in self._catalogue.find(word.removesuffix("List")) if is_kind),
+        ]
         places = [*served, *self._granted, *self._marked]
         found = [each for each in places if each[1].replace("-", "") in spellings and each[0] != "*"]
 

@@ -32,7 +32,7 @@ def prove_program(expectation: ProgramExpectation, view: View) -> Verdict:
     # What can only grant more takes nothing from a program that has all it needs.
     unread = (each for each in view.diagnostics if each.is_doubt and (compared.missing or not each.only_adds))
     said = view.options.judged(*compared.diagnostics, *(e.as_doubt() for e in compared.unresolved), *unread)
-    verdict = Verdict(expectation, diagnostics=said)
+    verdict = Verdict(expectation, diagnostics=said, assumptions=tuple(compared.assumptions))
     if compared.missing:
         failure, witness = "\n".join(map(str, gaps(compared))), compared.missing[0].witness
         subjects = tuple(filter(None, [expectation.program.runs_as]))

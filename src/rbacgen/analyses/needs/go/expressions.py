@@ -112,7 +112,10 @@ class Expressions(ABC):
         return self.items(self.value(form[1]))
 
     def _assert(self, form: Form) -> Value:
-        return self.types.conform(self.value(form[1]) or UNKNOWN, self.type_of(form[2]))
+        value, declared = self.value(form[1]) or UNKNOWN, self.type_of(form[2])
+        narrowed = self.types.narrowed(value, declared) if form[0] == "assert" else NOTHING
+        is_ruled_out = form[0] == "assert" and not self.types.is_exact(declared)
+        return narrowed if narrowed or is_ruled_out else self.types.conform(value, declared)
 
     def _function(self, form: Form) -> Value:
         code, names = form[1], self.names
@@ -143,8 +146,10 @@ class Expressions(ABC):
                 key[1] if key and key[0] == "name" else order[at] if at < len(order) and not key else str(at)
             )
             fields[name] = self.value(each)
-        if not self.types.is_own(thing):
-            self.program.libraries.built(thing, fields, self.run, line)
+        if not self.types.is_own(thing) and (
+            client := self.program.libraries.built(thing, fields, self.run, line)
+        ):
+            return client
         if thing.sort != "object":
             return UNKNOWN
         return frozenset([self.objects.make(thing, fields, self.run, line)])
@@ -238,4 +243,5 @@ _EXPRESSIONS: dict[str, Callable[[Any, Form], Value]] = {
     "url": Expressions._url,
     "index": Expressions._index,
     "assert": Expressions._assert,
+    "convert": Expressions._assert,
 }

@@ -61,15 +61,17 @@ class Libraries:
             return UNKNOWN
         return union(self.things.text(function(*each)[:500]) for each in product(*choices))
 
-    def built(self, thing: Thing, fields: Mapping[str, Value], run: Run, line: int) -> None:
-        """A literal of a library's type."""
+    def built(self, thing: Thing, fields: Mapping[str, Value], run: Run, line: int) -> Value:
+        """A literal of a library's type. Returns the client that it is, if an idiom says so."""
         name, call = f"{thing.package}.{thing.name}", Call(run, line, ())
         found = self._by_user(name) or self._idioms.find("literals", name)
         if found and (not found[0].given or found[0].given in fields):
-            self._apply(*found, self.things.having(thing, {"made": NOTHING, **fields}), call, name)
             self.escape(union(fields.values()), run, line)
-        elif self.types.shape(thing) != "kind":
+            made = self.things.having(thing, {"made": NOTHING, **fields})
+            return self._apply(*found, made, call, name)[0] - UNKNOWN
+        if self.types.shape(thing) != "kind":
             self._hand_over(thing.package, thing.name, union(fields.values()), call)
+        return NOTHING
 
     def describes(self, owner: Thing, name: str) -> bool:
         """Whether the name is that of a client's method, and not of a field."""

@@ -8,11 +8,12 @@ from itertools import zip_longest
 from pathlib import Path
 
 from rbacgen.analyses.needs.go.flow import Call, Flow, Run
+from rbacgen.analyses.needs.go.generics import bound_types
 from rbacgen.analyses.needs.go.libraries import Libraries
 from rbacgen.analyses.needs.go.objects import Objects, keeps_text
 from rbacgen.analyses.needs.go.packages import Declared, File, Module, type_name
 from rbacgen.analyses.needs.go.statements import Frame
-from rbacgen.analyses.needs.go.syntax import Code, Form, line_of
+from rbacgen.analyses.needs.go.syntax import Code, line_of
 from rbacgen.analyses.needs.go.types import Types, some
 from rbacgen.analyses.needs.go.values import NOTHING, UNKNOWN, Thing, Things, Value, union
 from rbacgen.errors import RbacgenError, short_path
@@ -238,7 +239,7 @@ class Program:
                 )
                 given[f"type {type_name(each)}"] = union(bound) or UNKNOWN
         if code.type_parameters:
-            self._bind_types(code, file, given, values, types)
+            given |= bound_types(self.types, code, file, values, types)
         for (name, form), value in zip(code.parameters, values, strict=True):
             declared = self.types.of(form, file, given)
             if call and some(declared) is not declared and value is not UNKNOWN:
@@ -251,31 +252,6 @@ class Program:
             )
             given[name] = kept or (declared if self.types.is_exact(declared) else NOTHING)
         return given
-
-    def _bind_types(
-        self, code: Code, file: File, given: dict[str, Value], values: Sequence[Value], types: Sequence[Value]
-    ) -> None:
-        for (name, constraint), stated in zip(code.type_parameters, [*types, *[NOTHING] * 99], strict=False):
-            passed = (
-                v for (_, form), v in zip(code.parameters, values, strict=True) if _item_name(form) == name
-            )
-            inferred = frozenset(
-                each.bare if each.package else each for each in union(passed) if each.sort == "object"
-            )
-            given[f"type {name}"] = stated or inferred or some(self.types.of(constraint, file, given))
-        for name, constraint in code.type_parameters:
-            # In `[T any, P interface{ *T; client.Object }]` each of the two tells the other.
-            inner = constraint[2] if constraint[0] in ("index", "interface") else ()
-            for other in (f"type {type_name(each)}" for each in inner if f"type {type_name(each)}" in given):
-                source, target = (
-                    (f"type {name}", other) if given[other] == UNKNOWN else (other, f"type {name}")
-                )
-                if not self.types.is_exact(given[target]):
-                    given[target] = given[source]
-
-
-def _item_name(form: Form) -> str:
-    return _item_name(form[1]) if form[0] == "many" else type_name(form)
 
 
 def _joined(results: Sequence[Sequence[Value]]) -> Sequence[Value]:

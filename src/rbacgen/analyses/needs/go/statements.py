@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from rbacgen.analyses.needs.go.expressions import Expressions
 from rbacgen.analyses.needs.go.objects import keeps_text
 from rbacgen.analyses.needs.go.syntax import OPAQUE, Form
-from rbacgen.analyses.needs.go.types import some
-from rbacgen.analyses.needs.go.values import NOTHING, SOMETHING, UNKNOWN, Thing, Value, texts, union
+from rbacgen.analyses.needs.go.values import NOTHING, UNKNOWN, Value, texts, union
 
 if TYPE_CHECKING:
     from rbacgen.analyses.needs.go.flow import Run
@@ -163,22 +162,12 @@ class Frame(Expressions):
         branches: list[_Branch] = []
         for tests, body in cases:
             wanted = [self.type_of(each) for each in tests]
-            value = union(self._narrowed(rest, each) for each in wanted) if tests else rest
+            value = union(self.types.narrowed(rest, each) for each in wanted) if tests else rest
             rest -= {e for e in rest for each in wanted if self.types.is_exact(each) and e.bare in each}
             if value or not body:
                 is_assigned = [name for name in names[1:] if name != alias and name in self.run.code.assigned]
                 branches.append((body, {name: value for name in names if name not in is_assigned}))
         self._branches(branches)
-
-    def _narrowed(self, value: Value, declared: Value) -> Value:
-        if not self.types.is_exact(declared):
-            return self.types.conform(value, declared) or some(declared)
-
-        def may_be(thing: Thing) -> bool:
-            is_open = thing is SOMETHING or self.types.shape(thing) in ("interface", "library")
-            return is_open or thing.bare is min(declared).bare
-
-        return self.types.conform(frozenset(filter(may_be, value)), declared)
 
     def _block(self, form: Form) -> None:
         self._branches([(form[1], {})])

@@ -183,6 +183,9 @@ def _select(operand: str, member: str) -> Callable[[Node], Form]:
 
 def _call(node: Node) -> Form:
     function, arguments = field(node, "function"), node.child_by_field_name("arguments")
+    callee = node.children[0]
+    if callee.type == "parenthesized_expression" and re.fullmatch(r"\(\*\w+\.[A-Z]\w*\)", text_of(callee)):
+        return ("convert", _first(arguments or node), function)
     if given := node.child_by_field_name("type_arguments"):
         function = ("index", function, _each(given))
     return ("call", function, _each(arguments), line_of(arguments or node))
@@ -316,7 +319,7 @@ _FORMS: dict[str, Callable[[Node], Form]] = {
     "channel_type": lambda node: ("many", field(node, "value"), None),
     "struct_type": lambda node: ("struct", parameters(next(iter(parts(node)), None)), node.id),
     "interface_type": _interface,
-    "function_type": lambda _: ("signature",),
+    "function_type": lambda node: ("signature", [*Code(node).parameters, *Code(node).results]),
     "block": lambda node: ("block", _statements(node)),
     "labeled_statement": lambda node: lower(parts(node)[-1]),
     "return_statement": lambda node: ("return", _each(next(iter(parts(node)), None))),

@@ -27,6 +27,7 @@ Shape = Literal["struct", "kind", "interface", "wrapper", "library"]
 
 _PLAIN_NAMES = re.compile(r"bool|byte|rune|error|u?int(\d*|ptr)|(float|complex)\d+")
 _API_PACKAGE = re.compile(r"/v\d+((alpha|beta)\d+)?$")
+_OF_ANY_OBJECT = re.compile("Get|Set|DeepCopy")
 _NO_KIND = re.compile(
     r"(Interface|Getter|Client|Lister|Informer|Options|Spec|Status|Object|Ref|Reference|Subject)$"
 )
@@ -179,6 +180,31 @@ class Types:
         kept = frozenset(each for each in value if not is_vague(each))
         wrappers = (each for each in declared if self.shape(each) == "wrapper")
         return kept.union(wrappers) if len(kept) == len(value) else kept | declared
+
+    def narrowed(self, value: Value, declared: Value) -> Value:
+        """What passes a type assertion."""
+        wanted = min(declared)
+        is_interface = self.shape(wanted) == "interface"
+        # Every API object has methods of these names from a library.
+        methods = (
+            {e for e in self.method_names(wanted.bare) if not _OF_ANY_OBJECT.match(e)}
+            if is_interface
+            else set()
+        )
+
+        def may_be(thing: Thing) -> bool:
+            if thing is SOMETHING or self.shape(thing) in ("interface", "library"):
+                return True
+            if self.is_exact(declared):
+                return thing.bare is wanted.bare
+            if not self.is_own(thing):
+                return not methods
+            inherits = self.shape(thing) != "kind" and any(
+                not self.is_own(e) for _, e in self.embedded(thing)
+            )
+            return inherits or methods <= self.method_names(thing.bare)
+
+        return self.conform(frozenset(filter(may_be, value)), declared)
 
     def _fields(self, thing: Thing) -> dict[str, Field]:
         """An interface's are the interfaces that it embeds."""

@@ -1,0 +1,181 @@
+"""Objects and clients are followed to the calls, and only what is reached counts."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rbacgen import RbacgenError
+from rbacgen.api import needs
+from tests.support.go import module
+
+DROP = "func drop(c client.Client, o client.Object) { c.Delete(nil, o) }\n"
+MAKE = "func add(c client.Client, o client.Object) { c.Create(nil, o) }\n"
+BUILDERS = """
+type builder interface { Build() client.Object; Name() string }
+type pod struct{}
+func (pod) Build() client.Object { return &corev1.Pod{} }
+func (pod) Name() string { return "" }
+type node struct{}
+func (node) Build() client.Object { return &corev1.Node{} }
+"""
+CASES = {
+    "each helper keeps its own kinds": (
+        "drop(c, &corev1.Pod{})\nadd(c, &corev1.Node{})",
+        DROP + MAKE,
+        "create nodes, delete pods",
+    ),
+    "what nothing calls": ("", "func dead(c client.Client) { c.Delete(nil, &corev1.Pod{}) }", ""),
+    "branches": (
+        "var o client.Object\nif a { o = &corev1.Pod{} } else { o = &corev1.Node{} }\ndrop(c, o)",
+        DROP,
+        "delete nodes, delete pods",
+    ),
+    "a slice of builders": (
+        "for _, b := range []builder{pod{}} { drop(c, b.Build()) }",
+        DROP + BUILDERS,
+        "delete pods",
+    ),
+    "implementers have every method": (
+        "drop(c, stranger.Any().(builder).Build())",
+        DROP + BUILDERS,
+        "delete pods",
+    ),
+    "the keys of a map": (
+        "for o := range map[client.Object]bool{&corev1.Pod{}: true} { drop(c, o) }",
+        DROP,
+        "delete pods",
+    ),
+    "a type switch": (
+        "for _, o := range []client.Object{&corev1.Pod{}, &corev1.Node{}} {\n"
+        "switch o.(type) {\ncase *corev1.Pod: drop(c, o)\ndefault: add(c, o)\n}\n}",
+        DROP + MAKE,
+        "create nodes, delete pods",
+    ),
+    "two objects of one type": (
+        "a, b := job{c, &corev1.Pod{}}, job{c, &corev1.Node{}}\na.drop()",
+        "type job struct { c client.Client; o client.Object }\nfunc (j job) drop() { j.c.Delete(nil, j.o) }",
+        "delete pods",
+    ),
+    "a field that is set later": (
+        "j := &job{}\nj.read()\nj.r = mgr.GetAPIReader()",
+        "type job struct { r client.Reader }\nfunc (j *job) read() { j.r.Get(nil, k, &corev1.Pod{}) }",
+        "get pods",
+    ),
+    "embedded getters": (
+        "k := kube{}\nk.Secrets(ns).List(ctx, o)",
+        "type kube struct { typed.PodsGetter; typed.SecretsGetter }",
+        "list secrets",
+    ),
+    "a reconciler": (
+        "ctrl.NewControllerManagedBy(mgr).Complete(&r{Client: c})",
+        "type r struct { client.Client }\nfunc (x *r) Reconcile() { x.Delete(nil, &corev1.Pod{}) }\n"
+        "func (x *r) Unused() { x.Delete(nil, &corev1.Node{}) }",
+        "delete pods",
+    ),
+    "a callback": ("o := &corev1.Pod{}\nstranger.Retry(func() { drop(c, o) })", DROP, "delete pods"),
+    "a method as a value": ("f := c.Delete\nf(ctx, &corev1.Pod{})", "", "delete pods"),
+    "a registry": (
+        "for _, f := range all { f(c) }",
+        "var all []func(client.Client)\nfunc init() { all = append(all, one) }\n"
+        "func one(c client.Client) { c.Delete(nil, &corev1.Pod{}) }",
+        "delete pods",
+    ),
+    "a named type argument": (
+        "drop[corev1.Pod](c)",
+        "func drop[T any, P interface{ *T; client.Object }](c client.Client) { c.Delete(nil, P(new(T))) }",
+        "delete pods",
+    ),
+    "a type argument from a callback": (
+        "each(c, func(p *corev1.Pod) {})",
+        "func each[T any, P interface{ *T }](c client.Client, f func(P)) { c.Delete(nil, P(new(T))) }",
+        "delete pods",
+    ),
+    "a generic type": (
+        "(&box[*corev1.Pod]{}).drop(c)",
+        "type box[T client.Object] struct{}\n"
+        "func (*box[T]) drop(c client.Client) { var o T; c.Delete(nil, o) }",
+        "delete pods",
+    ),
+    "recursion": (
+        "drop(c, wrap(&link{o: &corev1.Pod{}}))",
+        DROP + "type link struct { o client.Object; next *link }\n"
+        "func wrap(l *link) client.Object { if a { return l.o }; return wrap(&link{l.o, l}) }",
+        "delete pods",
+    ),
+    "a long chain of calls": (
+        "drop(c, f0())",
+        DROP
+        + "".join(f"func f{n}() client.Object {{ return f{n + 1}() }}\n" for n in range(100))
+        + "func f100() client.Object { return &corev1.Pod{} }",
+        "delete pods",
+    ),
+    "a kind by its name": (
+        'drop(c, of("Bee"))',
+        DROP + 'var version = schema.GroupVersion{Group: "a.io"}\nfunc of(kind string) client.Object {\n'
+        "u := &unstructured.Unstructured{}\nu.SetGroupVersionKind(version.WithKind(kind))\nreturn u\n}",
+        "delete bees.a.io",
+    ),
+    "a client from a library": ("stranger.Client().Delete(ctx, &corev1.Pod{})", "", "delete pods"),
+    "a namesake of a client's method": (
+        "s := store{}\ns.Delete(ctx, &corev1.Pod{})",
+        "type store struct{}\nfunc (store) Delete(a, b any) {}",
+        "",
+    ),
+    "nesting past all reason": ("x := " + "(" * 3000 + "1" + ")" * 3000, "", "?"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_following(requests, case):
+    body, rest, wanted = CASES[case]
+    assert ", ".join(requests(body, rest)) == wanted
+
+
+def test_files_that_a_build_leaves_out_do_not_count(requests):
+    def file(head, kind):
+        imports = 'import (\nv1 "k8s.io/api/core/v1"\n"k8s.io/client-go/kubernetes"\n)'
+        body = f"func init() {{ var k kubernetes.Clientset; kubernetes.New(k).CoreV1().{kind}().List() }}"
+        return f"{head}package extra\n{imports}\n{body}\n".replace("\n", "\r\n").encode("utf-8-sig")
+
+    files = {
+        "extra/a.go": file("", "Nodes"),
+        "extra/a_test.go": file("", "Pods"),
+        "extra/b.go": file("//go:build windows\n\n", "Pods"),
+        "other/a.go": file("", "Pods"),
+    }
+    assert requests("", files=files) == ["list nodes"]
+
+
+def test_a_guess_says_so_and_a_crd_settles_it(project, run):
+    project.write(module("c.Create(ctx, &pets.Mouse{})"))
+    (guess,) = run("needs", ".", "--format=json").json["requests"]
+    assert (guess["resource"], guess["guessed"]) == ("mouses", True)
+    crd = """
+        apiVersion: apiextensions.k8s.io/v1
+        kind: CustomResourceDefinition
+        metadata: {name: mice.zoo.pets.io}
+        spec: {group: zoo.pets.io, scope: Cluster, names: {plural: mice, kind: Mouse}, versions: [name: v1]}
+    """
+    project.write({"crd.yaml": crd, "rbacgen.toml": 'crds = "crd.yaml"'})
+    (known,) = run("needs", ".", "--format=json").json["requests"]
+    assert (known["group"], known["resource"]) == ("zoo.pets.io", "mice")
+
+
+SEEDS = [module(body, rest)["main.go"] for body, rest, _ in list(CASES.values())[:17]]
+PIECES = st.sampled_from(
+    [b"", b"(", b"}", b"[T]", b"...", b".", b",", b"func ", b"type ", b"\xff", b"*", b":=", b"\n"]
+)
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from(SEEDS), st.lists(st.tuples(st.integers(1, 600), st.integers(0, 9), PIECES), max_size=4)
+)
+def test_damaged_go_gives_a_result_or_our_own_error(tmp_path_factory, seed, edits):
+    for from_end, length, piece in edits:
+        seed = seed[:-from_end] + piece + seed[-from_end:][length:]
+    (folder := tmp_path_factory.mktemp("go")).joinpath("main.go").write_bytes(seed)
+    try:
+        assert needs(folder).exit_code in (0, 1)
+    except RbacgenError as error:
+        assert error.problems  # noqa: PT017
