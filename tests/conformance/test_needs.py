@@ -1,11 +1,18 @@
-"""A program against a chart that Helm renders."""
+"""A program against a chart that Helm renders, and on a pull request."""
 
 import pytest
 
+from tests.support.action import commit, git, github, run_action
 from tests.support.go import FIRST_LINE, module
+from tests.support.manifests import as_file, granted
 
 pytestmark = pytest.mark.conformance
 
+READ = "c.Get(ctx, key, &corev1.Pod{})"
+RBAC = {
+    "rbac.json": as_file(granted("get core:pods")),
+    "rbacgen.toml": 'source = "rbac.json"\n[[program]]\nmain = "."\n',
+}
 CHART = {
     "chart/Chart.yaml": "apiVersion: v2\nname: op\nversion: 1.0.0\n",
     "chart/values.yaml": "rbac: {create: true}\nminimal: false\n",
@@ -35,8 +42,8 @@ CHART = {
 }
 
 
-def test_a_chart_that_falls_behind_the_code_under_one_option_fails(project, run, helm):
-    project.write(module("c.Get(ctx, key, &corev1.Pod{})") | CHART)
+def test_a_chart_that_falls_behind_the_code_under_one_option_fails(project, run):
+    project.write(module(READ) | CHART)
     assert [run(each).exit_code for each in ("init", "check")] == [0, 1]
     (missing,) = run("needs", "--format=json").json["missing"]
     assert (missing["verb"], missing["line"], missing["values"]) == ("watch", FIRST_LINE, {"minimal": True})
@@ -44,3 +51,14 @@ def test_a_chart_that_falls_behind_the_code_under_one_option_fails(project, run,
     project.write({"rbacgen.toml": f'{configuration}when = "~minimal"\n'})
     (verdict,) = run("check", "--format=json").json["expectations"]
     assert (verdict["holds"], verdict["assumptions"]) == (True, ["rbac.create is on"])
+
+
+def test_a_pull_request_that_changes_only_code_hears_what_it_lacks(project, tmp_path_factory):
+    git("init", "-q")
+    project.write(module("") | RBAC)
+    base = commit()
+    project.write(module(READ))
+    with github() as server:
+        job = run_action(server, tmp_path_factory.mktemp("runner"), base, commit(), fail_on="privileged")
+        (comment,) = server.comments
+    assert (job.exit_code, "no role allows list and watch on pods" in comment["body"]) == (1, True)
