@@ -1,7 +1,10 @@
 """A program against a chart that Helm renders, and on a pull request."""
 
+import os
+
 import pytest
 
+from scripts.binaries import binary
 from tests.support.action import commit, git, github, run_action
 from tests.support.go import FIRST_LINE, module
 from tests.support.manifests import as_file, granted
@@ -42,11 +45,16 @@ CHART = {
 }
 
 
-def test_a_chart_that_falls_behind_the_code_under_one_option_fails(project, run):
+def test_a_chart_that_falls_behind_the_code_under_one_option_fails(project, run, monkeypatch):
+    monkeypatch.setenv("PATH", str(binary("helm").parent), prepend=os.pathsep)
     project.write(module(READ) | CHART)
     assert [run(each).exit_code for each in ("init", "check")] == [0, 1]
     (missing,) = run("needs", "--format=json").json["missing"]
-    assert (missing["verb"], missing["line"], missing["values"]) == ("watch", FIRST_LINE, {"minimal": True})
+    assert (missing["verb"], missing["line"], missing["featureGates"]) == (
+        "watch",
+        FIRST_LINE,
+        "minimal=true",
+    )
     configuration = (project.path / "rbacgen.toml").read_text()
     project.write({"rbacgen.toml": f'{configuration}when = "~minimal"\n'})
     (verdict,) = run("check", "--format=json").json["expectations"]

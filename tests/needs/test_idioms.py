@@ -94,6 +94,7 @@ UNRESOLVED = {
     ),
     f"c.SubResource(name).Create(ctx, {POD}, e)": "?",
     "stranger.Run(c)": "?",
+    "stranger.Default().Run(c)": "?",
     "_ = stranger.Helper{Client: cs}": "?",
     "stranger.New().Start(config)": "?",
     f"{REST}.Get().AbsPath(path).Do(ctx)": "?",

@@ -145,7 +145,8 @@ class Kinds:
             # A type from some other project is not Kubernetes' own, whatever its name.
             built_in = {group for group, _ in served if not self._catalogue.is_custom(group)}
             found = [each for each in found if each[0] not in built_in]
-        if not found:
+        wholly_granted = ((group, spellings[0]) for group, name in self._granted if name == "*")
+        if not (found := found or [each for each in wholly_granted if likeness(each[0]) and each[0] != "*"]):
             return None
         group, resource = max(found, key=lambda each: likeness(each[0]))
         return self.in_group(group, resource, is_kind=False)._replace(is_guess=True)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from rbacgen.analyses.needs.go.program import Program
 
 _REFERENCE = re.compile(r"\$(\d*)(\+?)((?:\.\w+)*)")
-_UNSTRUCTURED = "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+_LOGGING = re.compile("Info|Error|Debug|Warn|Print|Fatal|Log|With(Values|Field)")
 _APPLY = ("Apply", "ApplyPatchType", "ApplyYAMLPatchType")
 _MOST_STRINGS = 100
 _STRINGS: dict[tuple[str, str], Callable[..., str]] = {
@@ -88,19 +88,21 @@ class Libraries:
             owner.sort == "object" and not owner.package and owner.name not in ("schema", "request-key")
         )
         found = self._idioms.find(owner.name if is_client else "object", name)
-        if owner.package and self._declared:
-            found = self._by_user(f"{owner.package}.{name}") or found
+        if not is_client:
+            found = self._by_user(f"{owner.package}.{name}".lstrip(".")) or found
         if not found and not is_client:
-            found = self._idioms.find("unknown", name) or self._like_a_client(owner, name, call)
+            is_accessor = not call.arguments or name.startswith("Get")
+            found = self._idioms.find("unknown", name) if is_accessor else None
+            found = found or self._like_a_client(owner, name, call)
         if found:
             self.escape(arguments, call.run, call.line)
             return self._apply(*found, owner, call)
-        if is_client or owner.package or name == "Complete":
-            self._hand_over(owner.package, name, arguments, call)
-        elif arguments != UNKNOWN:
-            self._hand_over("", name, arguments, call)
+        self._hand_over(owner.package, name, arguments, call)
+        if owner is SOMETHING and not _LOGGING.match(name):
             if name.startswith(("Register", "Add", "Set", "With")):
                 self.escape(arguments, call.run, call.line, is_known=False)
+            if any(not each.package and self._is_client(each) for each in arguments):
+                call.run.found.append(Unread(call.line, "a client is handed to a library's method", name))
         return UNKNOWN, frozenset([owner])
 
     def _like_a_client(self, owner: Thing, name: str, call: Call) -> tuple[Idiom, dict[str, str]] | None:
@@ -112,7 +114,7 @@ class Libraries:
             return found if not arguments else None
         at = 2 if name == "Get" else 1
         objects = arguments[at] if len(arguments) > at and arguments[0] == UNKNOWN else NOTHING
-        is_object = (self.types.shape(each) == "kind" or each.package == _UNSTRUCTURED for each in objects)
+        is_object = (self.types.shape(e) == "kind" or e.name in ("Unstructured", "Object") for e in objects)
         return found if any(is_object) else None
 
     def _by_user(self, name: str) -> tuple[Idiom, dict[str, str]] | None:

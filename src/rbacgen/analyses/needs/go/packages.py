@@ -175,7 +175,8 @@ class _Reader:
     def read(self) -> None:
         package, root = self.file.package, syntax.parse(self.file.text.encode())
         package.files.append(self.file)
-        if line := syntax.first_fault(root):
+        has_clause = any(each.type == "package_clause" for each in root.named_children)
+        if line := syntax.first_fault(root) or int(not has_clause):
             package.faults.append(Location(self.file.path, line))
         for node in root.named_children:
             match node.type:

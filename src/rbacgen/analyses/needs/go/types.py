@@ -29,7 +29,7 @@ _PLAIN_NAMES = re.compile(r"bool|byte|rune|error|u?int(\d*|ptr)|(float|complex)\
 _API_PACKAGE = re.compile(r"/v\d+((alpha|beta)\d+)?$")
 _OF_ANY_OBJECT = re.compile("Get|Set|DeepCopy")
 _NO_KIND = re.compile(
-    r"(Interface|Getter|Client|Lister|Informer|Options|Spec|Status|Object|Ref|Reference|Subject)$"
+    r"(Interface|Getter|Client|Lister|Informer|Options|Spec|Status|Object|Ref|Reference|Subject|\))$"
 )
 
 
