@@ -1,8 +1,9 @@
-"""Compare the policy that `rbacgen import helm:CHART` writes with plain `helm template`.
+"""Compare what rbacgen works out of a chart with plain `helm template`, for random sets of values.
 
     python -m scripts.compare_chart CHART [--settings 200] [--seed 0] [--values FILE]
 
-Each setting gives a random value to every boolean of the chart, whether rbacgen took it for a gate or not.
+Each set changes booleans, strings, numbers and lists, whether rbacgen took them for gates or not. Names, and
+what the chart passes through as structure, stay as they are configured.
 """
 
 from __future__ import annotations
@@ -13,133 +14,183 @@ import os
 import random
 import subprocess
 import sys
-import tempfile
-import time
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
-
-from rbacgen.api import import_policy, load, write_package
-from rbacgen.errors import RbacgenError
-from rbacgen.model.objects import KINDS, Binding, Object, Role
+from rbacgen.api import load
+from rbacgen.model.objects import KINDS, Binding, Role
 from rbacgen.model.rbac import Rbac
-from rbacgen.sources.helm.gates import FALSE_SUFFIX
+from rbacgen.model.settings import Setting
+from rbacgen.model.value_tests import OTHER, Test, ValuePath, path_text, value_at
+from rbacgen.sources.helm.contexts import laid_over, leaves
+from rbacgen.sources.helm.judge import Judge
+from rbacgen.sources.helm.logic import Atom
+from rbacgen.sources.helm.sprig import with_floats, with_integers
+from rbacgen.sources.helm.values import stand_in
 from rbacgen.sources.read.manifests import File, read_files
 from rbacgen.sources.source import Options, Source
 
-_RELEASE, _NAMESPACE, _KUBERNETES = "compared", "ops", "1.34"
+RELEASE, NAMESPACE, KUBERNETES = "compared", "ops", "1.34"
 _MOST_DRAWS = 20
 """For each setting that is asked for, since a chart may refuse most."""
 
-Values = Mapping[tuple[str, ...], bool]
+
+class Draw(NamedTuple):
+    values: dict[str, Any]
+    minor: int = 34
+    apis: tuple[str, ...] = ()
+    is_upgrade: bool = False
 
 
 class Comparison(NamedTuple):
     source: Source
-    seconds: float
-    """To learn the chart."""
-    booleans: int
     compared: int
     refused: int
     differences: list[str]
 
 
-def compare(chart: Path, settings: int, seed: int = 0, values_files: Sequence[str] = ()) -> Comparison:
+class Drawing:
+    def __init__(self, source: Source, seed: int) -> None:
+        (judge,) = source.conditional.space.charts
+        assert isinstance(judge, Judge)
+        self._source, self._model, self._chance = source, judge.model, random.Random(seed)
+        self._values = judge.model.values
+        self._configured = self._values.configured.values
+        self._gates = {path for each in self._model.gates for path in each.paths}
+        held = {path for each in self._model.names.held for path in each.paths}
+        booleans = (path for path, value in leaves(self._configured) if isinstance(value, bool))
+        kept = held | (self._model.names.printed - self._gates)
+        paths = (e for e in {*booleans, *self._values.tests} - kept if all(isinstance(k, str) for k in e))
+        self._choices = {path: list(self._choices_for(path)) for path in sorted(paths, key=path_text)}
+
+    def _choices_for(self, path: ValuePath) -> Iterator[Any]:
+        shape, tests = self._values.shape(path), self._values.tests.get(path, ())
+        if isinstance(shape, bool) or (shape is None and path not in self._values.tested_below):
+            yield from (True, False)
+        for test in (each for each in tests if each.operator in ("==", ">") and not each.function):
+            yield from (test.operand, test.operand + 1) if test.operator == ">" else [test.operand]
+        if isinstance(shape, str):
+            default = value_at(self._configured, path)
+            is_named = not default or Test(path, "==", default) in tests
+            yield from ("", stand_in(path) if is_named else default)
+
+    def _items(self, path: ValuePath) -> list[Any] | None:
+        """Some of those that are named, and perhaps another, for a list of words."""
+        given = value_at(self._configured, path) or []
+        named = [*given, *self._values.asked_for(path)]
+        has_maps = any(
+            each[: len(path) + 1] == (*path, OTHER) and each[len(path) + 1 :] for each in self._values.refs
+        )
+        if (
+            has_maps
+            or not all(isinstance(each, str) for each in named)
+            or self._values.samples.get((*path, OTHER), "").__class__ is not str
+        ):
+            return None
+        other = [stand_in(path)] * (path in self._values.ranged or bool(self._values.asked_for(path)))
+        return (
+            [each for each in dict.fromkeys([*named, *other]) if self._chance.random() < 0.5]
+            if other
+            else None
+        )
+
+    def draw(self) -> Draw:
+        chance, values = self._chance, dict[str, Any]()
+        share = chance.choice((0.03, 0.1, 0.3, 0.6))
+        for path, choices in self._choices.items():
+            if chance.random() < (share if path in self._gates else share**2):
+                is_list = isinstance(self._values.shape(path), list)
+                value = self._items(path) if is_list else chance.choice(choices or [None])
+                for key in reversed(path) if value is not None else ():
+                    value = {key: value}
+                values = laid_over(values, value or {})
+        asked = (each.gate.test for each in self._model.logic.atoms)
+        apis = [test.operand for test in asked if test and test.function == "api" and chance.random() < share]
+        return Draw(values, chance.choice((34, 34, 22, 24, 29)), tuple(apis), chance.random() < share)
+
+    def setting(self, draw: Draw) -> Setting:
+        """Each gate by what its name says of the values."""
+        values = laid_over(self._configured, with_floats(draw.values))
+        point: dict[int, bool] = {}
+
+        def passes(atom: Atom) -> bool:
+            test = atom.gate.test
+            if test is None or test.function == "unknown":
+                outcome = self._model.terms.outcome(atom.term, values, point, f"1.{draw.minor}.0")
+                return outcome is True or (isinstance(outcome, str | float | list | dict) and bool(outcome))
+            if not test.path:
+                cluster = {"api": atom.default or test.operand in draw.apis, "upgrade": draw.is_upgrade}
+                return bool(
+                    draw.minor >= test.operand if test.function == "since" else cluster[test.function]
+                )
+            whole = test.path[: test.path.index(OTHER)] if OTHER in test.path else test.path
+            given = value_at(values, whole)
+            has_other = isinstance(given, list) and stand_in(whole) in given
+            if test.function == "other" or test.path[-1] == OTHER:
+                return has_other and (
+                    test.function == "other" or test._replace(path=()).passes(stand_in(whole))
+                )
+            return test.passes(values)
+
+        for atom in self._model.logic.atoms:
+            point[atom.number] = passes(atom)
+        return Setting(None, frozenset(each.gate.name for each in self._model.gates if point[each.number]))
+
+
+def loaded(chart: Path, values_files: Sequence[str] = ()) -> Source:
     options = Options(
-        _KUBERNETES, default_namespace=_NAMESPACE, helm_release=_RELEASE, values=tuple(values_files)
+        KUBERNETES, default_namespace=NAMESPACE, helm_release=RELEASE, values=tuple(values_files)
     )
-    start = time.perf_counter()
-    source = load(f"helm:{chart}", options)
-    seconds, space = time.perf_counter() - start, source.conditional.space
-    with tempfile.TemporaryDirectory() as scratch:
-        write_package(Path(scratch, "compared"), import_policy(source).files)
-        policy = load(f"py:{scratch}/compared").policy
-    assert policy is not None
-    gates = {gate.name for gate in space.gates}
-    given = {path for file in values_files for path in _booleans(yaml.safe_load(Path(file).read_bytes()))}
-    with_default = {*_booleans_of(chart), *given}
-    paths = sorted(with_default | {tuple(gate.value.split(".")) for gate in space.gates if gate.value})
-    chance, compared, refused, differences = random.Random(seed), 0, 0, []
+    return load(f"helm:{chart}", options)
+
+
+def compare(chart: Path, settings: int, seed: int = 0, values_files: Sequence[str] = ()) -> Comparison:
+    source = loaded(chart, values_files)
+    drawing, compared, refused, differences = Drawing(source, seed), 0, 0, []
     while compared < settings and refused < _MOST_DRAWS * settings:
-        values = {
-            path: chance.random() < 0.5 for path in paths if path in with_default or chance.random() < 0.8
-        }
-        named = {".".join(path): value for path, value in values.items()}
-        named |= {name + FALSE_SUFFIX: not value for name, value in named.items()}
-        chosen = {name: value for name, value in named.items() if name in gates}
-        if (rendered := _rendered(chart, values, values_files)) is None:
+        draw = drawing.draw()
+        if (theirs := rendered(chart, draw, values_files)) is None:
             refused += 1
             continue
         compared += 1
-        try:
-            space.setting(None, chosen)
-            ours = policy.resolve(gates=chosen)
-        except RbacgenError as error:
-            differences.append(f"Helm accepts what rbacgen refuses: {error}")
-            continue
-        differing = [
-            e.key for e in ours.on_top_of(rendered) if _facts(ours.get(e.key)) != _facts(rendered.get(e.key))
-        ]
-        differences += [f"{key} differs with {json.dumps(_nested(values))}" for key in differing[:1]]
-    return Comparison(source, seconds, len(paths), compared, refused, differences)
+        setting = drawing.setting(draw)
+        differing = sorted(map(str, facts(source.conditional.resolve(setting)) ^ facts(theirs)))
+        if not setting.holds(source.conditional.space.constraint):
+            differing = ["Helm accepts what rbacgen refuses"]
+        differences += [f"{each} differs with {draw}" for each in differing[:1]]
+    return Comparison(source, compared, refused, differences)
 
 
-def _booleans_of(chart: Path) -> Iterator[tuple[str, ...]]:
-    """Those of a chart's folder, and of the subcharts that lie unpacked in it."""
-    if (chart / "values.yaml").is_file():
-        yield from _booleans(yaml.safe_load((chart / "values.yaml").read_bytes()))
-    for file in chart.glob("charts/*/Chart.yaml"):
-        name = yaml.safe_load(file.read_bytes())["name"]
-        listed = yaml.safe_load((chart / "Chart.yaml").read_bytes()).get("dependencies") or ()
-        for alias in [each.get("alias", name) for each in listed if each["name"] == name] or [name]:
-            yield from (path if path[0] == "global" else (alias, *path) for path in _booleans_of(file.parent))
-
-
-def _booleans(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    if isinstance(value, bool):
-        yield path
-    elif isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _booleans(inner, (*path, str(key)))
-
-
-def _nested(values: Values) -> dict[str, Any]:
-    top: dict[str, Any] = {}
-    for (*above, key), value in values.items():
-        inner = top
-        for each in above:
-            inner = inner.setdefault(each, {})
-        inner[key] = value
-    return top
-
-
-def _rendered(chart: Path, values: Values, files: Sequence[str]) -> Rbac | None:
-    """None if Helm refuses."""
-    flags = [f"--namespace={_NAMESPACE}", f"--kube-version={_KUBERNETES}.0", "--include-crds"]
+def rendered(chart: Path, draw: Draw, files: Sequence[str] = ()) -> Rbac | None:
+    """None if Helm refuses, or gives what the server would refuse."""
+    flags = [f"--namespace={NAMESPACE}", f"--kube-version=1.{draw.minor}.0", "--include-crds"]
+    flags += [*(f"--api-versions={each}" for each in draw.apis), *["--is-upgrade"] * draw.is_upgrade]
     done = subprocess.run(
-        ["helm", "template", _RELEASE, chart.absolute(), *flags, *(f"--values={e}" for e in (*files, "-"))],
-        input=json.dumps(_nested(values)).encode(),
+        ["helm", "template", RELEASE, chart.absolute(), *flags, *(f"--values={e}" for e in (*files, "-"))],
+        input=json.dumps(with_integers(draw.values)).encode(),
         capture_output=True,
         env=os.environ | {"KUBECONFIG": os.devnull},
     )
-    if done.returncode:
-        return None
-    parts = (each for each in done.stdout.split(b"\n---") if any(kind.encode() in each for kind in KINDS))
+    signs = [each.encode() for each in (*KINDS, "containers")]
+    parts = (each for each in done.stdout.split(b"\n---") if any(sign in each for sign in signs))
     wanted = [each for each in parts if b"\nkind: CustomResourceDefinition" not in each]
-    return Rbac(read_files([File("helm template", b"\n---".join(wanted))], _NAMESPACE).objects)
+    reading = read_files([File("helm template", b"\n---".join(wanted))], NAMESPACE)
+    is_invalid = any(each.code == "invalid-object" for each in reading.problems)
+    return None if done.returncode or is_invalid else Rbac(reading.objects, facts=reading.facts)
 
 
-def _facts(item: Object | None) -> object:
-    """All but the order of its lists."""
-    if isinstance(item, Role):
-        lists = (map(frozenset, (r.verbs, r.groups, r.resources, r.names, r.urls)) for r in item.rules)
-        return item.labels, item.annotations, item.selectors, Counter(map(tuple, lists))
-    if isinstance(item, Binding):
-        return item.labels, item.annotations, item.role, Counter(s.key(item.namespace) for s in item.subjects)
-    return item
+def facts(rbac: Rbac) -> set[tuple[object, ...]]:
+    """The objects, what each grants and to whom, and what runs as which account."""
+    found: set[tuple[object, ...]] = {(e.key, e.account) for e in rbac.workloads if e.form == "pods"}
+    for item in rbac.objects:
+        found.add((item.key, *(pair for pair in item.labels if "aggregate" in pair[0])))
+        if isinstance(item, Role):
+            lists = ((r.verbs, r.groups, r.resources, r.names, r.urls) for r in item.rules)
+            found.update((item.key, *(tuple(sorted(set(words))) for words in each)) for each in lists)
+        elif isinstance(item, Binding):
+            found.update((item.key, item.role, each.key(item.namespace)) for each in item.subjects)
+    return found
 
 
 def main() -> int:
@@ -150,13 +201,11 @@ def main() -> int:
     parser.add_argument("--values", action="append", default=[])
     arguments = parser.parse_args()
     result = compare(arguments.chart, arguments.settings, arguments.seed, arguments.values)
-    space = result.source.conditional.space
     print(
         *result.differences[:3],
         *result.source.doubts,
-        f"{len(space.gates)} gates among {result.booleans} booleans, "
-        f"{'exhaustive' if space.exhaustive else 'sampled'}, learnt in {result.seconds:.1f} s.",
-        f"{len(result.differences)} of {result.compared} differ. Helm refused {result.refused} more.",
+        f"{len(result.source.conditional.space.gates)} gates. {len(result.differences)} of {result.compared} "
+        f"sets of values differ. Helm or the server would refuse {result.refused} more.",
         sep="\n",
     )
     return int(bool(result.differences) or result.compared < arguments.settings)

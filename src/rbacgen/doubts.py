@@ -86,15 +86,14 @@ _OF_SOURCES = {
 }
 
 _OF_CHARTS = {
-    "sampled-chart": Doubt("A chart's settings were sampled.", "Let each object read fewer options."),
-    "chart-mismatch": Doubt(
-        "What was learnt of a chart differs from `helm template`.", "Check each setting on its own."
+    "unread-template": Doubt(
+        "What a line of a chart's template prints could not be worked out.",
+        "Write that line more plainly, or hold the values that it reads with `fixed` under [helm].",
     ),
-    "chart-lookup": Doubt("A chart's RBAC depends on `lookup`.", "Compare with a cluster: rbacgen drift."),
-    "chart-upgrade": Doubt("A chart's RBAC differs in an upgrade.", "Compare with a cluster: rbacgen drift."),
-    "refused-gate": Doubt("A chart refuses a gate for want of a value.", "Give that value."),
-    "subchart-default": Doubt("Only a subchart gives a value its default.", "Give it one in the chart."),
-    "unrendered-rbac": Doubt("A rule waits for a value that no gate varies.", "Give the value a gate."),
+    "chart-mismatch": Doubt(
+        "`helm template` renders a chart otherwise than was worked out, which is a fault of rbacgen's.",
+        "Hold the values concerned with `fixed` under [helm], or pipe Helm's output in.",
+    ),
 }
 
 _OF_DRIFT = {

@@ -19,17 +19,20 @@ class GateListing(Result):
     release: Release | None
     gates: list[GateStatus]
     fixed: tuple[str, ...] = ()
-    """The values that a chart's RBAC templates read, and that were not varied."""
+    """The values of a chart that stay as configured: its names, and those that are held fixed."""
     exhaustive: bool = True
     is_chart: bool = False
     constraint: Condition = ALWAYS
     """What a setting must meet for the chart to accept it."""
+    supplied: tuple[str, ...] = ()
+    """The values that a chart passes through into rules, roles and subjects."""
 
     def _report(self) -> dict[str, Any]:
         return {
             "release": self.release and str(self.release),
             "gates": [each.as_json() for each in self.gates],
             "fixed": list(self.fixed),
+            "supplied": list(self.supplied),
             "constraint": None if self.constraint is ALWAYS else str(self.constraint),
             "exhaustive": self.exhaustive,
         }
@@ -49,9 +52,10 @@ def list_gates(spec: str | None = None, options: Options | None = None) -> GateL
     return GateListing(
         source.release,
         statuses,
-        space.fixed,
+        tuple(sorted({name for each in space.charts for name in (*each.fixed, *each.names)})),
         space.exhaustive,
         not source.policy,
         space.constraint,
+        space.supplied,
         diagnostics=options.judged(*source.diagnostics),
     )

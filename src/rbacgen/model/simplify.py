@@ -28,8 +28,8 @@ def simplified(condition: Condition, valid: Condition) -> Condition:
         matters = known.of(valid).exists(known.all_of(known.atoms[len(mentioned) :]))
         holding = _alternatives(known, function & matters, ~function & matters, mentioned)
         failing = _alternatives(known, ~function & matters, function & matters, mentioned)
-    wordings = [] if holding is None else [_factored(holding)]
-    wordings += [] if failing is None else [_negated(_factored(failing))]
+    wordings = [] if holding is None else [factored(holding)]
+    wordings += [] if failing is None else [negated(factored(failing))]
 
     @cache
     def length(part: Condition) -> int:
@@ -64,17 +64,17 @@ def _alternatives(
     return found
 
 
-def _factored(alternatives: Sequence[_Literals]) -> Condition:
+def factored(alternatives: Sequence[_Literals]) -> Condition:
     """`A & B | A & C` as `A & (B | C)`."""
     common = Counter(literal for literals in alternatives for literal in literals).most_common(1)
     if not common or common[0][1] == 1:
         return any_of(map(all_of, alternatives))
     shared = common[0][0]
     having = [tuple(x for x in literals if x != shared) for literals in alternatives if shared in literals]
-    return shared & _factored(having) | _factored([each for each in alternatives if shared not in each])
+    return shared & factored(having) | factored([each for each in alternatives if shared not in each])
 
 
-def _negated(condition: Condition) -> Condition:
+def negated(condition: Condition) -> Condition:
     if isinstance(condition, And | Or):
-        return (any_of if isinstance(condition, And) else all_of)(map(_negated, condition.terms))
+        return (any_of if isinstance(condition, And) else all_of)(map(negated, condition.terms))
     return condition.operand if isinstance(condition, Not) else ~condition

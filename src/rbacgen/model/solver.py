@@ -60,10 +60,13 @@ class Diagrams:
                 return self.all_of(terms)
             case Or(terms):
                 return ~self.all_of(~term for term in terms)
-        if len(self.atoms) == self._manager.num_vars():
-            self._manager.add_vars(64)
         self.atoms.append(condition)
-        return self._manager.var(len(self.atoms) - 1)
+        return self.variable(len(self.atoms) - 1)
+
+    def variable(self, number: int) -> BDDFunction:
+        while number >= self._manager.num_vars():
+            self._manager.add_vars(64)
+        return self._manager.var(number)
 
     def fewest_true(self, function: BDDFunction) -> frozenset[Condition] | None:
         """A shortest path to true, where only taking an atom as true has a length."""

@@ -106,13 +106,11 @@ class SettingSpace:
     constraint: Condition = ALWAYS
     """What else a setting must meet, as where a chart refuses some combinations."""
     exhaustive: bool = True
-    """False if the conditions were learnt from a sample of the settings, so that nothing is proved."""
+    """False if a part of the source could not be worked out, of which a doubt then tells."""
     gate_flags: Callable[[Mapping[str, bool]], str] = _as_feature_gates
     """The flags with which a user sets gates."""
     default: Release | None = None
     """The release that stands where none is named, if it is not the newest."""
-    fixed: tuple[str, ...] = ()
-    """Of a chart: the values that its RBAC templates read, and that were not varied."""
     charts: tuple[Values, ...] = ()
     _witnesses: dict[Condition, Witness | None] = field(default_factory=dict, init=False, repr=False)
     _wordings: dict[Condition, Condition] = field(default_factory=dict, init=False, repr=False)
@@ -160,7 +158,6 @@ class SettingSpace:
             self.exhaustive and other.exhaustive,
             (self if self.gates else other).gate_flags,
             dated.default,
-            tuple(sorted({*self.fixed, *other.fixed})),
             tuple(dict.fromkeys((*self.charts, *other.charts))),
         )
 

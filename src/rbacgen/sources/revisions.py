@@ -122,6 +122,4 @@ def source_at_revision(spec: Spec, options: Options, load: Callable[[Spec, Optio
             conditional=source.conditional.with_origins(moved),
             problems=tuple(map(checkout.labelled, source.problems)),
             diagnostics=tuple(map(checkout.labelled, source.diagnostics)),
-            unrendered=tuple(map(checkout.labelled, source.unrendered)),
-            fixed_conditions=tuple(map(checkout.labelled, source.fixed_conditions)),
         )

@@ -124,10 +124,6 @@ class Source:
     """The values that, by their names, should decide whether it makes its accounts or its roles."""
     elsewhere: Callable[[], Rbac] | None = field(default=None, repr=False)
     """What it holds in another namespace, if its user chooses one."""
-    unrendered: tuple[Diagnostic, ...] = ()
-    """The rules and bindings of a chart that wait for a value which no gate varies."""
-    fixed_conditions: tuple[Diagnostic, ...] = ()
-    """A chart's conditions on such values, each as the doubt that its removal leaves."""
     archives: tuple[Archive, ...] = ()
 
     @cached_property

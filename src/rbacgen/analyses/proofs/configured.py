@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from rbacgen.access.escalation.server_gates import SERVER_GATES, in_space
@@ -59,7 +59,10 @@ def configured_expectations(config: Config, view: View, home: View | None = None
         table = Table(config, view, "expect", number)
         try:
             if agreement.KEY not in table.values:
-                found += (_expectation(table, claim, gates) for claim in _claims(table))
+                found += (
+                    _expectation(table, claim, gates, view.conditional.space.untested)
+                    for claim in _claims(table)
+                )
             elif home is None:
                 # It is about the project's own source, and not about others that are put in its place.
                 found += agreement.agreements(table)
@@ -87,12 +90,14 @@ def _claims(table: Table) -> list[str]:
     return claims
 
 
-def _expectation(table: Table, claim: str, gates: Mapping[str, Condition]) -> Expectation:
+def _expectation(
+    table: Table, claim: str, gates: Mapping[str, Condition], untested: Callable[[str], Condition | None]
+) -> Expectation:
     expectation = replace(_claimed(table, claim), literal=table.values.get("as_written", False))
     if "ignoring" in table.values:
         expectation = replace(expectation, ignored=tuple(map(Allow, table.rules("ignoring"))))
     if "when" in table.values:
-        expectation = expectation.when(parse_condition(table["when"], gates, table.place("when")))
+        expectation = expectation.when(parse_condition(table["when"], gates, table.place("when"), untested))
     if fault := expectation_fault(expectation):
         raise RbacgenError(*fault, table.place())
     return expectation

@@ -21,6 +21,7 @@ class ForeignGates:
         # The source's own gates come first, and win over the bootstrap policy's.
         self._by_name = by_any_name(reversed(space.gates))
         self._by_value = {gate.value: gate for gate in space.gates if gate.value}
+        self._untested = space.untested
         self._is_dated = space.releases[0] is not None
         self._release = view.release or DEFAULT_RELEASE
 
@@ -43,7 +44,8 @@ class ForeignGates:
 
     def _atom(self, atom: Condition) -> Condition:
         if isinstance(atom, Since) and not self._is_dated:
-            return constant(self._release >= atom.release)
+            of_chart = self._untested(f"since({atom.release})")
+            return constant(self._release >= atom.release) if of_chart is None else of_chart
         if not isinstance(atom, Gate) or atom in self._own or atom.name in SERVER_GATES:
             return atom
         for names, name in (
@@ -53,4 +55,5 @@ class ForeignGates:
         ):
             if name in names:
                 return names[name]
-        return constant(atom.default(self._release))
+        of_chart = self._untested(atom.name) if atom.test else None
+        return constant(atom.default(self._release)) if of_chart is None else of_chart

@@ -84,7 +84,9 @@ class Prover:
         if verdict.applies and verdict.code in ("", "refuted"):
             said += (*self._of_unknown_roles(verdict), *self._accepted_steps(verdict))
             verdict = verdict._replace(assumptions=tuple(self._assumptions(expectation)))
-        verdict = verdict._replace(diagnostics=said, exhaustive=self._space.exhaustive)
+        verdict = verdict._replace(
+            diagnostics=said, exhaustive=self._space.exhaustive, supplied=self._space.supplied
+        )
         if not verdict.doubts or not (verdict.holds or _asks_for_access(expectation)):
             return verdict
         lines = [each.brief for each in verdict.doubts[:_MOST_DOUBTS]]
@@ -194,15 +196,20 @@ class Prover:
         doubts += [_assumed(expectation, lacking, True)] if lacking else []
         verdict = Verdict(expectation, diagnostics=tuple(doubts))
         breaches = list(self._finder.of(expectation))
-        if witness := space.smallest(premise & any_of(breach.condition for breach in breaches)):
+        if broken := space.confirmed(premise & any_of(breach.condition for breach in breaches)):
+            witness, confirmation = broken
+            objection = confirmation.objection if confirmation else ""
+            head = f"It {'may fail' if objection else 'fails'} with {printable(space.in_words(witness))}:"
             present = [breach for breach in breaches if witness.holds(breach.condition)]
             lines, chains = evidence(present, witness)
             cuts = self._finder.cuts(expectation, present, witness)
             lines += map(str, cuts[:_MOST_CUTS_SHOWN] if chains else ())
+            unconfirmed = [f"It is undecided, as {printable(objection)}."] if objection else []
             return verdict._replace(
-                failure="\n  ".join([f"It fails with {printable(space.in_words(witness))}:", *lines]),
+                failure="\n  ".join([head, *lines, *unconfirmed]),
+                confirmation=confirmation,
                 witness=witness,
-                code="refuted",
+                code="undecided" if objection else "refuted",
                 subjects=tuple(dict.fromkeys(breach.subject for breach in present)),
                 chains=tuple(chains),
                 cuts=tuple(cuts),

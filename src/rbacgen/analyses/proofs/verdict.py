@@ -8,7 +8,7 @@ from rbacgen.access.escalation import Chain, Cut
 from rbacgen.errors import Diagnostic, short_path
 from rbacgen.model.objects import Key
 from rbacgen.model.settings import format_feature_gates
-from rbacgen.model.space import Witness
+from rbacgen.model.space import Confirmation, Witness
 from rbacgen.sources.declare.expectations import Expectation
 
 
@@ -25,7 +25,7 @@ class Verdict(NamedTuple):
     chains: tuple[Chain, ...] = ()
     """A shortest one for each cause."""
     exhaustive: bool = True
-    """False if the source's settings were sampled, so that holding is no proof."""
+    """False if a part of a chart was not worked out."""
     applies: bool = True
     """False if it is only about gates or releases that this source lacks."""
     diagnostics: tuple[Diagnostic, ...] = ()
@@ -36,6 +36,10 @@ class Verdict(NamedTuple):
     """What to take away first, in that setting."""
     source: str = ""
     """The cluster that it is about, where several were checked."""
+    confirmation: Confirmation | None = None
+    """Of a chart: the witness as values, and what Helm made of them."""
+    supplied: tuple[str, ...] = ()
+    """The values that a chart passes through. It is about them as they are configured."""
 
     @property
     def doubts(self) -> list[Diagnostic]:
@@ -64,6 +68,9 @@ class Verdict(NamedTuple):
             "line": origin.line,
             "because": origin.reason or None,
             "code": self.code or None,
+            "values": self.confirmation and self.confirmation.values,
+            "helmFlags": self.confirmation and list(self.confirmation.helm_flags),
+            "supplied": list(self.supplied),
             "exhaustive": self.exhaustive,
             "applies": self.applies,
             "subjects": list(map(str, self.subjects)),

@@ -5,21 +5,26 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from rbacgen.errors import RbacgenError
+from rbacgen.model.conditions import Condition, substitute
 from rbacgen.model.gates import Gate
 from rbacgen.model.objects import Object
 from rbacgen.model.rbac import Rbac
 from rbacgen.model.settings import Setting
+from rbacgen.model.space import SettingSpace
+from rbacgen.model.value_tests import STAND_IN, is_stand_in
 from rbacgen.outputs.importer.advice import misplaced, overlapping
 from rbacgen.outputs.importer.charts import declared_gates, exclusive_forms
 from rbacgen.outputs.importer.declarable import as_declared, declarable
 from rbacgen.outputs.importer.gating import gated_objects
 from rbacgen.outputs.importer.package import package_files
 from rbacgen.outputs.importer.roundtrip import check_every_setting, check_renderings
+from rbacgen.outputs.importer.value_gates import plain_gates
 from rbacgen.sources.source import Source
 from rbacgen.support.disk import write_files
+from rbacgen.support.text import listed
 
 __all__ = ["Imported", "import_policy", "write_package"]
 
@@ -51,12 +56,23 @@ def import_policy(source: Source, renderings: Sequence[tuple[str, Source]] = ())
 def _with_own_gates(
     chart: Rbac, setting: Setting, note: Callable[[str], None]
 ) -> tuple[dict[str, str], list[Object]]:
-    wanted = [declarable(item, note) for item in chart.objects]
-    objects = list(exclusive_forms(wanted, chart.space.gates))
-    files = package_files(objects, declared_gates(chart.space, setting, note), False, None)
-    check_every_setting(files, Rbac(wanted, chart.space))
+    wanted = Rbac([declarable(item, note) for item in chart.objects], chart.space)
+    plain = plain_gates(chart.space.gates)
+
+    def translated(condition: Condition) -> Condition:
+        return substitute(condition, lambda gate: plain[cast("Gate", gate)])
+
+    space = SettingSpace(tuple(plain.values()), constraint=translated(chart.space.constraint))
+    objects = list(exclusive_forms(wanted.rewritten(translated), space.gates))
+    on = frozenset(new.name for old, new in plain.items() if setting.holds(old))
+    files = package_files(objects, declared_gates(space, Setting(None, on), note), False, None)
+    check_every_setting(files, wanted, {new.name: old for old, new in plain.items()})
     if not chart.space.exhaustive:
-        note("the chart's settings were sampled, so a condition may be wrong in a setting that was not seen")
+        note("a part of the chart was not worked out, so the policy may lack what it prints")
+    if chart.space.supplied:
+        note(f"what a user gives in {listed(chart.space.supplied, 8)} is imported as it is configured")
+    if any(is_stand_in(repr(item)) for item in objects):
+        note(f"a word that begins with {STAND_IN} stands for what a user gives the chart; replace each")
     return files, objects
 
 

@@ -29,9 +29,8 @@ def check_renderings(files: Mapping[str, str], base: Rbac, renderings: Mapping[G
         _compare(rendering, policy.resolve(gates={gate.name: True}), f" with {gate} on")
 
 
-def check_every_setting(files: Mapping[str, str], wanted: Rbac) -> None:
+def check_every_setting(files: Mapping[str, str], wanted: Rbac, gates: Mapping[str, Gate]) -> None:
     """Raise unless the package has each object, rule and subject in just the valid settings that have it."""
-    gates = {gate.name: gate for gate in wanted.space.gates}
     loaded = _loaded(files).conditional.rewritten(lambda when: substitute(when, lambda g: gates[str(g)]))
     ours, theirs = _facts(wanted), _facts(loaded)
     for fact in {*ours, *theirs}:

@@ -58,8 +58,6 @@ def _counts(result: Checked) -> Iterator[str]:
     expectations += f", {undecided} undecided" if undecided else ""
     if idle := sum(not each.applies for each in result.verdicts):
         expectations += f", {idle} not applicable"
-    if sampled := sum(each.holds and not each.exhaustive for each in result.verdicts):
-        expectations += f", {sampled} holding in a sample of the settings"
     yield expectations
     if result.accepted:
         yield f"{counted(len(result.accepted), 'doubt')} accepted"

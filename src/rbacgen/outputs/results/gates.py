@@ -14,14 +14,20 @@ _STATES = {True: "on", False: "off"}
 
 
 def gates_in_words(listing: GateListing) -> str:
-    none = "No boolean value bears on the chart's RBAC." if listing.is_chart else "The policy has no gates."
+    none = "No test on a value bears on the chart's RBAC." if listing.is_chart else "The policy has no gates."
     paragraphs = ["\n".join(_in_words(each)) for each in listing.gates] or [none]
     if listing.constraint is not ALWAYS:
         paragraphs.append(f"The chart refuses a setting unless: {listing.constraint}")
     if listing.fixed:
-        paragraphs.append(printable(f"Read, but not varied: {', '.join(listing.fixed)}"))
+        paragraphs.append(
+            printable(f"Names and fixed values, which stay as configured: {', '.join(listing.fixed)}")
+        )
+    if listing.supplied:
+        paragraphs.append(
+            printable(f"Supplied by the user, and read as configured: {', '.join(listing.supplied)}")
+        )
     if not listing.exhaustive:
-        paragraphs.append("The combinations were sampled, so a gate may do more than is shown.")
+        paragraphs.append("A part of the chart was not worked out, so a gate may do more than is shown.")
     return "\n\n".join(paragraphs)
 
 

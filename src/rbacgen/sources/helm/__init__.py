@@ -1,89 +1,85 @@
-"""A Helm chart as a source: its booleans are gates, and Helm renders every setting that matters.
+"""A Helm chart as a source: each test that its templates make is a gate, and Helm is the judge.
 
-`reads` finds the values that each template may read, `trials` has Helm render their combinations, `model`
-turns the results into conditions, and `learning` checks those against plain `helm template`.
+`evaluation` runs each template once for all values, on `terms` and under the conditions of `logic`. `lines`,
+`outline` and `documents` cut what it prints into parts that vary on their own, and `objects` reads those.
+`judge` has Helm render a few settings and every counterexample, with values from `realising`.
 """
 
 from __future__ import annotations
 
 import json
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from rbacgen.config import load_config
 from rbacgen.errors import Diagnostic, Location, RbacgenError
+from rbacgen.model.condition_text import named_test
 from rbacgen.model.gates import Gate
+from rbacgen.model.origin import Origin
 from rbacgen.model.parts import resolved
 from rbacgen.model.rbac import Rbac
+from rbacgen.model.settings import Setting
+from rbacgen.model.solver import diagrams
+from rbacgen.model.space import SettingSpace
 from rbacgen.model.validation import namespace_fault
+from rbacgen.model.value_tests import Test, ValuePath, path_text, value_at
 from rbacgen.sources.builtin import builtin_release
-from rbacgen.sources.helm import schemas
-from rbacgen.sources.helm.chart import chart_files, chart_tree, refuse_missing, write_chart
-from rbacgen.sources.helm.learning import Installation, Learning
-from rbacgen.sources.helm.limits import INEXACT, fixed_values, limits
-from rbacgen.sources.helm.output import MENTIONS_RBAC
+from rbacgen.sources.helm.chart import chart_files, refuse_missing
+from rbacgen.sources.helm.contexts import Overlays, configured, leaves
+from rbacgen.sources.helm.installation import Installation
+from rbacgen.sources.helm.judge import MISMATCH, Judge
+from rbacgen.sources.helm.model import UNREAD, Model, model_of
 from rbacgen.sources.helm.program import Helm, refusal
-from rbacgen.sources.helm.scratch import RANDOM, steady_files
-from rbacgen.sources.helm.switches import bits, dotted
-from rbacgen.sources.helm.unrendered import FixedParts, summaries
+from rbacgen.sources.helm.sprig import with_floats
 from rbacgen.sources.manifests import source_of
-from rbacgen.sources.read.manifests import File, Reading, read_files
+from rbacgen.sources.read.manifests import Reading
 from rbacgen.sources.source import Options, Source
 from rbacgen.sources.specs import Spec
-from rbacgen.support.disk import decode, read_bytes
+from rbacgen.support.disk import read_bytes
+from rbacgen.support.programs import temporary_folder
 from rbacgen.support.progress import working
-from rbacgen.support.text import one_or_more
+from rbacgen.support.text import did_you_mean, one_or_more
 
 __all__ = ["helm_source"]
 
 
 def helm_source(spec: Spec, options: Options) -> Source:
-    """The chart with its default values, and its objects in every setting."""
+    """The chart with its values as configured, and its objects in every setting."""
     release = spec.release or options.chosen_release
     helm = _helm(options, f"{release or builtin_release(None)}.0")
-    location = spec.location.rstrip("/") or "/"
-    with tempfile.TemporaryDirectory(prefix="rbacgen-helm-") as scratch, working(f"Rendering {location}"):
-        chart = _installed(helm, location, Path(scratch))
-        learning = Learning(chart, _configured_gates(options))
-    model = learning.model
-    said = [*dict.fromkeys(limits(learning, location)), *_of_configured_gates(learning, location, options)]
-    if not chart.helm.applies_schema:
-        message = "its schema is not applied, as Helm would fetch the parts that it refers to"
-        said.append(Diagnostic(message, "", Location(location), "", "chart-schema", "note"))
-    templates = (each for inner in chart.top.tree() for each in inner.templates.values())
-    parts = FixedParts(learning, templates)
-    unseen = list(parts.unrendered())
-    said += dict.fromkeys(summaries([*unseen, *parts.chosen_by_upgrade()]))
-    static = _definitions(chart, learning)
-    problems, notes = list(static.problems), list(static.notes)
-    for diagnostic, row, is_problem in model.remarks:
-        if row:
-            diagnostic = diagnostic._replace(
-                message=f"{diagnostic.message} (with {learning.switches.flags(row)})"
-            )
-        if is_problem and row and not options.keep_problems:
-            skipped = f"skipped: {diagnostic.message}"
-            notes.append(diagnostic._replace(message=skipped, code="skipped-object"))
+    location, overlays = spec.location.rstrip("/") or "/", _configured_gates(options)
+    with working(f"Reading {location}"), diagrams():
+        with temporary_folder() as scratch:
+            installation = Installation(helm, chart_files(location, scratch), location)
+        if not (default := installation.render({})).succeeded:
+            refuse_missing(installation.files, location)
+            raise refusal(default, location)
+        model = model_of(installation, configured(installation, list(_fixed(options))), overlays)
+        judge = Judge(installation, model, overlays)
+        said = [*model.diagnostics, *judge.check(default), *_of_configuration(model, overlays, options)]
+        if options.keep_problems:
+            model.problems |= judge.invalid_yaml()
+    gates = tuple(each.gate for each in model.gates)
+    setting = Setting(None, frozenset(each.name for each in gates if each.default(None)))
+    problems = []
+    for each in model.said(model.problems):
+        if options.keep_problems or not isinstance(each.place, Origin) or setting.holds(each.place.condition):
+            problems.append(each)
         else:
-            (problems if is_problem else notes).append(diagnostic)
-    declared = {item.key for item in model.objects}
-    objects = (*(item for item in static.objects if item.key not in declared), *model.objects)
-    space = replace(model.space, exhaustive=not any(each.code in INEXACT for each in said))
-    setting = model.gates.setting(0)
-    reading = Reading(list(resolved(objects, setting)), problems, [*notes, *said], static.resources, [])
-    fixed = fixed_values(learning)
-    named = (".", *(f"{each}." for each in fixed))
-    awaited = {value for each in unseen for value in each.values if not value.startswith(named)}
+            message = f"{each.message} (where {each.place.condition})"
+            said.append(each._replace(message=message, code="invalid-object", severity="warning"))
+    resources = [*model.resources, *(each for text in judge.outputs for each in model.output.resources(text))]
+    reading = Reading(
+        list(resolved(model.objects, setting)), problems, said, list(dict.fromkeys(resources)), []
+    )
+    is_exact = not any(each.code in (UNREAD, MISMATCH) for each in said)
+    space = SettingSpace(gates, (None,), model.constraint, is_exact, judge.flags, charts=(judge,))
+    conditional = Rbac(model.objects, space, model.facts)
     return replace(
-        source_of(spec, reading, options),
-        conditional=Rbac(objects, replace(space, fixed=tuple(sorted(awaited.union(fixed)))), model.workloads),
-        setting=setting,
-        release=release,
-        unrendered=(*(each.diagnostic for each in unseen), *parts.computed()),
-        fixed_conditions=tuple(sorted(set(parts.conditions()), key=str)),
+        source_of(spec, reading, options), conditional=conditional, setting=setting, release=release
     )
 
 
@@ -116,60 +112,49 @@ def _configured_gates(options: Options) -> dict[str, Any]:
         except RbacgenError as error:
             raise error.at(config.place("helm", "gates", name)) from None
     # TOML has dates, which Helm knows as text.
-    return dict(json.loads(json.dumps(gates, default=str)))
+    return dict(with_floats(json.loads(json.dumps(gates, default=str))))
 
 
-def _of_configured_gates(learning: Learning, location: str, options: Options) -> Iterator[Diagnostic]:
-    """A misspelt value would leave a proof without the very setting that its gate was written for."""
-    switches = learning.switches
-    read = switches.read_by(read for each in learning.templates for read in each.everything)
-    for name in filter(None, (switches[bit].name for bit in bits(switches.everything & ~read))):
-        yield Diagnostic(
-            f"no template of {location} reads what the gate {name} sets",
-            "Check the values' names. `rbacgen gates` lists those that the RBAC templates read.",
-            options.config.place("helm", "gates", name),
-            code="idle-gate",
-            severity="note",
-        )
-    for earlier, later, path in switches.clashes:
-        yield Diagnostic(
-            f"the gates {earlier} and {later} both set {dotted(path)}, and {later} wins if both are on",
-            "Give each combination that matters a gate of its own.",
-            options.config.place("helm", "gates", later),
-            code="clashing-gates",
-            severity="note",
-        )
+def _fixed(options: Options) -> Iterator[ValuePath]:
+    config = load_config(options.gates_project or options.project, options.install)
+    for name in one_or_more(config.table.get("helm", {}).get("fixed", ())):
+        test = Test() if name == "*" else named_test(name)
+        if test is None or test != Test(test.path):
+            remedy = 'Join its keys with dots, as in "image.tag", or write "*" for all values.'
+            raise RbacgenError(f"{name!r} is not the path of a value", remedy, config.place("helm", "fixed"))
+        yield test.path
 
 
-def _installed(helm: Helm, location: str, scratch: Path) -> Installation:
-    files = chart_files(location, scratch)
-    if any(name.endswith(schemas.FILE) and schemas.refers_elsewhere(data) for name, data in files.items()):
-        helm = helm._replace(applies_schema=False)
-    plain = Path(location)
-    default = helm.template(plain)
-    if not default.succeeded:
-        refuse_missing(files, location)
-        raise refusal(default, location)
-    top = chart_tree(files, location)
-    commands = (
-        command for chart in top.tree() for each in chart.templates.values() for command in each.commands
-    )
-    if any(each.kind == "word" and each.text in RANDOM for command in commands for each in command):
-        plain = write_chart(scratch / "steady", steady_files(files, top))
-        if not (default := helm.template(plain)).succeeded:
-            raise refusal(default, location)
-    return Installation(helm, location, files, top, plain, default, scratch)
+def _of_configuration(model: Model, overlays: Overlays, options: Options) -> Iterator[Diagnostic]:
+    """A misspelt value would leave a proof without the very setting that it was written for."""
+    values = model.values.configured.values
 
+    def note(message: str, remedy: str, code: str, *key: str) -> Diagnostic:
+        return Diagnostic(message, remedy, options.config.place("helm", *key), code=code, severity="note")
 
-def _definitions(chart: Installation, learning: Learning) -> Reading:
-    """The CRDs of the settings that were rendered whole, and all that the crds/ folders hold."""
-    files = [
-        File(learning.file(each.folder + path), data)
-        for each in chart.top.tree()
-        for path, data in each.files.items()
-        if path.startswith("crds/") and path.endswith((".yaml", ".yml", ".json"))
-    ]
-    texts = [*(decode(file.data) for file in files), *(each.output for each in learning.outcomes.values())]
-    resources = dict.fromkeys(each for text in texts for each in learning.output.resources(text))
-    with_rbac = [file for file in files if MENTIONS_RBAC.search(decode(file.data))]
-    return read_files(with_rbac, chart.helm.namespace)._replace(resources=list(resources))
+    for path in filter(None, model.values.configured.fixed):
+        if not isinstance(above := value_at(values, path[:-1]), dict) or path[-1] not in above:
+            remedy = did_you_mean(str(path[-1]), above or (), "Check its spelling.")
+            yield note(
+                f"the chart has no default for {path_text(path)}, which is fixed",
+                remedy,
+                "idle-gate",
+                "fixed",
+            )
+    for name in overlays.keys() - model.deciding:
+        message = f"what the gate {name} sets changes nothing that bears on access"
+        yield note(message, "Check the values' names.", "idle-gate", "gates", name)
+    for (earlier, one), (later, other) in combinations(
+        ((n, dict(leaves(o))) for n, o in overlays.items()), 2
+    ):
+        differing = [path for path in one if other.get(path, one[path]) != one[path]]
+        if differing and one.keys() != other.keys():
+            both = f"the gates {earlier} and {later} both set {path_text(differing[0])}"
+            message = f"{both}, and {later} wins if both are on"
+            yield note(
+                message,
+                "Give each combination that matters a gate of its own.",
+                "clashing-gates",
+                "gates",
+                later,
+            )

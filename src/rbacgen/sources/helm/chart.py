@@ -1,4 +1,4 @@
-"""A chart's files and subcharts, as Helm loads them."""
+"""A chart's files and dependencies, as Helm loads them."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ import shutil
 import tarfile
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -17,48 +16,11 @@ import yaml
 
 from rbacgen.errors import Location, RbacgenError
 from rbacgen.sources.helm.program import refusal, run
-from rbacgen.sources.helm.syntax import Template, TemplateSyntaxError
 from rbacgen.support.disk import decode, read_bytes
 
 MAX_CHART_BYTES = 100 << 20
 """Helm's own limit for an archive."""
 METADATA = ("Chart.yaml", "requirements.yaml")
-
-
-@dataclass(eq=False)
-class Chart:
-    """A chart in one place of the tree. A dependency with two aliases is two of these."""
-
-    name: str
-    folder: str
-    """Where its files are, below the top chart: empty, or as `charts/redis/`."""
-    full_name: str
-    """How Helm's names for its templates begin, as `app/charts/cache`."""
-    prefix: tuple[str, ...]
-    """Where its values are, among those of the top chart."""
-    switched_by: tuple[tuple[str, ...], ...] = ()
-    """The values that its `condition` and `tags` name, and those of the charts above it."""
-    files: dict[str, bytes] = field(default_factory=dict)
-    templates: dict[str, Template] = field(default_factory=dict)
-    """By path in the chart."""
-    subcharts: list[Chart] = field(default_factory=list)
-    library: bool = False
-
-    @cached_property
-    def own_values(self) -> dict[str, Any]:
-        """Its values.yaml alone, with every scalar as text."""
-        return metadata(self.files.get("values.yaml", b""))
-
-    def tree(self) -> Iterator[Chart]:
-        yield self
-        for each in self.subcharts:
-            yield from each.tree()
-
-    def rendered(self) -> list[str]:
-        """The templates that give manifests."""
-        return [
-            path for path in self.templates if not (self.library or PurePosixPath(path).name.startswith("_"))
-        ]
 
 
 def chart_files(location: str, scratch: Path) -> dict[str, bytes]:
@@ -93,7 +55,7 @@ def refuse_missing(files: Mapping[str, bytes], location: str) -> None:
     """For a chart that Helm has refused."""
     there = {name.split("/")[1] for name in files if name.startswith("charts/")}
     there |= {str(metadata(files.get(f"charts/{each}/Chart.yaml", b"")).get("name")) for each in there}
-    names = dict.fromkeys(str(each.get("name")) for each in _dependencies(files))
+    names = dict.fromkeys(str(each.get("name")) for each in dependencies(files))
     if missing := [name for name in names if not any(_is_archive_of(name, each) for each in there)]:
         is_folder = Path(location).is_dir()
         step = (
@@ -118,7 +80,7 @@ def supply_dependencies(past: Path, top: Path, today: Path) -> None:
     described = {name: read_bytes(past / name) for name in METADATA if (past / name).is_file()}
     local = {
         str(each.get("name")): (past / str(each["repository"]).removeprefix("file://")).resolve()
-        for each in _dependencies(described)
+        for each in dependencies(described)
         if str(each.get("repository")).startswith("file://")
     }
     committed = [each.name for each in folder.glob("*")]
@@ -163,6 +125,7 @@ def _unpacked(data: bytes, folder: str, room: list[int]) -> Iterator[tuple[str, 
                     yield name, stream.read()
 
 
+@lru_cache(maxsize=64)
 def metadata(data: bytes) -> dict[str, Any]:
     """Empty for a file that Helm will refuse, in its own words."""
     try:
@@ -172,50 +135,10 @@ def metadata(data: bytes) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def _dependencies(files: Mapping[str, bytes]) -> list[dict[str, Any]]:
+def dependencies(files: Mapping[str, bytes]) -> list[dict[str, Any]]:
     lists = [metadata(files.get(name, b"")).get("dependencies") for name in reversed(METADATA)]
     listed = next((each for each in lists if isinstance(each, list)), [])
     return [each for each in listed if isinstance(each, dict)]
-
-
-def chart_tree(files: Mapping[str, bytes], location: str) -> Chart:
-    """Call it once Helm has rendered the chart, so that Helm is the one to refuse a faulty one."""
-    name = str(metadata(files.get("Chart.yaml", b"")).get("name"))
-    return _filled(Chart(name, "", name, ()), files, location)
-
-
-def _filled(chart: Chart, files: Mapping[str, bytes], location: str) -> Chart:
-    below: dict[str, dict[str, bytes]] = {}
-    for path, data in files.items():
-        if path.startswith("charts/") and path.count("/") > 1:
-            _, folder, rest = path.split("/", 2)
-            below.setdefault(folder, {})[rest] = data
-        elif path.startswith("templates/"):
-            try:
-                chart.templates[path] = Template(f"{chart.full_name}/{path}", decode(data))
-            except TemplateSyntaxError as error:
-                place = Location(f"{location}/{chart.folder}{path}")
-                raise RbacgenError(
-                    f"this template cannot be read: {error}", "Run `helm lint`.", place
-                ) from None
-        else:
-            chart.files[path] = data
-    chart.library = metadata(files.get("Chart.yaml", b"")).get("type") == "library"
-    listed = _dependencies(files)
-    for folder, inner in sorted(below.items()):
-        name = metadata(inner.get("Chart.yaml", b"")).get("name")
-        for entry in [each for each in listed if each.get("name") == name] or [{}] if name else []:
-            alias = str(entry.get("alias") or name)
-            conditions = filter(None, map(str.strip, str(entry.get("condition", "")).split(",")))
-            switched_by = (
-                *chart.switched_by,
-                *((*chart.prefix, *each.split(".")) for each in conditions),
-                *(("tags", str(tag)) for tag in entry.get("tags") or ()),
-            )
-            names = (f"{chart.folder}charts/{folder}/", f"{chart.full_name}/charts/{alias}")
-            subchart = Chart(alias, *names, (*chart.prefix, alias), switched_by)
-            chart.subcharts.append(_filled(subchart, inner, location))
-    return chart
 
 
 def write_chart(folder: Path, files: Mapping[str, bytes]) -> Path:

@@ -1,187 +1,272 @@
-"""The functions of Helm's templates through which a value can pass unread, or be read only in part.
-
-Any other function is taken to read all of its arguments, which is always safe.
-"""
+"""The functions that choose, test or build, and so must see into their arguments. `sprig` has the others."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Sequence
-from itertools import islice, product
+from collections.abc import Callable
+from fnmatch import translate
+from functools import partial, reduce
+from re import fullmatch
+from typing import Any
 
-from rbacgen.sources.helm.flow import ANY_TEMPLATE, ANYTHING, At, Collection, Constant, Flow, Piece, Value
+from rbacgen.model.value_tests import Test
+from rbacgen.sources.helm.boxes import Boxes
+from rbacgen.sources.helm.cases import applied
+from rbacgen.sources.helm.logic import TRUE, When, every, some
+from rbacgen.sources.helm.sprig import TYPES, VERB
+from rbacgen.sources.helm.terms import (
+    Box,
+    Call,
+    Choice,
+    Files,
+    Items,
+    Opaque,
+    Ref,
+    Term,
+    Text,
+    choice,
+    either,
+    entries_of,
+    flag,
+    items,
+    table,
+)
 
-_BOOLEANS = frozenset([Constant("true"), Constant("false"), "true", "false", '"true"', '"false"'])
-_MOST_STRINGS = 64
-_VERB = re.compile(r"%[svd]")
-_CHOICES = ("and", "or", "default", "coalesce")
-_PARTS = ("omit", "pick", "rest", "initial", "reverse", "slice", "compact", "uniq", "without")
-_MERGES = ("merge", "mergeOverwrite")
-
-Store = Callable[[Value, set[str] | None, Value], None]
-"""Puts a value into a dictionary, under any of some keys."""
-
-
-def plain_name(function: str) -> str:
-    """`mustMerge` as `merge`: they differ only in how they fail."""
-    return function[4].lower() + function[5:] if re.match("must[A-Z]", function) else function
-
-
-def apply(
-    flow: Flow, name: str, arguments: Sequence[Value], made: Callable[[], Collection], store: Store
-) -> Value:
-    """`made` gives the collection that this call returns."""
-    union: Value = frozenset().union(*arguments)
-    if (tested := _tested(flow, name, arguments, union)) is not None:
-        return tested
-    match name, arguments:
-        case "index" | "get", [value, *keys]:
-            return _indexed(flow, value, keys)
-        case "dig", [*keys, default, value]:
-            found = _indexed(flow, value, keys)
-            flow.use(found, "boolean" if default & _BOOLEANS else "presence")
-            flow.use(found, "presence")
-            return found | default
-        case "first" | "last", [value]:
-            return flow.entry(value, None)
-        case "len", [value]:
-            flow.keys(value)
-        case "print" | "printf", _:
-            return _printed(flow, name, arguments) | _unset(flow, union)
-        case "quote" | "lower" | "trim", [value]:
-            return flow.consume(value) | _unset(flow, value)
-        case "b64dec" | "b32dec", _:
-            return flow.consume(union) | ANY_TEMPLATE
-        case "replace" | "regexReplaceAll" | "regexReplaceAllLiteral", _:
-            return _rewritten(flow.consume(union))
-        case "set", [target, key, value]:
-            flow.consume(key)
-            store(target, flow.strings(key), value)
-            return target
-        case "unset", [target, key]:
-            flow.consume(key)
-            store(target, flow.strings(key), frozenset())
-            return target
-        case _, [target, *others] if name in _MERGES:
-            store(target, set(), frozenset().union(*others))
-            return union
-        case _:
-            return _collected(flow, name, arguments, made)
-    return ANYTHING
+_SAME_AS = {
+    "push": "append",
+    "tuple": "list",
+    "toRawJson": "toJson",
+    "toPrettyJson": "toJson",
+    "toYamlPretty": "toYaml",
+    "fromJson": "fromYaml",
+    "fromJsonArray": "fromYamlArray",
+}
+_OPPOSITES = {"not": "truthy", "empty": "truthy", "ne": "eq", "lt": "ge", "le": "gt"}
+_KINDS = {text: name for name, text in TYPES.items()}
 
 
-def _tested(flow: Flow, name: str, arguments: Sequence[Value], union: Value) -> Value | None:
-    """For a function that asks only whether a value is true, or there. None for any other."""
-    match name, arguments:
-        case _ if name in _CHOICES:
-            is_boolean = name == "default" and union & _BOOLEANS
-            flow.use(union, "test")
-            flow.use(union if is_boolean else frozenset(), "boolean")
-            return union
-        case "not" | "empty" | "all" | "any", _:
-            flow.use(union, "test")
-        case "ternary", [one, other, condition]:
-            flow.use(condition, "boolean")
-            return one | other
-        case "required", [_, value]:
-            flow.use(value, "presence")
-            return value
-        case "eq" | "ne", _ if union & (_BOOLEANS | {Constant("nil"), "<nil>"}):
-            flow.use(union, "boolean" if union & _BOOLEANS else "presence")
-            flow.use(union, "presence")
-        case "kindIs" | "typeIs", [kind, value]:
-            flow.use(value, "boolean" if "bool" in kind else "presence")
-            flow.use(value, "presence")
-            flow.use(kind, "whole")
-        case "kindOf" | "typeOf", [value]:
-            flow.use(value, "presence")
-        case "toString", [value] if all(_is_scalar(flow, each) for each in value):
-            flow.use(value, "presence")
-            return value | ANYTHING
-        case "hasKey", [value, key]:
-            flow.use(_indexed(flow, value, [key]), "presence")
-            flow.keys(frozenset(each for each in value if isinstance(each, Collection)))
-        case _:
-            return None
-    return ANYTHING
+def usual_name(name: str) -> str:
+    """`mustFirst` differs from `first` only in how it fails."""
+    name = name[4].lower() + name[5:] if name.startswith("must") and len(name) > 4 else name
+    return _SAME_AS.get(name, name)
 
 
-def _collected(flow: Flow, name: str, arguments: Sequence[Value], made: Callable[[], Collection]) -> Value:
-    result = made()
-    match name, arguments:
-        case "dict", _:
-            for key, value in zip(arguments[::2], arguments[1::2], strict=False):
-                flow.consume(key)
-                for each in flow.strings(key) or [None]:
-                    flow.add(result.entries[each], value)
-        case "list" | "tuple", _:
-            for at, value in enumerate(arguments):
-                flow.add(result.entries[str(at)], value)
-        case "append" | "push" | "prepend", [items, item]:
-            flow.add(result.entries[None], flow.entry(items, None) | item)
-        case "concat" | "values", _:
-            flow.add(result.entries[None], flow.entry(frozenset().union(*arguments), None))
-        case "keys", _:
-            flow.add(result.entries[None], flow.keys(frozenset().union(*arguments)))
-        case "pluck", [key, *values]:
-            found = _indexed(flow, frozenset().union(*values), [key])
-            flow.use(found, "presence")
-            flow.add(result.entries[None], found)
-        case "deepCopy" | "omit" | "pick", [value, *keys]:
-            flow.consume(*keys)
-            wanted = flow.strings(frozenset().union(*keys)) if name == "pick" else None
-            flow.add(result.copied, value if wanted is None else ())
-            for each in wanted or ():
-                flow.add(result.entries[each], flow.entry(value, [each]))
-        case _, [items, *_] if name in _PARTS or name == "sortAlpha":
-            flow.consume(*arguments)
-            flow.add(result.entries[None], flow.entry(items, None))
-        case "fromYaml" | "fromJson" | "toYaml" | "toJson", [value]:
-            # One after the other, they copy a value.
-            flow.add(result.copied, value)
-            return flow.consume(value) | {result}
-        case _:
-            return flow.consume(*arguments)
-    return frozenset([result])
+def call(on: Boxes, name: str, arguments: list[Any]) -> Any:
+    """Raises TypeError or ValueError for the wrong number of arguments."""
+    if name in _KEEPING:
+        return _KEEPING[name](on, *arguments)
+    plain = list(map(on.plain, arguments))
+    if name in _TESTS:
+        return flag(_TESTS[name](on, *plain))
+    if name in _OPPOSITES:
+        return flag(~_TESTS[_OPPOSITES[name]](on, *plain))
+    return on.boxed(_BUILDING[name](on, *plain) if name in _BUILDING else applied(name, plain))
 
 
-def _is_scalar(flow: Flow, each: object) -> bool:
-    return isinstance(each, At) and all(x is None or isinstance(x, bool) for x in flow.given(each.path))
+def method(on: Boxes, owner: Any, name: str, arguments: list[Any]) -> Any:
+    """Of `.Files`, `.Capabilities` or `.Values`."""
+    match on.frozen(owner), name, list(map(on.plain, arguments)):
+        case Choice(options), _, _:
+            return choice((when, method(on, each, name, arguments)) for when, each in options)
+        case Call("cluster", ("APIVersions",)) as apis, "Has", [api]:
+            return flag(_has(on, api, apis))
+        case Files() as files, "Get" | "GetBytes" | "Lines", [path]:
+            text = _file(on, files, path)
+            return (
+                applied("splitList", ["\n", applied("trimSuffix", ["\n", text])]) if name == "Lines" else text
+            )
+        case Files(files), "Glob", [pattern]:
+            cases = on.cases(pattern, "open")
+            return choice((case.when, _globbed(files, case.value)) for case in cases)
+    return Opaque(f"the method {name} is not worked out", (name, on.frozen(owner), *map(on.plain, arguments)))
 
 
-def _unset(flow: Flow, value: Value) -> Value:
-    """A value with no default stays in sight as text, since comparing that with "true" shows its type."""
-    return frozenset(x for x in value if isinstance(x, At) and all(y is None for y in flow.given(x.path)))
+def _file(on: Boxes, files: Files, path: Any) -> Any:
+    found = [(on.equal(path, name), name) for name in files.files]
+    texts = [(when, files.files[name].decode(errors="replace")) for when, name in found if when.satisfiable()]
+    rest, options = TRUE, []
+    for when, text in texts:
+        options.append((when & rest, text))
+        rest &= ~when
+    return choice([*options, (rest, "")])
 
 
-def _rewritten(text: Value) -> Value:
-    """Template text in which a word was replaced may read other values than it names."""
-    return text | ANY_TEMPLATE if any(isinstance(each, Piece) for each in text) else text
+def _globbed(files: dict[str, bytes], pattern: Any) -> Any:
+    if not isinstance(pattern, str) or "{" in pattern:
+        return Opaque("the pattern of its files is not worked out", pattern)
+    # One star stays in its folder.
+    parts = (translate(each.replace("*", "\0"))[4:-3].replace("\0", "[^/]*") for each in pattern.split("**"))
+    whole = ".*".join(parts)
+    return Files({name: data for name, data in files.items() if fullmatch(whole, name)})
 
 
-def _indexed(flow: Flow, value: Value, keys: Sequence[Value]) -> Value:
+def _has(on: Boxes, item: Any, whole: Any) -> When:
+    if not (isinstance(whole, Call) and whole.name == "cluster"):
+        return on.contains(whole, item)
+    return some(
+        case.when
+        & (
+            on.values.atom(Test(operand=case.value, function="api"))
+            if isinstance(case.value, str)
+            else on.unknown(Call("has", (case.value, whole)))
+        )
+        for case in on.cases(item, "open")
+    )
+
+
+def _is(on: Boxes, kind: Any, value: Any) -> When:
+    return (
+        on.is_kind(value, _KINDS.get(kind, kind))
+        if isinstance(kind, str)
+        else on.unknown(Call("kindIs", (kind, value)))
+    )
+
+
+def _at_least(on: Boxes, one: Any, other: Any) -> When:
+    is_fraction = any(isinstance(each, float) and not each.is_integer() for each in (one, other))
+    return on.greater(one, other) | on.equal(one, other) if is_fraction else ~on.greater(other, one)
+
+
+_TESTS: dict[str, Callable[..., When]] = {
+    "all": lambda on, *values: every(map(on.truthy, values)),
+    "any": lambda on, *values: some(map(on.truthy, values)),
+    "eq": lambda on, one, *others: some(on.equal(one, each) for each in others),
+    "truthy": Boxes.truthy,
+    "deepEqual": Boxes.equal,
+    "gt": Boxes.greater,
+    "ge": _at_least,
+    "has": _has,
+    "hasKey": Boxes.has_key,
+    "kindIs": _is,
+    "typeIs": _is,
+}
+
+
+def _printf(on: Boxes, form: Any, *arguments: Any) -> Any:
+    parts = VERB.split(form) if isinstance(form, str) else []
+    if (
+        len(parts) != 2 * len(arguments) + 1
+        or "%%" in parts
+        or not any(isinstance(e, Term) for e in arguments)
+    ):
+        return applied("printf", [form, *arguments])
+    for at, each in enumerate(arguments):
+        verb = parts[2 * at + 1]
+        parts[2 * at + 1] = _each(each, lambda one, verb=verb: _formatted(on, verb, one))  # type: ignore[misc]
+    return Text(tuple((each, None) for each in parts if each != ""))
+
+
+def _formatted(on: Boxes, verb: str, value: Any) -> Any:
+    is_text = on.is_text(value) or (isinstance(value, Ref) and isinstance(value.default, str))
+    if verb in ("%s", "%v") and is_text:
+        return value
+    return applied("toString", [value]) if verb == "%v" else applied("printf", [verb, value])
+
+
+def _each(value: Any, change: Callable[[Any], Any]) -> Any:
+    return (
+        choice((when, change(each)) for when, each in value.options)
+        if isinstance(value, Choice)
+        else change(value)
+    )
+
+
+def _print(on: Boxes, *parts: Any) -> Any:
+    """Go puts a space between two that are no strings."""
+    if sum(not on.is_text(each) for each in parts) > 1 or not any(isinstance(each, Term) for each in parts):
+        return applied("print", parts)
+    return Text(tuple((_each(each, partial(_formatted, on, "%v")), None) for each in parts))
+
+
+def _pick(on: Boxes, whole: Any, *keys: Any) -> Any:
+    if not all(isinstance(key, str) for key in keys):
+        return Opaque("it picks keys that are not known", (whole, *keys))
+    return table({key: (on.has_key(whole, key, is_asked=False), on.get(whole, key)) for key in keys})
+
+
+def _dig(on: Boxes, *arguments: Any) -> Any:
+    *keys, default, whole = arguments
+    there = TRUE
     for key in keys:
-        flow.consume(key)
-        value = flow.entry(value, flow.strings(key))
-    flow.use(value, "visit")
-    return value
+        there &= on.has_key(whole, key, is_asked=False)
+        whole = on.get(whole, key)
+    return either(there, whole, default)
 
 
-def _printed(flow: Flow, name: str, arguments: Sequence[Value]) -> Value:
-    """Worked out where the parts are known, as the names of templates and keys are often made so."""
-    unknown = flow.consume(*arguments)
-    if name == "printf" and arguments:
-        unknown |= _rewritten(flow.consume(arguments[0]))
-    parts = [flow.strings(each) for each in arguments]
-    # `print` puts a space between two numbers.
-    has_numbers = name == "print" and any(isinstance(x, Constant) for each in arguments for x in each)
-    if not parts or has_numbers or not all(parts):
-        return unknown
-    choices = list(islice(product(*(each or () for each in parts)), _MOST_STRINGS + 1))
-    if len(choices) > _MOST_STRINGS:
-        return unknown
-    if name == "print":
-        return frozenset(map("".join, choices))
-    if all(form.count("%") == len(_VERB.findall(form)) == len(rest) for form, *rest in choices):
-        return frozenset(_VERB.sub("%s", form) % tuple(rest) for form, *rest in choices)
-    return unknown
+_BUILDING: dict[str, Callable[..., Any]] = {
+    "printf": _printf,
+    "print": _print,
+    "toString": lambda on, value: _each(value, partial(_formatted, on, "%v")),
+    "deepCopy": lambda _, value: value,
+    "pick": _pick,
+    "dig": _dig,
+    "pluck": lambda on, key, *maps: items((on.has_key(each, key, False), on.get(each, key)) for each in maps),
+}
+
+
+def _dict(on: Boxes, *pairs: Any) -> Box:
+    box = Box({}, on.reached)
+    for key, value in zip(pairs[::2], (*pairs[1::2], ""), strict=False):
+        on.write(box, on.plain(key), value)
+    return box
+
+
+def _set(on: Boxes, whole: Any, key: Any, value: Any) -> Any:
+    on.write(whole, on.plain(key), value)
+    return whole
+
+
+def _unset(on: Boxes, whole: Any, key: Any) -> Any:
+    on.unset(whole, on.plain(key))
+    return whole
+
+
+def _merge(name: str, on: Boxes, whole: Any, *others: Any) -> Any:
+    whole = _each(whole, lambda each: each if isinstance(each, Box) else Box(each, on.reached))
+    for other in others:
+        on.merge(whole, name, on.frozen(other))
+    return whole
+
+
+def _first_true(on: Boxes, otherwise: Any, *values: Any) -> Any:
+    for value in reversed(values):
+        is_true = on.truthy(on.frozen(value))
+        otherwise = value if on.reached.imp(is_true).valid() else either(is_true, value, otherwise)
+    return otherwise
+
+
+def _entries(on: Boxes, whole: Any) -> tuple[tuple[When, Any], ...]:
+    return entries_of(whole if isinstance(whole, Items) else on.frozen(whole) or [])
+
+
+def _indent(on: Boxes, count: Any, text: Any, first: str = "") -> Any:
+    count = on.plain(count)
+    if not isinstance(count, int):
+        return Text(((first, None), (applied("indent", [count, on.plain(text)]), None)))
+    return Text(((first, None), (Call("indent", (count, on.frozen(text))), None)))
+
+
+def _get(on: Boxes, whole: Any, key: Any) -> Any:
+    key = on.plain(key)
+    return either(on.has_key(on.frozen(whole), key, is_asked=False), on.member(whole, key), "")
+
+
+_KEEPING: dict[str, Callable[..., Any]] = {
+    "default": lambda on, default, value=None: _first_true(on, default, value),
+    "coalesce": lambda on, *values: _first_true(on, None, *values),
+    "ternary": lambda on, then, otherwise, test: either(on.truthy(on.frozen(test)), then, otherwise),
+    "list": lambda on, *parts: items((TRUE, on.plain(e) if isinstance(e, Text) else e) for e in parts),
+    "append": lambda on, whole, item: items([*_entries(on, whole), *entries_of(call(on, "list", [item]))]),
+    "prepend": lambda on, whole, item: items([*entries_of(call(on, "list", [item])), *_entries(on, whole)]),
+    "concat": lambda on, *lists: items(entry for each in lists for entry in _entries(on, each)),
+    "first": lambda on, whole: on.member(whole, 0) if whole else None,
+    "index": lambda on, whole, *keys: reduce(on.member, map(on.plain, keys), whole),
+    "get": _get,
+    "dict": _dict,
+    "set": _set,
+    "unset": _unset,
+    "merge": partial(_merge, "merge"),
+    "mergeOverwrite": partial(_merge, "mergeOverwrite"),
+    "indent": _indent,
+    "nindent": lambda on, count, text: _indent(on, count, text, "\n"),
+    "trim": lambda on, text: applied("trim", [on.frozen(text)]),
+}

@@ -1,146 +1,267 @@
-"""The objects of one template in many settings, as objects with conditions."""
+"""Documents as objects and facts, each part under its condition. The reader of manifests reads them."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import reduce
-from operator import or_
-from typing import NamedTuple, TypeVar
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from rbacgen.model.conditions import ALWAYS, Condition
-from rbacgen.model.objects import Binding, Guard, Object, Role, Rule, Subject
+from rbacgen.errors import Diagnostic, Location, RbacgenError, digest_of
+from rbacgen.model.facts import HOOK, Fact, Workload
+from rbacgen.model.objects import Binding, Object, Role, Rule, Subject
+from rbacgen.model.value_tests import is_stand_in
+from rbacgen.sources.helm.cases import MAX_CASES
+from rbacgen.sources.helm.documents import ENTRIES, Document, Lost, PodLines, with_parents
+from rbacgen.sources.helm.logic import FALSE, TRUE, Logic, When, some
+from rbacgen.sources.helm.outline import Branch, text_of, variants
+from rbacgen.sources.helm.output import Output, bare, placed
+from rbacgen.sources.helm.sprig import from_yaml
+from rbacgen.sources.helm.terms import Opaque
+from rbacgen.sources.read.manifests import Reading
 
-T = TypeVar("T")
-Learn = Callable[[int, int], Condition]
-"""The condition that holds in the first set of rows, and in no other row of the second."""
-Sightings = Sequence[tuple[T, int]]
-"""Each with the rows in which it was seen."""
-
-_LISTS = ("verbs", "resources", "names", "urls")
+_FIELDS = {"verbs": "verbs", "resources": "resources", "resourceNames": "names", "nonResourceURLs": "urls"}
+_MOST_HOST_VARIANTS = 8
+Guards = dict[tuple[str, str], When]
 
 
-class Form(NamedTuple):
-    """An object without its rules or subjects. One whose metadata varies has several."""
+class Entry(NamedTuple):
+    """A rule or a subject."""
+
+    when: When
+    part: Rule | Subject
+    guards: Guards
+
+
+@dataclass
+class Form:
+    """An object without its rules or subjects. One whose name or labels vary has several."""
 
     item: Object
-    rows: int
-    rules: Sequence[Sightings[Rule]] = ()
-    subjects: Sequence[Sightings[Subject]] = ()
+    when: When = FALSE
+    entries: dict[tuple[object, int, object], Entry] = field(default_factory=dict)
+    """By the part, its place in the list, and its guards."""
+
+    @classmethod
+    def of(cls, item: Object, when: When) -> Form:
+        return cls(bare(item), when, {(e, at, ()): Entry(when, e, {}) for at, e in enumerate(_parts(item))})
+
+    def differs_from(self, other: Form) -> When:
+        """Helm makes and deletes a hook at its own time, so a chart may have one object for several."""
+        heads, parts = [], defaultdict[object, list[When]](lambda: [FALSE, FALSE])
+        for side, form in enumerate((self, other)):
+            kept = tuple(pair for pair in form.item.annotations if not pair[0].startswith(HOOK))
+            heads.append(replace(form.item, annotations=kept))
+            for (part, _, guards), entry in form.entries.items():
+                parts[part, guards][side] |= entry.when
+        return some(mine ^ theirs for mine, theirs in parts.values()) if heads[0] == heads[1] else TRUE
 
 
-def forms_of(seen: Sightings[Object]) -> Iterator[Form]:
-    forms: dict[Object, list[tuple[Object, int]]] = defaultdict(list)
-    for item, rows in seen:
-        forms[bare(item)].append((item, rows))
-    for form, versions in forms.items():
-        rules = [(item.rules, rows) for item, rows in versions if isinstance(item, Role)]
-        subjects = [(item.subjects, rows) for item, rows in versions if isinstance(item, Binding)]
-        yield Form(
-            form,
-            _rows(versions),
-            min((_slots(rules, key) for key in _rule_keys(rules)), key=len),
-            _slots(subjects, lambda subject: (subject.origin.line, subject)),
-        )
+class _Variant(NamedTuple):
+    when: When
+    branches: list[Branch]
 
 
-def with_conditions(form: Form, everywhere: int, learn: Learn) -> Object:
-    item = replace(form.item, origin=form.item.origin.narrowed(learn(form.rows, everywhere)))
-    if isinstance(item, Role):
-        return replace(item, rules=tuple(_rule(slot, form.rows, learn) for slot in form.rules))
-    if isinstance(item, Binding):
-        return replace(item, subjects=tuple(_subject(slot, form.rows, learn) for slot in form.subjects))
-    return item
+class Objects:
+    def __init__(self, logic: Logic, output: Output) -> None:
+        self._logic, self._output = logic, output
+        self.forms: list[Form] = []
+        self.facts: list[tuple[When, Fact]] = []
+        self.problems: dict[Diagnostic, When] = defaultdict(lambda: FALSE)
+        self.notes: dict[Diagnostic, When] = defaultdict(lambda: FALSE)
+        self.lost: list[Lost] = []
+        self._template = ""
 
-
-def bare(item: Object) -> Object:
-    if isinstance(item, Role):
-        return replace(item, rules=())
-    return replace(item, subjects=()) if isinstance(item, Binding) else item
-
-
-def meaning(item: Object) -> object:
-    """All but the order of its lists."""
-    if isinstance(item, Role):
-        return bare(item), Counter(
-            (r.groups, *(frozenset(getattr(r, n)) for n in _LISTS)) for r in item.rules
-        )
-    return (bare(item), Counter(item.subjects)) if isinstance(item, Binding) else item
-
-
-def _rows(seen: Iterable[tuple[object, int]]) -> int:
-    return reduce(or_, (rows for _, rows in seen), 0)
-
-
-def _rule_keys(lists: Sightings[Sequence[Rule]]) -> Iterator[Callable[[Rule], Hashable]]:
-    """Ways to tell that rules of two settings are one rule, whose entries vary. Any gives an exact result."""
-
-    def shape(rule: Rule) -> Hashable:
-        return rule.origin.line, rule.groups, *(bool(getattr(rule, name)) for name in _LISTS)
-
-    yield lambda rule: (rule.origin.line, rule)
-    distinct = {(rule.origin.line, rule) for rules, _ in lists for rule in rules}
-    if len({line for line, _ in distinct}) == len(distinct):
-        return
-    for fields in (("resources", "urls"), ("verbs",), ()):
-
-        def key(rule: Rule, fields: tuple[str, ...] = fields) -> Hashable:
-            return shape(rule), *(getattr(rule, name) for name in fields)
-
-        if len(lists) > 1 and all(len(set(map(key, rules))) == len(rules) for rules, _ in lists):
-            yield key
-
-
-def _slots(lists: Sightings[Sequence[T]], key: Callable[[T], Hashable]) -> list[list[tuple[T, int]]]:
-    """The versions of each entry of the lists."""
-    slots: dict[Hashable, dict[T, int]] = defaultdict(lambda: defaultdict(int))
-    orders = []
-    for entries, rows in lists:
-        repeats: Counter[Hashable] = Counter()
-        order = []
-        for entry in entries:
-            repeats[known := key(entry)] += 1
-            order.append((known, repeats[known]))
-            slots[order[-1]][entry] |= rows
-        orders.append(order)
-    return [list(slots[each].items()) for each in _merged(orders)]
-
-
-def _merged(orders: Iterable[Sequence[T]]) -> list[T]:
-    """One order that keeps each of these, as far as they agree. Otherwise what was seen first comes first."""
-    before: dict[T, dict[T, None]] = {}
-    for order in orders:
-        for at, entry in enumerate(order):
-            before.setdefault(entry, {}).update(dict.fromkeys(order[max(at - 1, 0) : at]))
-    placed: dict[T, None] = {}
-    entered: set[T] = set()
-    pending = list(reversed(before))
-    while pending:
-        if (entry := pending[-1]) in entered:
-            placed.setdefault(pending.pop())
+    def add(self, document: Document) -> None:
+        self._template = document.template
+        if document.pod:
+            self._add_pod(document.root, document.pod)
         else:
-            entered.add(entry)
-            pending += [each for each in reversed(before[entry]) if each not in entered]
-    return list(placed)
+            self._add_whole(document.root)
+
+    def _variants(self, branches: Sequence[Branch], given: When) -> list[_Variant]:
+        if (found := variants(branches, given)) is None:
+            content = tuple((each.text, each.when) for each in branches)
+            term = Opaque(f"this part can come out in more than {MAX_CASES} ways", content)
+            self.lost.append(Lost(given, branches[0].line.place, term, (), self._template))
+        return [_Variant(*each) for each in found or ()]
+
+    def _add_whole(self, root: Branch) -> None:
+        """Each entry varies on its own, so that the cost follows their number."""
+        tops = [e for top in root.children if top.key in ENTRIES for e in top.children if e.is_dash]
+        for top in tops:
+            _read_with_all_words(top)
+        entries = [each for top in tops for each in self._variants([top, *top.below()], top.when)]
+        inside = {each for top in tops for each in (top, *top.below())}
+        forms: dict[Object, Form] = {}
+        for when, head in self._variants([each for each in root.below() if each not in inside], root.when):
+            possible = [each for each in entries if (each.when & when).satisfiable()]
+            reading, lines = self._read(head, possible)
+            if reading.problems:
+                possible = self._valid(head, possible, when)
+                reading, lines = self._read(head, possible)
+            self._say(self.notes, reading.notes, lines, when)
+            self.facts += [(when, each) for each in placed(reading.facts, _placing(lines))]
+            for item in reading.objects if not reading.problems else ():
+                (there,) = placed([item], _placing(lines))
+                form = forms.setdefault(bare(item), Form(bare(there)))
+                form.when |= when
+                for part, moved in zip(_parts(item), _parts(there), strict=True):
+                    _enter(form, moved, when, lines[min(part.origin.line, len(lines)) - 1][1])
+        self.forms += forms.values()
+
+    def _valid(self, head: list[Branch], entries: list[_Variant], when: When) -> list[_Variant]:
+        """The rest of an object stays in the model, so that an edit to it shows."""
+        alone, lines = self._read(head, [])
+        self._say(self.problems, alone.problems, lines, when)
+        valid = []
+        for entry in entries if not alone.problems else ():
+            reading, lines = self._read(head, [entry])
+            if not any(is_stand_in(each.text) for each in entry.branches):
+                self._say(self.problems, reading.problems, lines, when & entry.when)
+            valid += [] if reading.problems else [entry]
+        return valid
+
+    def _read(self, head: list[Branch], entries: list[_Variant]) -> tuple[Reading, _Lines]:
+        lines: _Lines = []
+        for branch in head:
+            lines.append((branch, None))
+            own = (
+                (each for each in entries if each.branches[0].parent is branch)
+                if branch.key in ENTRIES
+                else ()
+            )
+            lines += [(each, entry) for entry in own for each in entry.branches]
+        try:
+            return self._output.read(text_of(each for each, _ in lines)), lines
+        except RbacgenError as error:
+            said = [each._replace(code="invalid-object") for each in error.problems[:1]]
+            return Reading([], said, [], [], []), lines
+
+    def _say(
+        self, into: dict[Diagnostic, When], said: Iterable[Diagnostic], lines: _Lines, when: When
+    ) -> None:
+        for each in said:
+            place = _placing(lines)(each.place.line if each.place else 1)
+            if each.code != "unrendered-template":
+                # The reader's digest would change with the chart's version, and with its other rules.
+                entry = [branch.text for branch, variant in lines if variant]
+                digest = digest_of([each.message, entry]) if into is self.problems else each.digest
+                into[each._replace(place=place, digest=digest)] |= when
+
+    def _add_pod(self, root: Branch, pod: PodLines) -> None:
+        """Its secrets are all that it may have. What it has of its node is exact."""
+        for when, head in self._variants(with_parents(pod.identity), root.when):
+            point = self._logic.near_default(when)
+            images = [each for each in pod.images if self._logic.holds(each.when, point)]
+            reading, lines = self._read(with_parents([*head, *images]), [])
+            if reading.problems:
+                return self._add_whole(root)
+            for fact in placed(reading.facts, _placing(lines)):
+                if isinstance(fact, Workload) and fact.form == "pods":
+                    self._add_workload(fact, head, pod, when)
+                else:
+                    self.facts.append((when, fact))
+        return None
+
+    def _add_workload(self, base: Workload, head: list[Branch], pod: PodLines, when: When) -> None:
+        host: dict[str, When] = defaultdict(lambda: FALSE)
+        secrets = base.secrets
+        for top in (*pod.host, *pod.secrets):
+            parts = [top, *top.below()]
+            ways = (
+                self._variants(parts, top.when & when)
+                if top in pod.host
+                else variants(parts, top.when & when)
+            )
+            secrets = None if ways is None else secrets
+            for there, branches in ways or ():
+                reading, _ = self._read(_beside(head, branches), [])
+                if reading.problems:
+                    term = Opaque("this part of the pod cannot be read on its own", text_of(branches))
+                    self.lost.append(Lost(there, top.line.place, term, (), self._template))
+                for found in (each for each in reading.facts if isinstance(each, Workload)):
+                    for each in found.host:
+                        host[each] |= there
+                    is_known = secrets is not None and found.secrets is not None
+                    secrets = (
+                        tuple(dict.fromkeys((*(secrets or ()), *(found.secrets or ())))) if is_known else None
+                    )
+        always = [*base.host, *(each for each, there in host.items() if when.imp(there).valid())]
+        optional = {each: there for each, there in host.items() if each not in always}
+        ways_of_host = [(when, always)]
+        for each, there in optional.items():
+            halves = (h for w, has in ways_of_host for h in ((w & there, [*has, each]), (w & ~there, has)))
+            ways_of_host = [half for half in halves if half[0].satisfiable()]
+            if len(ways_of_host) > _MOST_HOST_VARIANTS:
+                # Several then stand for one pod, each with a part of what it has.
+                ways_of_host = [(when & ~some(optional.values()), always)]
+                ways_of_host += [
+                    (w, [*always, *(e for e in optional if optional[e] == w)])
+                    for w in dict.fromkeys(optional.values())
+                ]
+                break
+        self.facts += [
+            (w, replace(base, secrets=secrets, host=tuple(sorted(set(has))))) for w, has in ways_of_host
+        ]
 
 
-def _rule(versions: Sightings[Rule], among: int, learn: Learn) -> Rule:
-    first, there = versions[0][0], _rows(versions)
-    rule = replace(first, origin=first.origin.narrowed(learn(there, among)))
-    if len(versions) == 1:
-        return rule
-    lists: Mapping[str, list[str]] = {n: _merged(getattr(each, n) for each, _ in versions) for n in _LISTS}
-    guards = [
-        Guard(name, value, learn(_rows(each for each in versions if value in getattr(each[0], name)), there))
-        for name, values in lists.items()
-        for value in values
-    ]
-    verbs, resources, names, urls = (tuple(lists[name]) for name in _LISTS)
-    varying = tuple(guard for guard in guards if guard.condition is not ALWAYS)
-    return Rule(verbs, rule.groups, resources, names, urls, rule.origin, varying)
+_Lines = list[tuple[Branch, _Variant | None]]
 
 
-def _subject(versions: Sightings[Subject], among: int, learn: Learn) -> Subject:
-    subject = versions[0][0]
-    return replace(subject, origin=subject.origin.narrowed(learn(_rows(versions), among)))
+def _beside(head: list[Branch], part: list[Branch]) -> list[Branch]:
+    """Of the lines that say what a workload is, those that leave room for this part."""
+    needed = with_parents(part)
+    taken = {(each.parent, each.key): each for each in needed if each.key}
+    rivals = {each for each in head if taken.get((each.parent, each.key), each) is not each}
+    return with_parents([*(e for e in head if rivals.isdisjoint((e, *e.above()))), *needed])
+
+
+def _placing(lines: _Lines) -> Callable[[int], Location]:
+    return lambda line: lines[min(max(line, 1), len(lines)) - 1][0].line.place
+
+
+def _parts(item: Object) -> Sequence[Rule | Subject]:
+    return item.rules if isinstance(item, Role) else item.subjects if isinstance(item, Binding) else ()
+
+
+def _enter(form: Form, part: Rule | Subject, when: When, variant: _Variant | None) -> None:
+    guards: Guards = {}
+    for branch in variant.branches if variant else ():
+        if not branch.guard.valid() and not branch.is_dash:
+            key = (_FIELDS[branch.keys()[1]], _word(branch) or "")
+            guards[key] = guards.get(key, FALSE) | branch.guard
+    known = (part, variant.branches[0].order if variant else 0, tuple(guards.items()))
+    when &= variant.when if variant else TRUE
+    old = form.entries.get(known)
+    form.entries[known] = Entry(when | old.when if old else when, part, guards)
+
+
+def _word(branch: Branch) -> str | None:
+    if re.fullmatch(r'"[\w/.*-]*"', branch.text):
+        return branch.text[1:-1]
+    try:
+        word = None if branch.children else from_yaml(branch.text)
+    except ValueError:
+        return None
+    return word if isinstance(word, str) else None
+
+
+def _read_with_all_words(entry: Branch) -> None:
+    """Words that come and go in a rule's list become guards, as each would double the rule's variants."""
+    for top in (each for each in entry.children if each.key in _FIELDS):
+        leaves = [leaf for dash in top.children for leaf in dash.children]
+        is_list = all(e.is_dash and e.when == some(leaf.when for leaf in e.children) for e in top.children)
+        if all(each.when == top.when for each in leaves) or not is_list:
+            continue
+        words: dict[str | None, list[Branch]] = defaultdict(list)
+        for leaf in leaves:
+            words[_word(leaf)].append(leaf)
+        if None not in words:
+            filled, top.children = some(each.when for each in leaves), []
+            for first, *others in words.values():
+                guard, old = some(each.when for each in (first, *others)), first.parent or first
+                dash = replace(old, when=filled, guard=guard)
+                dash.children = [replace(first, when=filled, guard=guard, parent=dash)]
+                top.children.append(dash)

@@ -1,25 +1,30 @@
-"""What Helm rendered, as objects that point at their templates."""
+"""Reads YAML that a chart gives, whether Helm rendered it or the model foretold it."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from rbacgen.catalogue import Resource
-from rbacgen.errors import Diagnostic, Location, RbacgenError
+from rbacgen.errors import Location, RbacgenError
+from rbacgen.model.facts import HOOK
+from rbacgen.model.objects import Binding, Object, Role
 from rbacgen.model.origin import Origin
-from rbacgen.model.parts import with_origins
-from rbacgen.sources.helm.scratch import unmarked
+from rbacgen.model.parts import Part, with_origins
+from rbacgen.sources.read.derived import mapping_at
+from rbacgen.sources.read.documents import documents
 from rbacgen.sources.read.manifests import File, Reading, read_files
 
-MENTIONS_RBAC = re.compile(
-    r"rbac\.authorization|authorization\.openshift|kind\W+ServiceAccount|\A\s*ServiceAccount\s*\Z"
-    r"|ClusterServiceVersion|(?m:^kind\W+(Cluster)?Role)"
+_MATTERS = re.compile(
+    r"""(?m)^kind: ["']?(ServiceAccount|(Cluster)?Role|\w*List|Template|ClusterServiceVersion)"""
+    r"|\bcontainers\W|rbac\.authorization"
 )
 _SEPARATOR = re.compile(r"(?m)^---")
 _SOURCE = re.compile(r"\s*# Source: (.*)\n")
 _DEFINITION = re.compile(r"""(?m)^kind: ["']?CustomResourceDefinition""")
 _SCHEMA = re.compile(r"(?m)^( +)openAPIV3Schema:\n(?:\1 .*\n|[ \t]*\n)*")
+_HOOK = re.compile(r"(pre|post)-(install|delete|upgrade|rollback)|test(-success)?")
 
 
 class Output:
@@ -28,74 +33,59 @@ class Output:
     def __init__(self, namespace: str) -> None:
         self._namespace = namespace
         self._readings: dict[str, Reading] = {}
-        self._placed: dict[tuple[str, str], list[tuple[int, Reading]]] = {}
 
-    def traced(self, file: str, parts: Iterable[str]) -> list[tuple[int, Reading]]:
-        """The documents of one template, each with its first line, from a copy whose lines are marked."""
-        for part in (parts := list(parts)):
-            if (file, part) not in self._placed:
-                self._placed[file, part] = list(self._traced(file, part))
-        return [reading for part in parts for reading in self._placed[file, part]]
+    def read(self, document: str) -> Reading:
+        if document not in self._readings:
+            files = [] if _is_unknown_hook(document) else [File("", f"{document}\n".encode())]
+            self._readings[document] = read_files(files, self._namespace)
+        return self._readings[document]
 
-    def plain(self, text: str) -> Iterator[tuple[str, Reading]]:
-        """The RBAC in the output of `helm template`, with Helm's name for the template of each."""
+    def rendered(self, text: str) -> Iterator[tuple[str, Reading]]:
+        """What bears on access in the output of `helm template`, with Helm's name for its template."""
         name = ""
         for document in _SEPARATOR.split(text):
             if source := _SOURCE.match(document):
                 name, document = source[1].strip(), document[source.end() :]
-            if not _DEFINITION.search(document) and MENTIONS_RBAC.search(document):
+            if not _DEFINITION.search(document) and _MATTERS.search(document):
                 try:
-                    yield name, self._read(document.strip())
+                    yield name, self.read(document.strip("\n"))
                 except RbacgenError as error:
-                    raise error.at(Location(name)) from None
+                    yield name, Reading([], list(error.at(Location(name)).problems), [], [], [])
 
     def resources(self, text: str) -> Iterator[Resource]:
-        for document in filter(_DEFINITION.search, _SEPARATOR.split(text)):
-            # A schema is nearly all of a definition, and says nothing about access.
-            try:
-                yield from self._read(_SCHEMA.sub("", document)).resources
-            except RbacgenError:
-                yield from self._read(document).resources
-
-    def _traced(self, file: str, part: str) -> Iterator[tuple[int, Reading]]:
-        text, lines = unmarked(part)
-        before = 0
         for document in _SEPARATOR.split(text):
-            first = before + document.count("\n", 0, len(document) - len(document.lstrip()))
-            before += document.count("\n")
-
-            def place(line: int, first: int = first) -> Location:
-                return Location(file, lines[min(first + max(line, 1), len(lines)) - 1])
-
-            if document.strip() and not _DEFINITION.search(document):
+            if _DEFINITION.search(document) or "resourceAttributes" in document:
                 try:
-                    yield place(1).line, _moved(self._read(document.strip()), place)
-                except RbacgenError as error:
-                    raise RbacgenError.of(_said_at(error.problems, place)) from None
-
-    def _read(self, document: str) -> Reading:
-        if document not in self._readings:
-            self._readings[document] = read_files([File("", f"{document}\n".encode())], self._namespace)
-        return self._readings[document]
+                    yield from self.read(without_schemas(document)).resources
+                except RbacgenError:
+                    yield from self.read(document).resources
 
 
-def _said_at(said: Iterable[Diagnostic], place: Callable[[int], Location]) -> list[Diagnostic]:
-    return [
-        each._replace(place=place(each.place.line if each.place else 1))
-        for each in said
-        if each.code != "unrendered-template"
-    ]
+def without_schemas(text: str) -> str:
+    """A schema is nearly all of a definition, and says nothing about access."""
+    return _SCHEMA.sub("", text)
 
 
-def _moved(reading: Reading, place: Callable[[int], Location]) -> Reading:
+def _is_unknown_hook(document: str) -> bool:
+    """Helm skips such a document."""
+    tops = (each.data for each in documents(document, "")) if HOOK in document else ()
+    named = (mapping_at(each, "metadata", "annotations").get(HOOK) for each in tops)
+    events = (event for each in named if each is not None for event in str(each).lower().split(","))
+    return not all(_HOOK.fullmatch(each.strip()) for each in events)
+
+
+def bare(item: Object) -> Object:
+    if isinstance(item, Role):
+        return replace(item, rules=())
+    return replace(item, subjects=()) if isinstance(item, Binding) else item
+
+
+def placed(parts: Iterable[Part], place: Callable[[int], Location]) -> Iterator[Part]:
+    """With the lines of the templates, for those of the text that was read."""
+
     def origin(old: Origin) -> Origin:
         file, line = place(old.line)
         waivers = tuple(each._replace(file=file, line=place(each.line).line) for each in old.waivers)
         return old._replace(file=file, line=line, waivers=waivers)
 
-    return reading._replace(
-        objects=list(with_origins(reading.objects, origin)),
-        problems=_said_at(reading.problems, place),
-        notes=_said_at(reading.notes, place),
-        facts=list(with_origins(reading.facts, origin)),
-    )
+    return with_origins(parts, origin)

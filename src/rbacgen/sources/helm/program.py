@@ -11,6 +11,7 @@ from rbacgen.errors import Location, RbacgenError
 from rbacgen.support.programs import Finished, find, run_offline
 
 Outcome = Finished
+_NO_SCHEMA = "--skip-schema-validation"
 
 
 class Helm(NamedTuple):
@@ -21,25 +22,24 @@ class Helm(NamedTuple):
     kube_version: str
     values: tuple[str, ...]
     api_versions: tuple[str, ...] = ()
-    applies_schema: bool = True
 
-    def template(self, chart: Path, more_values: Sequence[Path] = ()) -> Outcome:
-        # As absolute paths, these cannot be taken for a URL or for a repository's chart.
-        files = [_csv(str(each.absolute())) for each in (*map(Path, self.values), *more_values)]
-        outcome = run(
-            "template",
-            f"--namespace={self.namespace}",
-            f"--kube-version={self.kube_version}",
-            *(f"--api-versions={_csv(each)}" for each in self.api_versions),
-            *(() if self.applies_schema else ["--skip-schema-validation"]),
-            *(f"--values={each}" for each in files),
-            "--",
-            self.release_name,
-            str(chart.absolute()),
+    def flags(self, more: Sequence[str] = ()) -> list[str]:
+        """All but the values. Those in `more` win."""
+        version = (
+            ()
+            if any(e.startswith("--kube-version=") for e in more)
+            else [f"--kube-version={self.kube_version}"]
         )
-        if outcome.wanted_network and self.applies_schema:
+        apis = (f"--api-versions={_csv(each)}" for each in self.api_versions)
+        return [f"--namespace={self.namespace}", *version, *apis, *more]
+
+    def template(self, chart: Path, values: Sequence[Path], flags: Sequence[str] = ()) -> Outcome:
+        # As absolute paths, these cannot be taken for a URL or for a repository's chart.
+        files = [f"--values={_csv(str(each.absolute()))}" for each in values]
+        outcome = run("template", *self.flags(flags), *files, "--", self.release_name, str(chart.absolute()))
+        if outcome.wanted_network and _NO_SCHEMA not in flags:
             # A schema may refer to a URL. Without it Helm only accepts more values.
-            return self._replace(applies_schema=False).template(chart, more_values)
+            return self.template(chart, values, [*flags, _NO_SCHEMA])
         return outcome
 
 
@@ -55,11 +55,14 @@ def run(*arguments: str) -> Outcome:
     return done._replace(said=re.split("(?m)^Error: ", done.said, maxsplit=1)[-1])
 
 
+def in_one_line(outcome: Outcome) -> str:
+    return " ".join(e.strip() for e in outcome.said.splitlines() if e.strip() and "--debug" not in e)
+
+
 def refusal(outcome: Outcome, chart: str) -> RbacgenError:
     """Helm's own message."""
-    lines = [line.strip() for line in outcome.said.splitlines() if line.strip() and "--debug" not in line]
     return RbacgenError(
-        f"Helm cannot render it: {' '.join(lines)}",
+        f"Helm cannot render it: {in_one_line(outcome)}",
         "Correct the chart, or give the values that it needs with --values FILE.",
         Location(chart),
     )
@@ -67,4 +70,4 @@ def refusal(outcome: Outcome, chart: str) -> RbacgenError:
 
 def _csv(text: str) -> str:
     """Helm splits the argument of such a flag at commas."""
-    return '"' + text.replace('"', '""') + '"'
+    return '"' + text.replace('"', '""') + '"' if {",", '"'} & set(text) else text

@@ -1,4 +1,4 @@
-"""Go templates as trees, with the place of each part. Helm renders them: we only look at what they read."""
+"""Go templates as trees, with the line of each part."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 _MAX_DEPTH = 60
-_OPENING = re.compile(r"\{\{(?:-\s)?")
+_SPACE = " \t\r\n"
+_OPENING = re.compile(r"\{\{(?:-(?=\s))?")
 _TOKEN = re.compile(
     r"""(?P<close>\s+-\}\}|\s*\}\})|\s*(?:
         (?P<comment>/\*.*?\*/)
@@ -57,10 +58,9 @@ class Pipeline(NamedTuple):
 class Node:
     kind: str
     """`text`, `action`, `if`, `with`, `range`, `template`, `break` or `continue`."""
-    start: int
-    lines: range
+    line: int
     text: str = ""
-    """The text, or the name of the template that is called."""
+    """The text without what the actions beside it trim, or the name of the template that is called."""
     pipeline: Pipeline | None = None
     body: list[Node] = field(default_factory=list)
     otherwise: list[Node] = field(default_factory=list)
@@ -85,12 +85,14 @@ class Template:
         return bisect_left(self._breaks, offset) + 1
 
     def _split(self) -> Iterator[tuple[Node, list[_Token]]]:
-        at = 0
+        at, trims = 0, False
         while at < len(self.text):
             opening = _OPENING.search(self.text, at)
             start = opening.start() if opening else len(self.text)
-            if start > at:
-                yield Node("text", at, range(0), self.text[at:start]), []
+            text = self.text[at:start].lstrip(_SPACE if trims else "")
+            line = self.line_at(start - len(text))
+            if text := text.rstrip(_SPACE if opening and len(opening[0]) > 2 else ""):
+                yield Node("text", line, text), []
             if not opening:
                 return
             at, tokens = opening.end(), []
@@ -100,9 +102,9 @@ class Template:
                     tokens.append(_Token(kind, found[kind], found.start(kind), at))
             if not found:
                 raise TemplateSyntaxError("an action is not closed")
-            at = found.end()
+            at, trims = found.end(), found[0].endswith("-}}")
             if tokens:
-                yield Node("action", start, range(self.line_at(start), self.line_at(at - 1) + 1)), tokens
+                yield Node("action", self.line_at(start)), tokens
 
     def _block(self, depth: int) -> tuple[list[Node], tuple[Node, list[_Token]] | None]:
         """The nodes up to the next `end` or `else`, and that action."""
@@ -143,7 +145,7 @@ class Template:
             raise TemplateSyntaxError("an end is missing")
         other, tokens = closing
         if tokens[0].text == "else" and len(tokens) > 1:
-            self._branch(other, tokens[1:], depth + 1)
+            self._branch(other, tokens[1:], depth)
             node.otherwise = [other]
         elif tokens[0].text == "else":
             node.otherwise = self._until_end(depth)

@@ -1,0 +1,50 @@
+"""The settings in which a document that is not otherwise read may be no YAML."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import yaml
+
+from rbacgen.errors import Diagnostic, digest_of
+from rbacgen.sources.helm.lines import GAP, Line
+from rbacgen.sources.helm.logic import When, every
+from rbacgen.sources.helm.model import Model
+
+_MOST_TRIES = 16
+
+
+def malformed(model: Model) -> Iterator[tuple[When, Diagnostic]]:
+    """Each line is tried in one setting, so a fault that takes two options together may be missed."""
+    logic = model.logic
+    for document in model.documents.unread:
+        vague = [each.when for each in document if each.lost or GAP in each.text or "your-" in each.text]
+        start = every(~each for each in vague if not logic.holds(each, {}))
+        pending = [e for e in dict.fromkeys(each.when for each in document) if not logic.holds(e, {})]
+        for _ in range(_MOST_TRIES):
+            chosen, wanted = start, []
+            for each in pending:
+                if (both := chosen & each).satisfiable():
+                    chosen = logic.cube(both, logic.near_default(both))
+                    wanted.append(each)
+            if not wanted:
+                break
+            pending = [each for each in pending if each not in wanted]
+            if _fault(model, document, chosen):
+                faults = ((w, _fault(model, document, w)) for w in (*map(model.accepted, wanted), chosen))
+                yield next((when, said) for when, said in faults if said)
+                break
+
+
+def _fault(model: Model, document: list[Line], when: When) -> Diagnostic | None:
+    point = model.logic.near_default(when)
+    lines = [each for each in document if model.logic.holds(each.when, point) and not each.lost]
+    try:
+        for _ in yaml.parse("\n".join(each.text for each in lines), yaml.CSafeLoader):
+            pass
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        line = lines[min(mark.line if mark else 0, len(lines) - 1)]
+        message, remedy = f"it renders no valid YAML: {problem}", "Look at the indentation and the trimming."
+        return Diagnostic(message, remedy, line.place, code="invalid-object", digest=digest_of(line.text))
+    return None

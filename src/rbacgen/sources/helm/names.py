@@ -1,0 +1,175 @@
+"""What the values that a chart prints are to it: names, which stay as configured, or the user's own RBAC.
+
+A test such as `if .Values.fullnameOverride` only chooses whether that value is the name. To vary it would
+give every object once more, under another name.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from oxidd.bdd import BDDFunction
+
+from rbacgen.model.value_tests import OTHER, ValuePath
+from rbacgen.sources.helm.documents import ENTRIES, Documents
+from rbacgen.sources.helm.lines import Line
+from rbacgen.sources.helm.logic import TRUE, Atom, Logic, When, some, truth
+from rbacgen.sources.helm.outline import Branch
+
+_NAMING = ("name", "namespace", "serviceAccountName", "serviceAccount", "secretName", "path")
+_DESCRIBING = ("labels", "annotations", "imagePullSecrets", "secrets")
+_REMARK = re.compile(r"app\.kubernetes\.io/[\w-]+|helm\.sh/chart|app|chart|heritage|release")
+_EMPTY = re.compile(r"""(?:-|(?:name\W?:)?\s*(?:""|'')?)""")
+
+
+class Names:
+    def __init__(self, logic: Logic, found: Documents) -> None:
+        documents = found.found
+        self._logic = logic
+        self._named: dict[str, set[ValuePath]] = defaultdict(set)
+        """By the kind of thing that they name."""
+        self.supplied: set[ValuePath] = set()
+        self.printed: set[ValuePath] = set()
+        self._naming: set[Atom] = set()
+        self._deciding: set[Atom] = set()
+        self._empty = [(each.when, TRUE) for each in found.lost]
+        self._named["other"].update(path for lines in found.unread for path in _name_in(lines))
+        read = [each.read for each in documents]
+        self._selected = " ".join(
+            e.text for some in read for e in some if e.keys(0)[:1] == ["aggregationRule"]
+        )
+        for document, branches in zip(documents, read, strict=True):
+            kinds = " ".join(each.text for each in document.root.children if each.key == "kind")
+            is_role = bool(re.search(r"Role\b", kinds))
+            for keys, paths in _holes(branches):
+                self.printed |= paths
+                if keys[:1] == ["metadata"] and keys[-1] == "name":
+                    self._named["role" if is_role else "other"] |= paths
+        for document, branches in zip(documents, read, strict=True):
+            self._weigh(branches, counts=True)
+            if document.pod:
+                self._weigh([e for top in document.pod.secrets for e in top.below()], counts=False)
+            else:
+                self.supplied.update(
+                    e for keys, paths in _holes(branches) for e in self._supplied(keys, paths)
+                )
+        self._choose()
+        # A name that is empty as configured would leave its object invalid, and so unseen.
+        for when, given in self._empty:
+            if self.hold(when).satisfiable():
+                self._deciding.update(each for each in logic.deciding(when, given) if not each.default)
+        self._choose()
+
+    def _choose(self) -> None:
+        self.held = sorted(filter(self._can_be_held, self._naming), key=lambda each: each.number)
+        self._holding = BDDFunction.make_substitution([(e.number, truth(e.default)) for e in self.held])
+
+    def hold(self, when: When) -> When:
+        return when.substitute(self._holding)
+
+    def _can_be_held(self, atom: Atom) -> bool:
+        """Not if that would also decide a test which does more than name."""
+        if atom in self._deciding:
+            return False
+        if atom.term is not None:
+            return True
+        (path,) = atom.paths
+        return not any(
+            other[: len(path)] == path or (atom.default and path[: len(other)] == other)
+            for each in self._deciding
+            if each.term is None
+            for other in each.paths
+        )
+
+    def _supplied(self, keys: list[str], paths: frozenset[ValuePath]) -> frozenset[ValuePath]:
+        """A name that the chart also gives to an object of its own still means that object."""
+        section, field = (keys[0], keys[-1]) if keys else ("", "")
+        if section == "roleRef" and field == "name":
+            return paths - self._named["role"]
+        if section == "aggregationRule" or (section in ENTRIES and field in ("name", "resourceNames")):
+            return paths - self._named["role"] - self._named["other"]
+        is_rbac = section in (*ENTRIES, "roleRef", "aggregationRule", "kind", "") or "aggregate" in field
+        return paths if is_rbac and field != "namespace" else frozenset()
+
+    def _weigh(self, branches: list[Branch], counts: bool) -> None:
+        """Lines of one key are the ways to write one field."""
+        groups: dict[tuple[Branch | None, str], list[Branch]] = defaultdict(list)
+        for branch in branches:
+            groups[branch.parent, branch.key or ("-" if branch.is_dash else "")].append(branch)
+        for (parent, key), group in groups.items():
+            given = parent.when if parent else group[0].when
+            if parent and not parent.parent:
+                self._deciding.update(self._logic.deciding(parent.when, TRUE))
+            keys = group[0].keys()
+            describes = any(each in _DESCRIBING for each in keys[:2]) and keys[0] not in ENTRIES
+            names = {path for its, paths in _holes(group) for path in paths if self._is_name(its, path)}
+            is_heading = describes and all(each.children or each.text.endswith(":") for each in group)
+            is_remark = describes and bool(_REMARK.fullmatch(key)) and key not in self._selected
+            is_optional = describes or key == "namespace"
+            there = some(each.when for each in group) if names and not is_optional else given
+            deciding = self._logic.deciding(there, given)
+            for branch in group:
+                if counts and branch.holes and not is_optional and _EMPTY.fullmatch(branch.text):
+                    self._empty.append((branch.when, given))
+                for atom in self._logic.deciding(branch.when, given):
+                    if (
+                        _chooses_a_name(atom, names)
+                        or self._only_spells(atom, branch)
+                        or (is_remark and atom.paths and not is_emptiness(atom))
+                    ):
+                        self._naming.add(atom)
+                    elif not is_heading:
+                        deciding.append(atom)
+                    elif atom.paths:
+                        self._naming.add(atom)
+            self._deciding.update(deciding if counts else ())
+
+    def _only_spells(self, atom: Atom, branch: Branch) -> bool:
+        """Whether the line prints a name of the chart's own, which another template compares with a word."""
+        own = self._named["role"] | self._named["other"]
+        return any(
+            (path in own or keys[-1:] == ["namespace"]) and self._is_name(keys, path)
+            for keys, paths in _holes([branch])
+            if atom.paths <= paths
+            for path in atom.paths
+        )
+
+    def _is_name(self, keys: list[str], path: ValuePath) -> bool:
+        if keys[-1:] == ["resourceNames"] or keys[:1] == ["aggregationRule"]:
+            return path in self._named["other"] or path in self._named["role"]
+        return bool(keys) and (keys[0] in ("metadata", *_DESCRIBING) or keys[-1] in _NAMING)
+
+
+def _name_in(document: list[Line]) -> Iterator[ValuePath]:
+    is_metadata = False
+    for line in document:
+        is_metadata = line.text.startswith("metadata") or (is_metadata and line.text[:1] in " #")
+        if is_metadata and line.holes and re.match(r" {0,4}name:|metadata", line.text):
+            yield from (path for _, paths in line.holes for path in paths)
+
+
+def _holes(branches: list[Branch]) -> Iterator[tuple[list[str], frozenset[ValuePath]]]:
+    return ((branch.keys(column), paths) for branch in branches for column, paths in branch.holes)
+
+
+def _chooses_a_name(atom: Atom, names: set[ValuePath]) -> bool:
+    """To compare a value with a word is to give that word a meaning."""
+    test = atom.gate.test
+    is_word = test and test.operator in ("==", ">") and test.function != "kind" and test.operand
+    if test and is_word and "{{" not in str(test.operand):
+        return False
+    related = (any(_is_above(path, name) or _is_above(name, path) for name in names) for path in atom.paths)
+    return bool(atom.paths) and all(related)
+
+
+def is_emptiness(atom: Atom) -> bool:
+    return bool(atom.gate.test and not (atom.gate.test.operator or atom.gate.test.function))
+
+
+def _is_above(path: ValuePath, other: ValuePath) -> bool:
+    size = other.index(OTHER) if OTHER in other else len(other)
+    return other[: len(path)] == path or (
+        size < len(other) and path[:size] == other[:size] and len(path) <= size + 1
+    )
