@@ -42,7 +42,8 @@ def _value(path: ValuePath) -> str:
     text = ".Values"
     for key in path:
         if isinstance(key, int):
-            text = f"({'(rest ' * key}(concat (default list {text}) (until {key}) (list nil)){')' * key} | first)"
+            padded = f"(concat (default list {text}) (until {key}) (list nil))"
+            text = f"({'(rest ' * key}{padded}{')' * key} | first)"
         elif key.isidentifier() and key.isascii():
             text = f"{text}.{key}" if text == ".Values" else f"({text}).{key}"
         else:
