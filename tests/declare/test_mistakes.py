@@ -104,7 +104,7 @@ OBJECTS = [
     ('RoleBinding("a", RoleRef("r", namespace="x"), namespace="y")', "a Role in x", "one namespace"),
 ]
 POLICIES = [
-    ("Policy(PODS)", "cannot be listed", "inside a controller"),
+    ("Policy(PODS)", "cannot be listed", "in a controller"),
     ('Policy([ClusterRole("a")])', "cannot be listed", "Unpack"),
     ("Policy(A)", "cannot be listed", "gates=["),
     ('Policy(User("u").can("get"))', "cannot be listed", "expect=["),
