@@ -30,6 +30,21 @@ _MODULES = {
     "rbacgen.api": "One function for each command, and the types that they take and return.",
     "rbacgen.testing": "The pytest entry point.",
 }
+# What the reference shows is promised. These members serve only other packages of rbacgen.
+_INTERNAL = {
+    "Condition": "negated",
+    "Diagnostic": "advice brief labelled only_adds",
+    "Difference": "space",
+    "Gate": "negated testing",
+    "Members": "identity_of who",
+    "Options": "chart_folders installs judged",
+    "Policy": "builtin_base",
+    "Rbac": "exists in_release rewritten to_apply versions with_objects with_origins with_space",
+    "Result": "noting",
+    "Source": "noting",
+    "Suite": "idle_acceptances",
+    "View": "apart is_kubernetes_own is_whole members unknown_roles",
+}
 
 
 def pages() -> dict[str, str]:
@@ -111,8 +126,9 @@ def _paragraphs(text: str | None) -> str:
 
 def _api() -> Iterator[str]:
     yield from ("# Python API", "", _WRITTEN_BY, "")
-    yield from ("Bad input raises `RbacgenError`, whose `problems` are `Diagnostic`s. Each command returns",)
-    yield from ("a [`Result`](#result), which holds its doubts and notes.", "")
+    yield "Bad input raises `RbacgenError`, whose `problems` are `Diagnostic`s. Each command returns"
+    yield "a [`Result`](#result), which holds its doubts and notes. Read a result's fields by name:"
+    yield from ("their order may change.", "")
     for name, purpose in _MODULES.items():
         module = import_module(name)
         yield from (f"## {name}", "", purpose, "")
@@ -136,7 +152,7 @@ def _entry(name: str, value: Any) -> Iterator[str]:
             or getattr(member, "func", None)
             or getattr(member, "__func__", member)
         )
-        if inspect.isfunction(function):
+        if inspect.isfunction(function) and key not in _INTERNAL.get(name, "").split():
             called = "" if hasattr(member, "fget") or hasattr(member, "func") else _signature(function)
             lines.append(f"- `.{key}{called}` {' '.join(_doc(function).split())}".rstrip())
     yield from (*lines, "") if lines else ()

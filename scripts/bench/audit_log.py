@@ -17,7 +17,7 @@ _OPEN_WATCHES = 300
 
 
 class _Call(NamedTuple):
-    """A controller's request, and how often it comes. The bootstrap policy allows all but the last two."""
+    """A controller's request, and how often it comes. The built-in policy allows all but the last two."""
 
     weight: int
     account: str

@@ -11,7 +11,7 @@ def policy_tests(project: str | os.PathLike[str] = ".", *, no_builtin: bool = Fa
 
     The project is the nearest folder, at or above `project`, with a configuration or a `policy` package.
     A relative `project` starts from the test module's folder. `no_builtin` proves the expectations
-    without the bootstrap policy beneath.
+    without the built-in policy beneath.
     """
 
     def test_policy() -> None:

@@ -16,7 +16,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^(`{3,})([\w ]*)\n(.*?)^\1$", re.MULTILINE | re.DOTALL)
 FILE_HEADING = re.compile(r"# ([\w./-]+\.\w+)\n")
 EXIT_CODE = re.compile(r" +# exit (\d+)$")

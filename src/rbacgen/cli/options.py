@@ -28,7 +28,7 @@ _SOURCE_FLAGS = (
         help="For manifests that name none, and for a chart. [default: default]",
     ),
     click.option("--skip-invalid", is_flag=True, help="Go on past objects that the server would refuse."),
-    click.option("--no-builtin", is_flag=True, help="Don't put the bootstrap policy beneath the sources."),
+    click.option("--no-builtin", is_flag=True, help="Don't put the built-in policy beneath the sources."),
     click.option(
         "--kubeconfig", metavar="FILE", type=click.Path(readable=False), help="For a cluster source."
     ),

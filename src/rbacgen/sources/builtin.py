@@ -13,7 +13,7 @@ from rbacgen.model.settings import Setting
 from rbacgen.sources.declare.policy import Policy
 from rbacgen.sources.layers import as_builtin
 
-# Fewer than any release's bootstrap policy has, and more than any add-on brings.
+# Fewer than any release's built-in policy has, and more than any add-on brings.
 _FEWEST_SYSTEM_NAMES = 20
 
 

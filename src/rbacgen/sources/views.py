@@ -1,4 +1,4 @@
-"""Sources as a cluster would hold them: together, and on top of the bootstrap policy."""
+"""Sources as a cluster would hold them: together, and on top of the built-in policy."""
 
 from __future__ import annotations
 
@@ -105,7 +105,7 @@ class View:
 
     @cached_property
     def base(self) -> Rbac:
-        """The bootstrap policy beneath, or nothing if a source holds it or the options turn it off."""
+        """The built-in policy beneath, or nothing if a source holds it or the options turn it off."""
         return builtin_objects(self._base_setting) if self._base_setting else Rbac()
 
     @cached_property
@@ -129,9 +129,9 @@ class View:
 
     @cached_property
     def conditional(self) -> Rbac:
-        """The sources in all their settings, on top of the bootstrap policy in all of its own.
+        """The sources in all their settings, on top of the built-in policy in all of its own.
 
-        If no source depends on the release, the bootstrap policy is that of the view's.
+        If no source depends on the release, the built-in policy is that of the view's.
         """
         own = self.own_conditional
         if not self._base_setting:

@@ -57,7 +57,7 @@ def _verbs_for(need: RequiredRequest, view: View) -> set[str]:
 
 
 def _gate(view: View, need: RequiredRequest) -> Witness | None:
-    """Of the user's own policies. The gates of the bootstrap policy beneath are the cluster's to set."""
+    """Of the user's own policies. The gates of the built-in policy beneath are the cluster's to set."""
     found = view.settings_that_allow(need.identity, need.request, beneath=False)
     return next((witness for _, witness in found), None)
 

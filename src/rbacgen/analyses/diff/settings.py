@@ -62,7 +62,7 @@ def in_common_settings(
     )
     accepted = translated(theirs.constraint & _requirements(theirs))
     if not space.implies(ALWAYS, accepted):
-        # The bootstrap policy beneath is there even where the source is refused.
+        # The built-in policy beneath is there even where the source is refused.
         old = old.with_objects(each if each.origin.is_builtin else narrowed(each, accepted) for each in old)
     if any(gate != other for gate, other in counterparts.items()):
         old = old.rewritten(translated)

@@ -46,7 +46,7 @@ class Waivers:
         self._only_when: dict[PlacedWaiver, Condition] = {}
         """For the waivers on one of an object's several declarations, which do not answer for the others."""
         for source in view.sources:
-            # The bootstrap policy's reasons do not extend to what an overlay adds to its roles.
+            # The built-in policy's reasons do not extend to what an overlay adds to its roles.
             builtin = source.policy and source.policy.builtin_base
             self._void.update(
                 waiver for item in (builtin.objects if builtin else ()) for waiver in _attached(item)

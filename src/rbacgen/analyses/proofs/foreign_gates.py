@@ -18,7 +18,7 @@ class ForeignGates:
     def __init__(self, view: View) -> None:
         space = view.conditional.space
         self._own = frozenset(space.gates)
-        # The source's own gates come first, and win over the bootstrap policy's.
+        # The source's own gates come first, and win over the built-in policy's.
         self._by_name = by_any_name(reversed(space.gates))
         self._by_value = {gate.value: gate for gate in space.gates if gate.value}
         self._untested = space.untested

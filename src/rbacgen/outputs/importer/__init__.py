@@ -89,7 +89,7 @@ def _from_renderings(
         note(text)
     if source.conditional.space.gates or source.conditional.space.releases[0]:
         note(f"{source.name} is imported in one setting: its own conditions are not carried over")
-    # Only a bootstrap policy belongs to one release; a project's manifests serve many.
+    # Only a built-in policy belongs to one release; a project's manifests serve many.
     release = source.release if source.holds_builtin else None
     files = package_files(objects, gates, source.holds_builtin, release)
     check_renderings(files, base, others)

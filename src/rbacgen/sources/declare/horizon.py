@@ -1,6 +1,6 @@
 """Objects and gates without what came after some release.
 
-A bundled policy grows with each version of rbacgen. What was built on it must not notice.
+The built-in policy grows with each version of rbacgen. What was built on it must not notice.
 """
 
 from __future__ import annotations

@@ -263,7 +263,7 @@ class Policy(Immutable):
         return chosen
 
     def accepted_gates(self, release: Release | None, names: Iterable[str]) -> tuple[Gate, ...]:
-        """The policy's gates and, if a bootstrap policy is asked about any other, Kubernetes' rest."""
+        """The policy's gates and, if a built-in policy is asked about any other, Kubernetes' rest."""
         own = by_any_name(self.gates)
         if not self.bootstrap or all(name in own or name in STAGE_SWITCHES for name in names):
             return self.gates

@@ -106,7 +106,7 @@ def gates_of(mentioned: Iterable[Gate], releases: Sequence[Release]) -> tuple[Ga
 
 
 def with_kubernetes_gates(gates: Sequence[Gate], release: Release | None) -> tuple[Gate, ...]:
-    """A bootstrap policy's gates and the rest of the release's, with every dependency among them."""
+    """A built-in policy's gates and the rest of the release's, with every dependency among them."""
     from rbacgen.catalogue import kubernetes_gates
 
     own, theirs = by_any_name(gates), kubernetes_gates(release)

@@ -70,7 +70,7 @@ def gate_table(source: Relocatable) -> GateTable:
     space = space_of(source)
 
     def accepted(release: Release | None) -> Sequence[Gate]:
-        # Asked about a name that is not its own, a bootstrap policy offers the rest of Kubernetes' gates.
+        # Asked about a name that is not its own, a built-in policy offers the rest of Kubernetes' gates.
         return source.accepted_gates(release, [""]) if isinstance(source, Policy) else space.gates
 
     offered = [{gate.name: gate for gate in accepted(release)} for release in space.releases]
