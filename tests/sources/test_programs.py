@@ -47,24 +47,29 @@ def test_the_time_limit_ends_a_program_and_its_children(monkeypatch):
 
 
 HOST = """
-import sys
-from concurrent.futures import ThreadPoolExecutor
+import signal, sys, threading
 from rbacgen.support.programs import run_offline, temporary_folder
-command = ["sh", "-c", 'exec > "$0"; touch "$TMPDIR/mine"; echo started; sleep 600; true', sys.argv[1]]
-with temporary_folder(), ThreadPoolExecutor(2) as pool:
-    list(pool.map(run_offline, [command] * 3))
+from rbacgen.support.signals import side_by_side
+# A shell starts its background jobs with SIGINT ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+# The system may hand a signal to any thread. This one takes the number of one, and raises it in itself.
+threading.Thread(target=lambda: signal.raise_signal(int(input())), daemon=True).start()
+command = ["sh", "-c", 'exec > "$0"; touch "$TMPDIR/mine"; echo started; sleep 20; echo woke', sys.argv[1]]
+with temporary_folder():
+    side_by_side(run_offline, [command] * 3, 2)
 """
 
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGINT"])
 def test_a_signal_leaves_no_child_and_no_folder(tmp_path, name):
     os.mkfifo(pipe := tmp_path / "pipe")
-    environment = os.environ | {"TMPDIR": str(tmp_path)}
-    host = subprocess.Popen([sys.executable, "-c", HOST, pipe], env=environment, stderr=subprocess.DEVNULL)
-    with pipe.open() as children:
+    command, environment = [sys.executable, "-c", HOST, pipe], os.environ | {"TMPDIR": str(tmp_path)}
+    with (
+        subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as host,
+        pipe.open() as children,
+    ):
         assert [children.readline(), children.readline()] == ["started\n"] * 2
-        host.send_signal(signal.Signals[name])
+        host.communicate(b"%d\n" % signal.Signals[name])
         # The pipe ends only once every process that holds it has gone.
-        children.read()
-    assert host.wait(30) == -signal.Signals[name]
-    assert list(tmp_path.iterdir()) == [pipe]
+        assert "woke" not in children.read()
+    assert (host.returncode, list(tmp_path.iterdir())) == (-signal.Signals[name], [pipe])

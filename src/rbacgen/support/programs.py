@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,7 @@ from typing import NamedTuple
 from rbacgen.errors import Location, Place, RbacgenError
 from rbacgen.support.disk import check_size, explained
 from rbacgen.support.offline import cut_off
-from rbacgen.support.signals import on_signal, unwinding
+from rbacgen.support.signals import on_signal, side_by_side, unwinding
 
 MAX_SECONDS = 300
 
@@ -55,19 +54,18 @@ def run_offline(
     command: Sequence[str], environment: Mapping[str, str] | None = None, place: Place | None = None
 ) -> Finished:
     """Run it with no network and no cluster. `environment` adds to ours, and errors are laid at `place`."""
-    with temporary_folder() as folder, ThreadPoolExecutor(1) as thread:
+    with temporary_folder() as folder:
         variables = {name: value for name, value in os.environ.items() if not name.startswith("HELM_KUBE")}
         variables |= {"KUBECONFIG": os.devnull, "GIT_ALLOW_PROTOCOL": "none", "TMPDIR": str(folder)}
         variables |= environment or {}
-        return thread.submit(lambda: _run(command[0], cut_off([*command]), variables, place)).result()
+        return side_by_side(lambda each: _run(each[0], cut_off([*each]), variables, place), [command], 1)[0]
 
 
 def run_online(
     command: Sequence[str], environment: Mapping[str, str], place: Place, *, may_prompt: bool = False
 ) -> Finished:
     """Run it with exactly that environment. If it `may_prompt`, it gets the terminal, where there is one."""
-    with unwinding(), ThreadPoolExecutor(1) as thread:
-        return thread.submit(_run, command[0], command, environment, place, may_prompt).result()
+    return side_by_side(lambda each: _run(each[0], each, environment, place, may_prompt), [command], 1)[0]
 
 
 def _run(

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_WAKE_SECONDS = 0.1
 _ENDING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _received: list[int] = []
 _stops: list[Callable[[], None]] = []
@@ -32,6 +36,24 @@ def unwinding() -> Iterator[None]:
             signal.signal(number, handler)
         if before and _received and before.get(number := _received.pop()) == signal.SIG_DFL:
             signal.raise_signal(number)
+
+
+def side_by_side(work: Callable[[_Item], _Result], items: Iterable[_Item], at_once: int) -> list[_Result]:
+    """Does the work in other threads, and still answers a signal."""
+    from concurrent.futures import ThreadPoolExecutor, wait
+
+    with unwinding():
+        pool = ThreadPoolExecutor(at_once)
+        try:
+            futures = [pool.submit(work, each) for each in items]
+            for future in futures:
+                # A signal may come to any thread, and Python handles it only once the main one wakes.
+                while not wait([future], _WAKE_SECONDS).done:
+                    pass
+                future.result()
+            return [each.result() for each in futures]
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -18,7 +17,7 @@ from rbacgen.sources.read.kinds import VERSIONS
 from rbacgen.sources.read.manifests import Reading, read_data
 from rbacgen.sources.read.memberships import AWS_AUTH
 from rbacgen.support import progress
-from rbacgen.support.signals import unwinding
+from rbacgen.support.signals import side_by_side
 
 _WORKLOADS = {
     "Pod": "v1",
@@ -61,8 +60,7 @@ class Cluster:
     def read(self, facts: Container[str] = _API_VERSIONS) -> Reading:
         """All its RBAC, and what the user may see of the kinds in `facts`."""
         kinds = [kind for kind in _API_VERSIONS if kind in VERSIONS or kind in facts]
-        with unwinding(), ThreadPoolExecutor(AT_ONCE) as pool:
-            found = dict(zip(kinds, pool.map(self._objects, kinds), strict=True))
+        found = dict(zip(kinds, side_by_side(self._objects, kinds, AT_ONCE), strict=True))
         forbidden = [kind for kind in kinds if found[kind] is None]
         said = filter(None, map(self._without, forbidden))
         # Some of the workloads would pass for all of them.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 from rbacgen.catalogue import Catalogue, bundled, nearest_bundled
@@ -10,7 +9,7 @@ from rbacgen.catalogue.discovery import served_resources
 from rbacgen.errors import RbacgenError
 from rbacgen.model.release import Release
 from rbacgen.sources.cluster.kubectl import AT_ONCE, Document, Kubectl
-from rbacgen.support.signals import unwinding
+from rbacgen.support.signals import side_by_side
 
 _PURPOSE = "discover the API"
 
@@ -29,8 +28,7 @@ def discover(kubectl: Kubectl, release: Release | None) -> Catalogue:
         core = kubectl.get("/api/v1", _PURPOSE)
         groups = kubectl.get("/apis", _PURPOSE)["groups"] or ()
         versions = [str(version["groupVersion"]) for group in groups for version in group["versions"]]
-        with unwinding(), ThreadPoolExecutor(AT_ONCE) as pool:
-            answers = dict(zip(versions, pool.map(ask, versions), strict=True))
+        answers = dict(zip(versions, side_by_side(ask, versions, AT_ONCE), strict=True))
         served = served_resources([core, *filter(None, answers.values())])
     except (AttributeError, KeyError, TypeError):
         raise RbacgenError(

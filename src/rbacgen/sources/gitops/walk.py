@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from rbacgen.errors import Diagnostic, RbacgenError, digest_of
@@ -25,6 +24,7 @@ from rbacgen.sources.gitops.jobs import (
 from rbacgen.sources.gitops.unknowns import doubt_unknown, known_part, mark_encrypted
 from rbacgen.sources.read.convert import key_of
 from rbacgen.sources.read.manifests import Reader, Reading
+from rbacgen.support.signals import side_by_side
 
 MAX_DEPTH = 32
 Follow = Callable[[Job], None]
@@ -65,12 +65,8 @@ class Walk:
         self.run([Job(self.world, job.deployer, job.parent) for job in again], follow)
 
     def run(self, jobs: Sequence[Job], follow: Follow) -> None:
-        pool = ThreadPoolExecutor(os.cpu_count())
-        try:
-            problems = [each for found in pool.map(lambda job: _tried(job, follow), jobs) for each in found]
-        finally:
-            pool.shutdown(cancel_futures=True)
-        if problems:
+        found = side_by_side(lambda job: _tried(job, follow), jobs, os.cpu_count() or 1)
+        if problems := [each for some in found for each in some]:
             raise RbacgenError.of(dict.fromkeys(problems))
         self.jobs += jobs
         self._index([each for job in jobs for each in job.manifests])
