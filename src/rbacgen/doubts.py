@@ -20,6 +20,10 @@ _OF_SOURCES = {
         "Read what it deploys instead, or the cluster that it is applied to.",
         only_adds=True,
     ),
+    "depends-on-cluster": Doubt(
+        "A deployed chart's RBAC depends on `lookup`, or on an API that the cluster may serve.",
+        "Compare with the cluster by `rbacgen drift`, and accept this doubt.",
+    ),
     "unread-rbac": Doubt(
         "RBAC is nested in a kind that is not read, such as a Kyverno policy.",
         "Read the objects that it makes instead, as files or from a cluster, or leave this file out.",

@@ -229,7 +229,55 @@ def test_a_chart_sees_the_apis_that_another_brings(project, monkeypatch, helm):
         chart("tool", **{"templates/more.yaml": asking}) | chart("crds", **{"crds/a.yaml": text(definition)})
     )
     project.write({"c/a.yaml": text(helm_release("x"), helm_release("crds", "crds"))})
-    assert "/more edit bob" in read("flux:c")[0]
+    assert read("flux:c") == (["/more edit bob", "flux-system/crds view ann", "flux-system/x view ann"], [])
+
+
+def asking(test, role="edit"):
+    """A release of a chart whose helper decides on a second binding."""
+    files = {
+        "templates/_more.tpl": '{{ define "more" }}{{ if TEST }}yes{{ end }}{{ end }}'.replace("TEST", test),
+        "templates/more.yaml": '{{ if include "more" . }}\n'
+        + text(binding("more", role, "bob"))
+        + "{{ end }}",
+    }
+    return {"c/a.yaml": text(helm_release("x")), **chart("tool", **files)}
+
+
+def has(api):
+    return f'(.Capabilities.APIVersions.Has "{api}")'
+
+
+@pytest.mark.parametrize(
+    ("test", "is_bound", "doubt"),
+    [
+        ('lookup "v1" "Namespace" "" "ops"', False, "may depend on `lookup`"),
+        (has("a.io/v1"), False, "depends on whether the cluster serves a.io/v1"),
+        (
+            f"and {has('a.io/v1')} (not {has('b.io/v1')})",
+            False,
+            "depends on whether the cluster serves a.io/v1",
+        ),
+        (f"and .Values.off {has('a.io/v1')}", False, None),
+        (has("declared.io/v1"), True, None),
+        (has("apps/v1/Deployment"), True, None),
+        (has("v1/Pod"), True, None),
+        (has("policy/v1beta1/PodSecurityPolicy"), False, None),
+    ],
+)
+def test_rbac_that_only_the_cluster_decides_is_a_doubt(project, test, is_bound, doubt):
+    project.write({"rbacgen.toml": 'helm.api_versions = ["declared.io/v1"]', **asking(test)})
+    bindings, doubts = read("flux:c")
+    assert ("/more edit bob" in bindings, doubts) == (is_bound, [f"its RBAC {doubt}"] if doubt else [])
+
+
+def test_what_an_undeclared_api_would_grant_is_pinned(project, run):
+    command = ("diff", "git:HEAD:flux:c", "flux:c", "--fail-on=privileged")
+    project.write(asking(has("a.io/v1")))
+    commit()
+    project.write({"tool/Chart.yaml": "{apiVersion: v2, name: tool, version: 2.0.0}"})
+    assert run(*command).exit_code == 0
+    project.write(asking(has("a.io/v1"), "admin"))
+    assert run(*command).exit_code == 1
 
 
 @pytest.mark.parametrize(

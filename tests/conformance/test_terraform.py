@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from rbacgen.sources.helm import program
 from rbacgen.sources.loading import load
 from scripts.binaries import binary
 from tests.support.gitops import chart, read
@@ -198,12 +199,21 @@ def test_apply_leaves_what_the_plan_says(project, server):
 
 
 @pytest.mark.parametrize(
-    ("name", "bound", "doubts"), [("password", "web/x edit bob", 0), ("who", "web/x edit", 2)]
+    ("name", "value", "bound", "doubts"),
+    [
+        ("password", "hunter2", "web/x edit bob", 0),
+        ("password", r"hunter2\,b", "web/x edit bob", 0),
+        ("passwords", "{hunter2,b}", "web/x edit bob", 0),
+        ("password", "hunter2,role=admin", "web/x edit bob", 1),
+        ("who", "hunter2", "web/x edit", 2),
+    ],
 )
 def test_a_sensitive_value_is_a_doubt_only_if_it_bears_on_access(
-    project, monkeypatch, run, name, bound, doubts
+    project, monkeypatch, run, name, value, bound, doubts
 ):
     monkeypatch.setenv("PATH", str(binary("helm").parent), prepend=os.pathsep)
+    commands, helm = [], program.run
+    monkeypatch.setattr(program, "run", lambda *given: commands.append(given) or helm(*given))
     values = {
         "name": "x",
         "namespace": "web",
@@ -211,7 +221,7 @@ def test_a_sensitive_value_is_a_doubt_only_if_it_bears_on_access(
         "values": ["who: bob"],
         "set": [{"name": "role", "value": "edit"}],
     }
-    values["set_sensitive"] = [{"name": name, "value": "hunter2"}]
+    values["set_sensitive"] = [{"name": name, "value": value}]
     release = {
         "address": "helm_release.x",
         "type": "helm_release",
@@ -226,4 +236,5 @@ def test_a_sensitive_value_is_a_doubt_only_if_it_bears_on_access(
     project.write({"state.json": json.dumps(state), **chart("tool")})
     bindings, found = read("state.json")
     assert (bindings, len(found)) == ([bound], doubts)
-    assert "hunter2" not in repr(run("render", "state.json"))
+    assert commands
+    assert "hunter2" not in repr([run("render", "state.json"), commands])

@@ -4,7 +4,7 @@ import pytest
 
 from rbacgen.errors import RbacgenError
 from rbacgen.sources.loading import load
-from tests.support.gitops import URL, application, application_set, clone, read, text
+from tests.support.gitops import URL, application, application_set, clone, read, text, thing
 from tests.support.manifests import binding
 
 
@@ -163,3 +163,30 @@ def test_a_generator_that_needs_a_cluster_is_a_doubt_that_pins_what_it_deploys(p
     assert before.message == "its clusters generator needs a cluster or a service"
     project.write({"web/a.yaml": bound("a", "bob")})
     assert load("argocd:apps").doubts[0].digest != before.digest
+
+
+@pytest.mark.parametrize(
+    ("discover", "source", "doubts"),
+    [
+        ({"fileName": "./*.yaml"}, {}, 1),
+        ({"fileName": "more"}, {}, 1),
+        ({"fileName": "b.yaml"}, {}, 0),
+        ({"find": {"glob": "**/b.yaml"}}, {}, 1),
+        ({"find": {"command": ["true"]}}, {}, 1),
+        ({"find": {"command": ["true"]}}, {"directory": {"recurse": True}}, 0),
+        ({}, {}, 0),
+    ],
+)
+def test_a_plugin_that_discovers_a_folder_is_a_doubt(project, discover, source, doubts):
+    plugin = thing("argoproj.io/v1alpha1", "ConfigManagementPlugin", "vault", spec={"discover": discover})
+    settings = thing("v1", "ConfigMap", "plugins", data={"plugin.yaml": text(plugin)})
+    project.write({"apps/a.yaml": text(application("web", path="web", **source), settings)})
+    assert read("argocd:apps")[1] == ["the plugin vault may make its manifests"] * doubts
+
+
+def test_a_folder_that_only_a_plugin_could_read_is_a_doubt(project):
+    apps = text(application("x", path="x"), application("web", path="web"))
+    project.write({"apps/a.yaml": apps, "x/README.md": "Soon", "x/a.yaml": "# off"})
+    assert read("argocd:apps")[1] == []
+    project.write({"x/helmfile.yaml": "releases: []"})
+    assert read("argocd:apps")[1] == ["it has no manifests, so a plugin may make them from helmfile.yaml"]

@@ -19,7 +19,7 @@ from rbacgen.support.progress import working
 from rbacgen.support.text import one_or_more
 
 _OTHER_SPELLINGS = {"policy": "py:PATH", "builtin": "builtin@default", "cluster": "cluster:"}
-_HIDE_RBAC = ("unread-rbac", "unread-deployer")
+_HIDE_RBAC = ("unread-rbac", "unread-deployer", "depends-on-cluster")
 _WHY_EMPTY = {
     "stdin": "Check that the command before the pipe succeeded.",
     "go": "No +kubebuilder:rbac marker counts here. Name the folder above the controllers.",

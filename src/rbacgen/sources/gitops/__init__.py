@@ -10,7 +10,7 @@ from pathlib import Path
 from rbacgen.errors import Diagnostic, Location, RbacgenError
 from rbacgen.model.objects import KINDS
 from rbacgen.sources.builtin import builtin_release
-from rbacgen.sources.gitops import argocd, flux, terraform
+from rbacgen.sources.gitops import argocd, flux, plugins, terraform
 from rbacgen.sources.gitops.jobs import Job, Manifest, UnreadError, World
 from rbacgen.sources.gitops.repository import Repository
 from rbacgen.sources.gitops.walk import Walk
@@ -34,6 +34,7 @@ def gitops_source(spec: Spec, options: Options) -> Source:
         else:
             walk.run([start], lambda job: argocd.start(job, path.resolve()))
             walk.follow(start)
+            plugins.doubt_discovered(walk.jobs)
             said += _keep_to_cluster(spec, walk, start)
         return _source(spec, walk, Reader(options.default_namespace), said)
 
@@ -50,11 +51,11 @@ def terraform_source(spec: Spec, options: Options, plans: Sequence[File], reader
 
 @contextmanager
 def _walk(spec: Spec, options: Options) -> Iterator[Walk]:
-    version = f"{spec.release or options.chosen_release or builtin_release(None)}.0"
+    release = spec.release or options.chosen_release or builtin_release(None)
     apis = frozenset(options.config.table.get("helm", {}).get("api_versions", ()))
     with temporary_folder() as folder:
         repository = Repository(Path(spec.location), folder.resolve(), options)
-        yield Walk(World(options, repository, folder.resolve(), version, api_versions=apis))
+        yield Walk(World(options, repository, folder.resolve(), release, api_versions=apis))
 
 
 def _source(spec: Spec, walk: Walk, reader: Reader, said: Sequence[Diagnostic] = ()) -> Source:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rbacgen.errors import Location, Place, RbacgenError
+from rbacgen.sources.gitops import plugins
 from rbacgen.sources.gitops.charts import Chart, local_chart, pulled_chart
 from rbacgen.sources.gitops.jobs import (
     Job,
@@ -28,6 +29,7 @@ from rbacgen.sources.read.derived import derived, mapping_at
 from rbacgen.sources.read.files import manifest_paths
 from rbacgen.sources.read.kustomize import kustomization_in
 from rbacgen.support.disk import read_bytes
+from rbacgen.support.text import listed
 
 GROUP = "argoproj.io"
 APPLICATION = (GROUP, "Application")
@@ -148,6 +150,8 @@ def _generated(job: Job, source: Mapping[str, Any], folder: Path, place: Place) 
         )
         remedy = "Commit the manifests, or add them as a source and accept this doubt."
         raise UnreadError(message, remedy, place, job.repository.digest(folder, place))
+    if not named:
+        job.discovered.append((folder, place))
     if named == "helm" or (not named and (folder / "Chart.yaml").is_file()):
         return _released(job, source, local_chart(job, folder, place), place)
     if named == "kustomize" or (not named and kustomization_in(folder)):
@@ -166,7 +170,12 @@ def _generated(job: Job, source: Mapping[str, Any], folder: Path, place: Place) 
         for each in manifests:
             each.add_metadata(common)
         return manifests
-    return list(manifests_of(_in_directory(job, mapping_at(source, "directory"), folder, place)))
+    manifests = list(manifests_of(_in_directory(job, mapping_at(source, "directory"), folder, place)))
+    if not (named or manifests) and (files := plugins.foreign_files(job, folder, place)):
+        plugins.doubt(
+            job, f"it has no manifests, so a plugin may make them from {listed(files)}", folder, place
+        )
+    return manifests
 
 
 def _in_directory(job: Job, settings: Mapping[str, Any], folder: Path, place: Place) -> Iterator[Path]:
@@ -215,19 +224,17 @@ def _released(job: Job, source: Mapping[str, Any], chart: Chart, place: Place) -
         value = _with_environment(job, source, text(each, "value"))
         value = value if re.fullmatch(r"(?s)\{.*\}", value) else re.sub(r"(?<!\\),", r"\\,", value)
         flags.append(f"--set{'-string' if each.get('forceString') else ''}={text(each, 'name')}={value}")
-    for each in mappings(helm, "fileParameters"):
-        (file := job.world.folder() / "value").write_bytes(
-            b"".join(_files(job, chart, text(each, "path"), place))
-        )
-        # After a comma, Helm would take the name for another pair, and read any file.
-        flags.append(f"--set-file={re.sub('[,=]', '', text(each, 'name'))}={file}")
+    by_file = [
+        (text(each, "name"), b"".join(_files(job, chart, text(each, "path"), place)))
+        for each in mappings(helm, "fileParameters")
+    ]
     flags += (flag for name, flag in _HELM_FLAGS.items() if helm.get(name))
     flags += [] if helm.get("skipCrds") else ["--include-crds"]
     flags += [f"--kube-version={helm['kubeVersion']}"] if helm.get("kubeVersion") else []
     flags += (f"--api-versions={each}" for each in texts(helm, "apiVersions"))
     name = text(helm, "releaseName") or job.deployer.key.name or "release-name"
     namespace = text(helm, "namespace") or text(job.deployer.spec, "destination", "namespace")
-    return rendered(job, Release(chart, name, namespace, values, flags), place)
+    return rendered(job, Release(chart, name, namespace, values, flags, by_file), place)
 
 
 def _references(job: Job) -> dict[str, Mapping[str, Any]]:

@@ -15,6 +15,7 @@ from typing import Any
 from rbacgen.errors import Diagnostic, Location, Place, RbacgenError, digest_of
 from rbacgen.model.objects import Key
 from rbacgen.model.origin import Deployer
+from rbacgen.model.release import Release
 from rbacgen.sources.gitops.repository import Repository, shown, text_of
 from rbacgen.sources.read.convert import key_of
 from rbacgen.sources.read.deployers import UNREAD_DEPLOYER, content_of
@@ -104,12 +105,16 @@ class World:
     options: Options
     repository: Repository
     scratch: Path
-    kube_version: str
+    release: Release
     objects: dict[Key, Manifest] = field(default_factory=dict)
     """All that is deployed so far."""
     api_versions: frozenset[str] = frozenset()
     """What the cluster is known to serve beside Kubernetes' own."""
     charts: dict[Path, dict[str, bytes]] = field(default_factory=dict)
+
+    @property
+    def kube_version(self) -> str:
+        return f"{self.release}.0"
 
     def folder(self) -> Path:
         return Path(mkdtemp(dir=self.scratch))
@@ -125,11 +130,13 @@ class Job:
     """The other objects that it took something from."""
     archives: list[Archive] = field(default_factory=list)
     asked_apis: set[str] = field(default_factory=set)
-    """The APIs that its charts' RBAC asks for, and that the cluster was not known to serve."""
+    """The APIs that its charts ask for, and that the cluster was not known to serve."""
+    discovered: list[tuple[Path, Place]] = field(default_factory=list)
+    """The folders for which Argo CD is left to find the tool."""
     account: tuple[str, str] | None = None
     cluster: str = ""
     """Where it deploys to, if it names a cluster."""
-    _doubts: list[UnreadError] = field(default_factory=list)
+    _doubts: list[Diagnostic] = field(default_factory=list)
 
     @property
     def repository(self) -> Repository:
@@ -154,9 +161,11 @@ class Job:
             self.inputs.append(found)
         return found
 
-    def doubt(self, message: str, remedy: str, place: Place, pinned: object) -> None:
+    def doubt(
+        self, message: str, remedy: str, place: Place, pinned: object, code: str = UNREAD_DEPLOYER
+    ) -> None:
         """For a part that is not read. `pinned` is all that decides that part."""
-        self._doubts.append(UnreadError(message, remedy, place, pinned))
+        self._doubts.append(Diagnostic(message, remedy, place, self.name, code, digest=digest_of(pinned)))
 
     def give_up(self, unread: UnreadError) -> None:
         contents = [content_of(each.data) for each in (self.deployer, *self.inputs)]
@@ -164,10 +173,10 @@ class Job:
 
     def doubts(self) -> Iterator[Diagnostic]:
         # What an unknown value does may change with the chart.
-        key, charts = self.name, [each.name for each in self.archives]
+        charts = [each.name for each in self.archives]
         for each in self._doubts:
-            digest = digest_of([each.pinned, charts])
-            yield Diagnostic(each.message, each.remedy, each.place, key, UNREAD_DEPLOYER, digest=digest)
+            is_unread = each.code == UNREAD_DEPLOYER
+            yield each._replace(digest=digest_of([each.digest, charts])) if is_unread else each
 
 
 def text(data: object, *path: str) -> str:

@@ -1,4 +1,4 @@
-"""One release of a chart is one setting, and costs one `helm template`."""
+"""One release of a chart is one setting, which `helm template` renders."""
 
 from __future__ import annotations
 
@@ -6,23 +6,29 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import combinations, count
 from typing import Any, NamedTuple
 
-from rbacgen.errors import Location, Place, RbacgenError
+from rbacgen.catalogue import bundled
+from rbacgen.errors import Location, Place, RbacgenError, digest_of
+from rbacgen.model.objects import KINDS
+from rbacgen.sources.gitops.chart_questions import apis_named, questions_of_rbac
 from rbacgen.sources.gitops.charts import Chart
 from rbacgen.sources.gitops.jobs import Job, Manifest, UnreadError
 from rbacgen.sources.helm import program
 from rbacgen.sources.helm.chart import metadata
+from rbacgen.sources.read.derived import mapping_at
 from rbacgen.sources.read.documents import documents
 from rbacgen.sources.read.kinds import unwrapped
 from rbacgen.sources.read.kustomize import take_lines
 from rbacgen.support.disk import decode
+from rbacgen.support.text import listed
 
 _SOURCE = re.compile(r"(?m)^---\n# Source: [^/\n]*/(.*)\n")
 _SCHEMA = re.compile(r"(?m)^( +)openAPIV3Schema:\n(?:\1 .*\n|[ \t]*\n)*")
-_MAKES_RBAC = re.compile(rb"kind: *[\"']?(Cluster)?Role|rbac\.authorization|\bverbs:")
-_ASKS_FOR_API = re.compile(r'APIVersions\.Has\s+"([^"]+)"')
-_LOOKUP = re.compile(r'\blookup\s+["$(.]')
+MAX_APIS = 4
+"""Helm renders each combination of the undeclared APIs that a chart's RBAC asks for."""
+_OF_CLUSTER = "depends-on-cluster"
 
 
 class Release(NamedTuple):
@@ -32,10 +38,90 @@ class Release(NamedTuple):
     values: Sequence[Mapping[str, Any] | bytes] = ()
     """In order, each as data or as a file's content."""
     flags: Sequence[str] = ()
+    by_file: Sequence[tuple[str, bytes | list[bytes]]] = ()
+    """Values for `--set-file`, which no command line shows."""
 
 
 def rendered(job: Job, release: Release, place: Place) -> list[Manifest]:
-    chart, folder = _steady(release.chart), job.world.folder()
+    """With a doubt if its RBAC depends on what only the cluster knows."""
+    files = {**release.chart.files, **{f"values-{n}": _content(e) for n, e in enumerate(release.values)}}
+    own = bundled(job.world.release).resources
+    groups = {each.group for each in own if each.served}
+    kinds = {(each.group, each.kind) for each in own if each.served}
+    served, unknown = set(job.world.api_versions), set()
+    for api in apis_named(files) - served:
+        group, version, kind = _parts(api)
+        if group not in groups:
+            unknown.add(api)
+        elif (group, kind) in kinds and re.fullmatch(r"v\d+", version):
+            # Helm knows Kubernetes' own groups, but none of their kinds.
+            served.add(api)
+    job.asked_apis |= unknown
+    manifests = _templated(job, release, served, place)
+    asked = questions_of_rbac(files)
+    for (file, line), word in asked.open.items():
+        where = Location(f"{release.chart.name}/{file}", line) if file in release.chart.files else place
+        pinned = [asked.words, release[1:]]
+        job.doubt(f"its RBAC may depend on `{word}`", "", where, pinned, _OF_CLUSTER)
+    if apis := sorted(asked.apis & unknown):
+        _doubt_apis(job, release, served, apis, manifests, place)
+    return manifests
+
+
+def _parts(api: str) -> tuple[str, str, str]:
+    """The group, the version and the kind. The first and the last may be empty."""
+    group, version, kind, *_ = (("/" if re.match(r"v\d+(/|$)", api) else "") + f"{api}//").split("/")
+    return group, version, kind
+
+
+def _doubt_apis(
+    job: Job, release: Release, served: set[str], apis: list[str], manifests: list[Manifest], place: Place
+) -> None:
+    """It pins what the APIs would change, so that a new version of the chart alone fails nothing."""
+    usual, changes = _rbac_in(manifests, release.chart), dict[tuple[str, ...], list[str]]()
+    is_few = len(apis) <= MAX_APIS
+    for some in (e for size in range(len(apis) * is_few) for e in combinations(apis, size + 1)):
+        try:
+            other = _rbac_in(_templated(job, release, served.union(some), place), release.chart)
+        except UnreadError:
+            other = {release.chart.digest}
+        if (change := sorted(usual ^ other)) and change not in changes.values():
+            changes[some] = change
+    if changes or not is_few:
+        named = listed(sorted({api for some in changes or [apis] for api in some}))
+        remedy = "Name what it serves in [helm] api_versions, and accept this doubt for the rest."
+        pinned = [*changes.items()] if is_few else (release.chart.digest, release[1:])
+        job.doubt(
+            f"its RBAC depends on whether the cluster serves {named}", remedy, place, pinned, _OF_CLUSTER
+        )
+
+
+def _rbac_in(manifests: list[Manifest], chart: Chart) -> set[str]:
+    """Each object's digest, without its annotations and the labels that hold a version of the chart."""
+    described = (metadata(data) for name, data in chart.files.items() if name.endswith("Chart.yaml"))
+    versions = {str(each[key]) for each in described for key in ("version", "appVersion") if each.get(key)}
+
+    def steady(manifest: Manifest) -> object:
+        labels = mapping_at(manifest.data, "metadata", "labels").items()
+        kept = {key: value for key, value in labels if not str(value).endswith(tuple(versions))}
+        return {**manifest.data, "metadata": [manifest.key, kept]}
+
+    return {digest_of(steady(each)) for each in manifests if each.kind in KINDS}
+
+
+def _content(values: Mapping[str, Any] | bytes) -> bytes:
+    return values if isinstance(values, bytes) else json.dumps(values, ensure_ascii=False).encode()
+
+
+def _templated(job: Job, release: Release, apis: set[str], place: Place) -> list[Manifest]:
+    chart, folder, numbers = _steady(release.chart), job.world.folder(), count()
+
+    def saved(content: bytes | list[bytes]) -> str:
+        if isinstance(content, list):
+            return "{" + ",".join(map(saved, content)) + "}"
+        (file := folder / f"values-{next(numbers)}.yaml").write_bytes(content)
+        return file.as_posix()
+
     path = folder / "chart" if chart.is_changed else chart.path.absolute()
     for name, data in chart.files.items() if chart.is_changed else ():
         (path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -43,12 +129,11 @@ def rendered(job: Job, release: Release, place: Place) -> list[Manifest]:
     flags = [
         f"--namespace={release.namespace or job.world.options.default_namespace}",
         f"--kube-version={job.world.kube_version}",
+        *(f"--api-versions={each}" for each in sorted(apis)),
+        *(f"--values={saved(_content(each))}" for each in release.values),
+        # After a comma, Helm would take the name for another pair, and read any file.
+        *(f"--set-file={re.sub('[,=]', '', name)}={saved(each)}" for name, each in release.by_file),
     ]
-    flags += (f"--api-versions={each}" for each in sorted(job.world.api_versions))
-    for index, values in enumerate(release.values):
-        content = values if isinstance(values, bytes) else json.dumps(values, ensure_ascii=False).encode()
-        (file := folder / f"values-{index}.yaml").write_bytes(content)
-        flags.append(f"--values={file}")
     arguments = [*flags, *release.flags, "--", release.name, str(path)]
     if any("\0" in each for each in arguments):
         raise RbacgenError("a name or a parameter holds a NUL character", "Remove it.", place)
@@ -60,7 +145,6 @@ def rendered(job: Job, release: Release, place: Place) -> list[Manifest]:
         said = " ".join(done.said.partition("Use --debug")[0].replace(str(folder), "").split())
         remedy = "Correct the chart or the values. Name the APIs that it needs in [helm] api_versions."
         raise UnreadError(f"Helm cannot render {chart.name}: {said}", remedy, place, chart.digest)
-    _note_what_it_asks(job, release)
     return list(_Output(chart).manifests(done.output))
 
 
@@ -76,19 +160,6 @@ def _steady(chart: Chart) -> Chart:
             steady = re.sub(rb"((?:\{\{-?|\(|:=) *)now\b", rb'\1(toDate "2006" "2000")', steady)
             changed |= {name: steady} if steady != data else {}
     return Chart(chart.path, {**chart.files, **changed}, is_changed=True) if changed else chart
-
-
-def _note_what_it_asks(job: Job, release: Release) -> None:
-    """Only a cluster can answer `lookup`. Which APIs it serves may be learnt later."""
-    for name, data in release.chart.files.items():
-        is_helper = name.rpartition("/")[2].startswith("_")
-        if "templates/" in name and ((makes_rbac := _MAKES_RBAC.search(data)) or is_helper):
-            content = decode(data)
-            job.asked_apis |= set(_ASKS_FOR_API.findall(content)) - job.world.api_versions
-            if makes_rbac and (found := _LOOKUP.search(content)):
-                place = Location(f"{release.chart.name}/{name}", content.count("\n", 0, found.start()) + 1)
-                remedy = "Compare with the cluster: rbacgen drift."
-                job.doubt("its RBAC may depend on `lookup`", remedy, place, content.split())
 
 
 class _Output:

@@ -40,6 +40,9 @@ _LISTS |= {
 }
 _SPELLINGS = {"non_resource_urls": "nonResourceURLs", "host_pid": "hostPID", "host_ipc": "hostIPC"}
 _FROM_SERVER = ("id", "uid", "generation", "resource_version", "default_secret_name", "api_group", "timeouts")
+# These are no secrets, and as texts they would all be true.
+_CONSTANT = re.compile("(?i)true|false|null|0")
+_BARE_COMMA = b"\0,"
 _OTHER_DEPLOYERS = re.compile(
     "flux_bootstrap|argocd_application|aws_eks_(access|addon)|kustomization_resource|helmfile_release|kubernetes_env"
     "|rancher2_(app|.*role)"
@@ -236,7 +239,7 @@ def _follow_release(job: Job) -> None:
     if any(text(values, each) == STAND_IN for each in ("name", "namespace", "chart", "repository")):
         return _doubt_hidden(job, "its name, namespace or chart")
     chart = _chart(job)
-    shown, whole = _release(chart, values), _release(chart, secrets)
+    shown, whole = _release(chart, values, values), _release(chart, secrets, values)
     job.manifests = _installed(job, shown)
     if values.get("postrender"):
         job.doubt(
@@ -248,15 +251,23 @@ def _follow_release(job: Job) -> None:
     if STAND_IN in repr(
         [secrets.get(each) for each in ("values", "set", "set_list", "set_sensitive")]
     ) or values.get("set_wo"):
-        _doubt_hidden(job, "one of its values", [whole.values, whole.flags])
-    elif shown != whole:
-        try:
-            is_same = _access(_installed(Job(job.world, job.deployer), whole)) == _access(job.manifests)
-        except (UnreadError, RbacgenError):
-            is_same = False
-        if not is_same:
-            _doubt_hidden(job, "a value that bears on access", [whole.values, whole.flags])
+        _doubt_hidden(job, "one of its values", whole[1:])
+    elif shown != whole and not _has_same_access(job, whole):
+        _doubt_hidden(job, "a value that bears on access", whole[1:])
     return None
+
+
+def _has_same_access(job: Job, whole: Release) -> bool:
+    # After a bare comma Helm reads another pair, which cannot be passed by file.
+    if any(isinstance(each, bytes) and _BARE_COMMA in each for _, each in whole.by_file):
+        return False
+    trial = Job(job.world, job.deployer)
+    try:
+        manifests = _installed(trial, whole)
+    except (UnreadError, RbacgenError):
+        return False
+    said = {each.message for each in job.doubts()}
+    return _access(manifests) == _access(job.manifests) and all(e.message in said for e in trial.doubts())
 
 
 def _installed(job: Job, release: Release) -> list[Manifest]:
@@ -271,17 +282,36 @@ def _access(manifests: list[Manifest]) -> object:
     return found.objects, found.facts, [each.digest for each in (*found.problems, *found.notes)]
 
 
-def _release(chart: Chart, values: Mapping[str, Any]) -> Release:
+def _release(chart: Chart, values: Mapping[str, Any], shown: Mapping[str, Any]) -> Release:
+    """A value that is not `shown` goes by file, as any user of the machine can read a command line."""
     flags = ["--skip-tests", *([] if values.get("skip_crds") else ["--include-crds"])]
     flags += ["--no-hooks"] if values.get("disable_webhooks") else []
+    by_file, public = [], list(_pairs(shown))
+    for suffix, name, value in _pairs(values):
+        if (suffix, name, value) in public or (not suffix and _CONSTANT.fullmatch(value)):
+            flags.append(f"--set{suffix}={name}={value}")
+        else:
+            by_file.append((name, value.encode() if suffix == "-literal" else _as_set_reads(value)))
+    files = [str(each).encode() for each in entries(values.get("values")) if each and each != STAND_IN]
+    namespace = text(values, "namespace") or "default"
+    return Release(chart, text(values, "name"), namespace, files, flags, by_file)
+
+
+def _pairs(values: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """What follows `--set` in each flag's name, with the name and the value that it sets."""
     for each in (*mappings(values, "set"), *mappings(values, "set_sensitive")):
         suffix = {"string": "-string", "literal": "-literal"}.get(text(each, "type"), "")
-        flags.append(f"--set{suffix}={text(each, 'name')}={text(each, 'value')}")
-    flags += (
-        f"--set={text(e, 'name')}={{{','.join(texts(e, 'value'))}}}" for e in mappings(values, "set_list")
-    )
-    files = [str(each).encode() for each in entries(values.get("values")) if each and each != STAND_IN]
-    return Release(chart, text(values, "name"), text(values, "namespace") or "default", files, flags)
+        yield suffix, text(each, "name"), text(each, "value")
+    for each in mappings(values, "set_list"):
+        yield "", text(each, "name"), "{" + ",".join(texts(each, "value")) + "}"
+
+
+def _as_set_reads(value: str) -> bytes | list[bytes]:
+    """A text or a list of texts, without escapes."""
+    is_list = value.startswith("{") and value.endswith("}")
+    items = re.findall(r"(?s)((?:\\.|[^,])*),", f"{value[1:-1] if is_list else value},")
+    plain = [re.sub(r"(?s)\\(.)", r"\1", each).encode() for each in items]
+    return plain if is_list else _BARE_COMMA.join(plain)
 
 
 def _chart(job: Job) -> Chart:
