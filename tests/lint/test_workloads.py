@@ -47,6 +47,7 @@ def test_an_open_namespace_is_reported_once_and_only_if_the_source_defines_it():
     tenants = [binding("edit", each, name=each, namespace="ops") for each in ("ann", "bob")]
     assert verdicts(of("open-namespace", [namespace(), *tenants])) == [("open-namespace", "warning")]
     assert verdicts(of("open-namespace", [namespace("other"), *tenants])) == [("open-namespace", "note")]
+    assert verdicts(of("open-namespace", [namespace("default"), *tenants])) == []
 
 
 def test_a_cluster_that_confines_pods_otherwise_has_no_open_namespace(run, project):

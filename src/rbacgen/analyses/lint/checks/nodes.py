@@ -56,7 +56,7 @@ def open_namespace(context: LintContext) -> Iterator[Finding]:
     """A namespace that the source defines enforces neither `baseline` nor `restricted`, so whoever runs a pod
     there can mount its node. Label it `pod-security.kubernetes.io/enforce: baseline`. If the cluster enforces
     that by other means, set `privileged-pods = false` under `[assume]`. It is a note while no RoleBinding
-    there lets anybody run pods.
+    there lets anybody run pods, and until then the namespaces that Kubernetes makes itself are left out.
     """
 
     @cache
@@ -76,4 +76,5 @@ def open_namespace(context: LintContext) -> Iterator[Finding]:
         is_open = each.origin.condition & context.graph.admits_privileged(each.name)
         finding, in_use = Finding(str(each.key), each.origin, message), any_of(used[each.name])
         yield finding._replace(condition=is_open & in_use)
-        yield finding._replace(condition=is_open & ~in_use, severity="note")
+        if each.name not in ("default", "kube-public", "kube-node-lease"):
+            yield finding._replace(condition=is_open & ~in_use, severity="note")
