@@ -196,11 +196,14 @@ def test_the_template_alone_reads_the_chosen_values(helm, run):
     assert helm.objects(**values) == rendered(bootstrap.resolve("1.32", "ComponentFlagz=true"))
 
 
-def test_manifests_make_a_chart_too(helm, run, reference):
-    projects = [path for path in sorted((reference / "corpus").iterdir()) if path.is_dir()]
-    assert projects
-    for project in projects:
-        source = [str(project), "--skip-invalid"]
+def test_manifests_make_a_chart_too(helm, run, reference, project):
+    project.write(
+        {"rbacgen.toml": '[[accept]]\ncode = "unfilled-placeholder"\nbecause = "it is only copied"'}
+    )
+    folders = [path for path in sorted((reference / "corpus").iterdir()) if path.is_dir()]
+    assert folders
+    for folder in folders:
+        source = [str(folder), "--skip-invalid"]
         assert run("render", *source, "--format=helm", "-o", str(helm.chart)).exit_code == 0
         assert helm.objects() == by_key(run("render", *source, "--format=json").json["items"])
         prefixed = run("render", *source, "--format=json", "--name-prefix=blue-").json["items"]

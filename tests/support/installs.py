@@ -51,10 +51,18 @@ def objects(chosen, version):
     ]
 
 
+def drawn(rng):
+    return {name: rng.choice(values) for name, values in CHOICES.items()}
+
+
+def edited(chosen, name, rng):
+    return chosen | {name: rng.choice([each for each in CHOICES[name] if each != chosen[name]])}
+
+
 def assert_pins_access_and_nothing_else(run, project, ship, seed, edits=CHOICES):
     """`ship(objects, version)` gives the files of a source, and its name with `{}` for their folder."""
     rng = random.Random(seed)
-    chosen = {name: rng.choice(values) for name, values in CHOICES.items()}
+    chosen = drawn(rng)
 
     def source(folder, chosen, version="1.2.3"):
         shutil.rmtree(folder, ignore_errors=True)
@@ -79,7 +87,7 @@ def assert_pins_access_and_nothing_else(run, project, ship, seed, edits=CHOICES)
     run("check", "--update")
     assert stored == {file: file.read_text() for file in stored}
     for name in edits:
-        source("new", chosen | {name: rng.choice([each for each in CHOICES[name] if each != chosen[name]])})
+        source("new", edited(chosen, name, rng))
         assert exit_codes() == (1, 1), name
 
 
