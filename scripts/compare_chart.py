@@ -10,9 +10,7 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import random
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -26,10 +24,12 @@ from rbacgen.model.value_tests import OTHER, Test, ValuePath, path_text, value_a
 from rbacgen.sources.helm.contexts import laid_over, leaves
 from rbacgen.sources.helm.judge import Judge
 from rbacgen.sources.helm.logic import Atom
+from rbacgen.sources.helm.program import run
 from rbacgen.sources.helm.sprig import with_floats, with_integers
 from rbacgen.sources.helm.values import stand_in
 from rbacgen.sources.read.manifests import File, read_files
 from rbacgen.sources.source import Options, Source
+from rbacgen.support.programs import temporary_folder
 
 RELEASE, NAMESPACE, KUBERNETES = "compared", "ops", "1.34"
 _MOST_DRAWS = 20
@@ -166,18 +166,18 @@ def rendered(chart: Path, draw: Draw, files: Sequence[str] = ()) -> Rbac | None:
     """None if Helm refuses, or gives what the server would refuse."""
     flags = [f"--namespace={NAMESPACE}", f"--kube-version=1.{draw.minor}.0", "--include-crds"]
     flags += [*(f"--api-versions={each}" for each in draw.apis), *["--is-upgrade"] * draw.is_upgrade]
-    done = subprocess.run(
-        ["helm", "template", RELEASE, chart.absolute(), *flags, *(f"--values={e}" for e in (*files, "-"))],
-        input=json.dumps(with_integers(draw.values)).encode(),
-        capture_output=True,
-        env=os.environ | {"KUBECONFIG": os.devnull},
-    )
+    with temporary_folder() as folder:
+        (drawn := folder / "values.json").write_text(json.dumps(with_integers(draw.values)))
+        flags += [f"--values={each}" for each in (*files, drawn)]
+        done = run("template", RELEASE, str(chart.absolute()), *flags)
+        if done.wanted_network:
+            done = run("template", RELEASE, str(chart.absolute()), *flags, "--skip-schema-validation")
     signs = [each.encode() for each in (*KINDS, "containers")]
-    parts = (each for each in done.stdout.split(b"\n---") if any(sign in each for sign in signs))
+    parts = (each for each in done.output.encode().split(b"\n---") if any(sign in each for sign in signs))
     wanted = [each for each in parts if b"\nkind: CustomResourceDefinition" not in each]
     reading = read_files([File("helm template", b"\n---".join(wanted))], NAMESPACE)
     is_invalid = any(each.code == "invalid-object" for each in reading.problems)
-    return None if done.returncode or is_invalid else Rbac(reading.objects, facts=reading.facts)
+    return None if not done.succeeded or is_invalid else Rbac(reading.objects, facts=reading.facts)
 
 
 def facts(rbac: Rbac) -> set[tuple[object, ...]]:

@@ -142,11 +142,20 @@ class Relatives(Generic[T]):
             return
         above = (test.path[:size] for size in range(min(1, len(test.path)), len(test.path) + 1))
         for group in (self._below.get(test.path, ()), *(self._at.get(path, ()) for path in above)):
-            for other, owner in group:
+            for other, owner in (each for each in group if not _are_of_two_keys(test, each[0])):
                 yield from ((True, owner, not outcome) for outcome in _follows(test, other))
                 yield from ((not outcome, owner, True) for outcome in _follows(other, test))
                 if _is_absence(test, other) or _is_absence(other, test):
                     yield False, owner, False
+
+
+def _are_of_two_keys(one: Test, other: Test) -> bool:
+    """Most pairs are, and have no bearing on each other."""
+    if other.operator != "in" or len(one.path) < len(other.path):
+        return one.operator == "in" and len(one.path) < len(other.path) and _are_of_two_keys(other, one)
+    if len(one.path) == len(other.path):
+        return one.operator == "in"
+    return bool(one.path[len(other.path)] not in (OTHER, other.operand))
 
 
 def _follows(one: Test, other: Test) -> tuple[bool, ...]:

@@ -121,5 +121,6 @@ def source_at_revision(spec: Spec, options: Options, load: Callable[[Spec, Optio
             archives=tuple(each._replace(deployer=placed(each.deployer)) for each in source.archives),
             conditional=source.conditional.with_origins(moved),
             problems=tuple(map(checkout.labelled, source.problems)),
+            optional_problems=tuple(map(checkout.labelled, source.optional_problems)),
             diagnostics=tuple(map(checkout.labelled, source.diagnostics)),
         )

@@ -111,6 +111,10 @@ class Source:
     """Whether it has a cluster's built-in roles itself, so that nothing is layered beneath it."""
     problems: tuple[Diagnostic, ...] = ()
     """What was skipped: objects that the server would refuse, and conflicts."""
+    optional_problems: tuple[Diagnostic, ...] = ()
+    """Those that only other settings than the configured one have. They stop nothing."""
+    invalid_yaml: Callable[[], Sequence[Diagnostic]] = field(default=tuple, repr=False)
+    """Where some settings give no YAML in a document that bears on no access."""
     resources: tuple[Resource, ...] = ()
     """What its CRDs define."""
     discover: Callable[[], Catalogue] | None = field(default=None, repr=False)

@@ -20,9 +20,11 @@ OF_WHAT_WAS_READ = ("aggregation-cycle", "unknown-release", "unknown-role")
 
 def unread_parts(source: Source) -> list[Diagnostic]:
     """Its doubts, and the objects that are left out because they are invalid in some settings."""
-    invalid = (each for each in source.diagnostics if each.code == "invalid-object" and each.digest)
     doubts = (each for each in source.doubts if each.code not in OF_WHAT_WAS_READ)
-    return [*doubts, *(each._replace(code="skipped-object", severity="error") for each in invalid)]
+    return [
+        *doubts,
+        *(each._replace(code="skipped-object", severity="error") for each in source.optional_problems),
+    ]
 
 
 def identity(doubt: Diagnostic) -> tuple[str, str, str]:

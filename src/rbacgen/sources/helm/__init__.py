@@ -8,8 +8,10 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,7 @@ from rbacgen.sources.helm.judge import MISMATCH, Judge
 from rbacgen.sources.helm.model import UNREAD, Model, model_of
 from rbacgen.sources.helm.program import Helm, refusal
 from rbacgen.sources.helm.sprig import with_floats
+from rbacgen.sources.helm.values import Configured
 from rbacgen.sources.manifests import source_of
 from rbacgen.sources.read.manifests import Reading
 from rbacgen.sources.source import Options, Source
@@ -44,6 +47,7 @@ from rbacgen.support.progress import working
 from rbacgen.support.text import did_you_mean, one_or_more
 
 __all__ = ["helm_source"]
+_CREATES = re.compile(r"(?i)(^|\.)(serviceaccount|rbac)\.create$")
 
 
 def helm_source(spec: Spec, options: Options) -> Source:
@@ -58,19 +62,15 @@ def helm_source(spec: Spec, options: Options) -> Source:
             refuse_missing(installation.files, location)
             raise refusal(default, location)
         model = model_of(installation, configured(installation, list(_fixed(options))), overlays)
+        given = model.values.configured
         judge = Judge(installation, model, overlays)
         said = [*model.diagnostics, *judge.check(default), *_of_configuration(model, overlays, options)]
-        if options.keep_problems:
-            model.problems |= judge.invalid_yaml()
     gates = tuple(each.gate for each in model.gates)
     setting = Setting(None, frozenset(each.name for each in gates if each.default(None)))
-    problems = []
+    problems, optional = list[Diagnostic](), list[Diagnostic]()
     for each in model.said(model.problems):
-        if options.keep_problems or not isinstance(each.place, Origin) or setting.holds(each.place.condition):
-            problems.append(each)
-        else:
-            message = f"{each.message} (where {each.place.condition})"
-            said.append(each._replace(message=message, code="invalid-object", severity="warning"))
+        is_configured = not isinstance(each.place, Origin) or setting.holds(each.place.condition)
+        (problems if is_configured else optional).append(each)
     resources = [*model.resources, *(each for text in judge.outputs for each in model.output.resources(text))]
     reading = Reading(
         list(resolved(model.objects, setting)), problems, said, list(dict.fromkeys(resources)), []
@@ -78,9 +78,40 @@ def helm_source(spec: Spec, options: Options) -> Source:
     is_exact = not any(each.code in (UNREAD, MISMATCH) for each in said)
     space = SettingSpace(gates, (None,), model.constraint, is_exact, judge.flags, charts=(judge,))
     conditional = Rbac(model.objects, space, model.facts)
+
+    def elsewhere() -> Rbac:
+        with diagrams():
+            moved = model_of(installation.in_namespace(f"{helm.namespace}-x"[-63:]), given, overlays)
+        return Rbac(moved.objects, facts=moved.facts)
+
     return replace(
-        source_of(spec, reading, options), conditional=conditional, setting=setting, release=release
+        source_of(spec, reading, options),
+        conditional=conditional,
+        setting=setting,
+        release=release,
+        optional_problems=tuple(optional),
+        invalid_yaml=cache(judge.invalid_yaml),
+        create_options=tuple(_create_options(installation, given)),
+        elsewhere=cache(elsewhere) if _names_its_namespace(model, helm.namespace) else None,
     )
+
+
+def _names_its_namespace(model: Model, namespace: str) -> bool:
+    """Whether a subject is in the release's namespace by a word of the template's own."""
+    lines = (each for document in model.documents.found for each in document.root.below())
+    files = {each.line.place.file for each in lines if each.keys()[:1] == ["subjects"]}
+    word = re.compile(rf"namespace\W+{re.escape(namespace)}(?![\w-])".encode())
+    installation = model.installation
+    return any(
+        word.search(data) for path, data in installation.files.items() if installation.file(path) in files
+    )
+
+
+def _create_options(installation: Installation, given: Configured) -> Iterator[tuple[str, Origin]]:
+    for path, value in leaves(given.values):
+        is_fixed = any(path[: len(each)] == each for each in given.fixed)
+        if isinstance(value, bool) and not is_fixed and _CREATES.search(name := path_text(path)):
+            yield name, Origin(installation.file("values.yaml"))
 
 
 def _helm(options: Options, kube_version: str) -> Helm:

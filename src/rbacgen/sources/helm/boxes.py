@@ -23,9 +23,12 @@ from rbacgen.sources.helm.terms import (
     either,
     items,
     table,
+    within,
 )
 
+MAX_MERGES = 16
 _MAX_DEPTH = 30
+_CHANGES = (*MERGES, "omit")
 
 
 class Boxes(Containers):
@@ -122,6 +125,8 @@ class Boxes(Containers):
 
     def _replace(self, box: Box, value: Any, when: When) -> None:
         box.value = either(self._within(box, when), value, self.frozen(box))
+        if sum(isinstance(each, Call) and each.name in _CHANGES for each in within(box.value)) > MAX_MERGES:
+            box.value = self.past_limit(f"a map is merged more than {MAX_MERGES} times")
         box.children, box.written = {}, {}
         _touch(box)
 

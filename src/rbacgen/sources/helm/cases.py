@@ -62,6 +62,12 @@ class Cases:
         self.values, self.logic = values, values.logic
         self._cases: dict[tuple[Term, str], list[Case]] = {}
         self._digests: dict[object, str] = {}
+        self._limits_passed = 0
+
+    def past_limit(self, reason: str) -> Opaque:
+        """It may depend on anything in the chart, and is unlike any other."""
+        self._limits_passed += 1
+        return Opaque(reason, (self.values.configured.digest, self._limits_passed))
 
     def cases(self, value: Any, mode: str = "filled") -> list[Case]:
         """`open` leaves the chart's values in. `filled` gives plain data, and `varied` also empties them."""

@@ -7,6 +7,7 @@ import re
 import shutil
 import tarfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -109,6 +110,7 @@ def _is_archive_of(name: str, file: str) -> bool:
 
 
 def _unpacked(data: bytes, folder: str, room: list[int]) -> Iterator[tuple[str, bytes]]:
+    versions = Counter[tuple[str, ...]]()
     with tarfile.open(fileobj=io.BytesIO(data), mode="r:gz") as archive:
         for member in archive:
             parts = PurePosixPath(member.name.replace("\\", "/")).parts[1:]
@@ -118,7 +120,12 @@ def _unpacked(data: bytes, folder: str, room: list[int]) -> Iterator[tuple[str, 
             if ".." in parts or any(":" in part for part in parts[:1]):
                 raise tarfile.TarError(f"{member.name} lies outside the chart")
             if parts and member.isfile() and (stream := archive.extractfile(member)):
-                name = folder + "/".join(parts)
+                # Helm packs two versions of a subchart into one folder, each beginning with its Chart.yaml.
+                versions[parts[:-1]] += parts[-3:-2] == ("charts",) and parts[-1] == METADATA[0]
+                counts = (versions[parts[: at + 1]] for at in range(len(parts)))
+                name = folder + "/".join(
+                    f"{e}-{n}" if n > 1 else e for e, n in zip(parts, counts, strict=True)
+                )
                 if parts[-2:-1] == ("charts",) and name.endswith(".tgz"):
                     yield from _unpacked(stream.read(), f"{name.removesuffix('.tgz')}/", room)
                 else:

@@ -33,6 +33,8 @@ class Containers(Questions):
     def __init__(self, values: Values) -> None:
         super().__init__(values)
         self._got: dict[tuple[Term, object], Any] = {}
+        self._keys: dict[tuple[Term, object, bool], When] = {}
+        self._listed: dict[tuple[Term, bool], list[Member]] = {}
 
     def get(self, whole: Any, key: Any) -> Any:
         """Nil if there is no such member."""
@@ -88,6 +90,13 @@ class Containers(Questions):
 
     def has_key(self, whole: Any, key: Any, is_asked: bool = True) -> When:
         """Unless a template asks, a key that has a default is taken to be there."""
+        if not isinstance(whole, Term) or isinstance(key, list | dict):
+            return self._has_key(whole, key, is_asked)
+        if (whole, key, is_asked) not in self._keys:
+            self._keys[whole, key, is_asked] = self._has_key(whole, key, is_asked)
+        return self._keys[whole, key, is_asked]
+
+    def _has_key(self, whole: Any, key: Any, is_asked: bool) -> When:
         match whole:
             case Choice(options):
                 return some(when & self.has_key(each, key, is_asked) for when, each in options)
@@ -161,7 +170,11 @@ class Containers(Questions):
 
     def members(self, whole: Any, is_map: bool = False) -> list[Member]:
         """`is_map` decides only for a value that has no default."""
-        return [each for each in self._members(whole, is_map) if each[0].satisfiable()]
+        if not isinstance(whole, Term):
+            return self._members(whole, is_map)
+        if (whole, is_map) not in self._listed:
+            self._listed[whole, is_map] = [e for e in self._members(whole, is_map) if e[0].satisfiable()]
+        return self._listed[whole, is_map]
 
     def _members(self, whole: Any, is_map: bool) -> list[Member]:
         match whole:
@@ -178,7 +191,8 @@ class Containers(Questions):
             case Ref(_, default):
                 return [] if isinstance(default, bool | float) else self.values.members(whole, is_map)
             case Choice(options):
-                return [(when & w, k, v) for when, each in options for w, k, v in self.members(each, is_map)]
+                found = [(when & w, k, v) for when, each in options for w, k, v in self.members(each, is_map)]
+                return found if any(key is None for _, key, _ in found) else _one_for_each_key(found)
             case Items(entries):
                 return [
                     (when & inner, None, value)
@@ -198,7 +212,7 @@ class Containers(Questions):
                 both = _by_key([each for part in parts for each in self.members(part, True)])
                 keys = dict.fromkeys(key for _, key, _ in both if isinstance(key, str))
                 named = [(some(w for w, k, _ in both if k == key), key, self.get(whole, key)) for key in keys]
-                return [*named, *(each for each in both if each[1] not in keys)]
+                return [*named, *_one_for_each_key([each for each in both if each[1] not in keys])]
             case Call("dict", (key, each)):
                 return [(TRUE, key, each)]
             case Call("uniq", (inner,)):
@@ -251,6 +265,15 @@ def _order(value: Any) -> tuple[bool, str]:
 
 def _by_key(members: list[Member]) -> list[Member]:
     return sorted(members, key=lambda each: _order(each[1]))
+
+
+def _one_for_each_key(members: list[Member]) -> list[Member]:
+    """Or a map that is changed under many conditions would have each member once for each way."""
+    ways: dict[Any, list[tuple[When, Any]]] = {}
+    for when, key, each in members:
+        earlier = some(there for there, _ in ways.setdefault(key, []))
+        ways[key].append((when & ~earlier, each))
+    return _by_key([(some(when for when, _ in each), key, choice(each)) for key, each in ways.items()])
 
 
 def _once(members: list[Member]) -> list[Member]:

@@ -32,7 +32,7 @@ def configured(installation: Installation, fixed: Sequence[ValuePath]) -> Config
         above = value_at(values, chart.prefix[:-1])
         above[chart.prefix[-1]] = laid_over(value_at(all_on, chart.prefix), above.get(chart.prefix[-1]) or {})
     versions = {str(e.facts[key]) for e in installation.charts for key in ("Version", "AppVersion")}
-    return Configured(
+    found = Configured(
         values,
         int(installation.helm.kube_version.split(".")[1]),
         frozenset(installation.capabilities["apis"]),
@@ -40,6 +40,9 @@ def configured(installation: Installation, fixed: Sequence[ValuePath]) -> Config
         installation.file("values.yaml"),
         sorted((each for each in versions if "." in each), key=lambda each: (-len(each), each)),
     )
+    read = (e for e in sorted(installation.files.items()) if not e[0].endswith((*_NO_FILES, ".md")))
+    texts = (found.without_versions(data.decode(errors="replace")) for _, data in read)
+    return found._replace(digest=digest_of([found.without_versions(repr(values)), *texts]))
 
 
 def laid_over(below: Any, above: Any) -> Any:
@@ -60,8 +63,7 @@ class Contexts:
     def __init__(self, installation: Installation, values: Values, overlays: Overlays) -> None:
         self._installation, self._values = installation, values
         self._helpers: dict[str, list[Helper]] = defaultdict(list)
-        texts = (data for path, data in sorted(installation.files.items()) if "templates/" in path)
-        self.terms = Evaluation(values, self._helpers, digest_of(repr(list(texts))))
+        self.terms = Evaluation(values, self._helpers)
         root = values.at(())
         self.gates: dict[str, When] = {}
         for name, overlay in overlays.items():
@@ -168,8 +170,8 @@ class Contexts:
             return self.terms.truthy(value), self.terms.equal(value, False)
         return self.terms.equal(value, True), self.terms.equal(value, False)
 
-    def texts(self) -> list[tuple[str, Helper, Any]]:
-        """What each template prints, with Helm's name for it."""
+    def texts(self, word: bytes = b"") -> list[tuple[str, Helper, Any]]:
+        """What each template that has this word prints, with Helm's name for it."""
         installation = self._installation
         found = [
             (f"{chart.name}/{path}", chart, path)
@@ -190,7 +192,7 @@ class Contexts:
                 helpers[:] = helpers if is_empty else sorted(helpers, key=lambda each: not each.body)
         texts = []
         for name, chart, path in reversed(found):
-            if not _is_partial(path):
+            if not _is_partial(path) and word in chart.files[path]:
                 context, helper = self._contexts[chart.prefix][1], self._helpers[name][0]
                 self.terms.reached = TRUE
                 self.terms.write(context, "Template", {"Name": name, "BasePath": f"{chart.name}/templates"})

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 from rbacgen.catalogue.operators import operators
 from rbacgen.errors import Location
 from rbacgen.model.objects import KINDS
-from rbacgen.model.value_tests import STAND_IN, ValuePath, is_stand_in
-from rbacgen.sources.helm.lines import GAP, LOST, Line, documents_in
+from rbacgen.model.value_tests import OTHER, STAND_IN, ValuePath, is_stand_in
+from rbacgen.sources.helm.containers import Containers
+from rbacgen.sources.helm.lines import GAP, LOST, Line, documents_in, lines_of, outer_lines
 from rbacgen.sources.helm.logic import When, some
 from rbacgen.sources.helm.outline import Branch, outline
-from rbacgen.sources.helm.terms import Opaque
+from rbacgen.sources.helm.terms import Opaque, text_in, within
 from rbacgen.sources.read.deployers import is_deployer
 from rbacgen.sources.read.made_bindings import makes_bindings
 
@@ -30,6 +31,8 @@ _HOLDS_RBAC = re.compile(
     r"\bkind\W{1,9}(Cluster)?Role(Binding)?\b.*\b(rules|roleRef)\W{0,9}:|name\W+aws-auth", re.S
 )
 _MAKES_PODS = re.compile(r"\b(containers|serviceAccount(Name)?)\W?:|kubernetes.io/service-account-token")
+_SIGNS = re.compile(rf"{_MAKES_PODS.pattern}|^(containers|serviceAccount(Name)?)$|Role|aws-auth", re.M)
+_DEFINITION = "CustomResourceDefinition"
 _ACCOUNT = re.compile(r"\bserviceAccount(Name)?\W?:")
 _HOST = re.compile(r"\b(host(Path|PID|IPC|Network|Process)|privileged|capabilities)\W?:")
 _SECRET = re.compile(r"\b(secret(Name|KeyRef|Ref)?|csi)\W?:")
@@ -88,23 +91,30 @@ class Documents:
     found: list[Document] = field(default_factory=list)
     lost: list[Lost] = field(default_factory=list)
     supplied: set[ValuePath] = field(default_factory=set)
-    unread: list[list[Line]] = field(default_factory=list)
-    """Those that are not read whole."""
+    described: set[ValuePath] = field(default_factory=set)
+    """The maps that are the user's own labels or annotations."""
+    named: set[ValuePath] = field(default_factory=set)
+    """The values in the names of the documents that are not read whole."""
     _template: str = ""
 
-    def add(self, template: str, lines: list[Line]) -> None:
+    def add(self, template: str, terms: Containers, text: Any, place: Location) -> None:
+        """Most templates show at a glance that they bear on nothing, and are not cut into all their lines."""
         self._template = template
-        for document in documents_in(lines):
-            tops = [each for each in document if each.text[:1] not in " #"]
-            kinds = _declared(tops)["kind"]
-            is_plain = kinds and not any(each.lost or GAP in each.text for each in tops)
-            if is_plain and kinds <= {"CustomResourceDefinition"}:
-                continue
-            text = "\n".join(each.text for each in document)
-            if not is_plain or _is_whole(tops, text) or _MAKES_PODS.search(text):
-                self._add(outline(document), text)
-            if is_plain and not _is_whole(tops, text):
-                self.unread.append(document)
+        words = "\n".join(map(text_in, within(text)))
+        is_suspect = _SIGNS.search(words)
+        if not is_suspect or _DEFINITION in words:
+            outer = [each for each in documents_in(outer_lines(terms, text, place)) if _tops(each)]
+            kinds = [_plain_kinds(each) for each in outer]
+            is_idle = not is_suspect and not any(_is_whole(_tops(each), "") for each in outer)
+            if all(kinds) and (is_idle or all(each == {_DEFINITION} for each in kinds)):
+                self.named.update(path for each in outer for path in _name_in(each))
+                return
+        for document in documents_in(lines_of(terms, text, place)):
+            if _plain_kinds(document) != {_DEFINITION}:
+                words = "\n".join(each.text for each in document)
+                if not is_unread(document) or _MAKES_PODS.search(words):
+                    self._add(outline(document), words)
+                self.named.update(_name_in(document) if is_unread(document) else ())
 
     def _add(self, root: Branch, text: str) -> None:
         tops = [each.line._replace(text=each.text) for each in root.children]
@@ -116,7 +126,10 @@ class Documents:
         ):
             for top in (each for each in root.children if each.key == "items"):
                 for item in top.children:
-                    self._add(_as_root(item), "\n".join(each.text for each in (item, *item.below())))
+                    lines = [each.line._replace(text=each.text) for each in _as_root(item).children]
+                    words = "\n".join(each.text for each in (item, *item.below()))
+                    if not _plain_kinds(lines) or _is_whole(lines, words) or _MAKES_PODS.search(words):
+                        self._add(_as_root(item), words)
             return
         is_whole = not kinds or any(LOST in each for each in kinds) or _is_whole(tops, text)
         for at, branch in enumerate(branches := list(root.below())):
@@ -147,6 +160,8 @@ class Documents:
                 self.samples.update((path, _SAMPLES[key] if is_one else [_SAMPLES[key]]) for path in paths)
             else:
                 self.samples.update((path, {}) for path in paths if path not in self.samples)
+            if key in ("labels", "annotations"):
+                self.described.update(path[:-1] if path[-1] == OTHER else path for path in paths if path)
             if not keys or (is_whole and keys[0] in (*ENTRIES, "roleRef", "aggregationRule")):
                 self.supplied.update(paths)
             if branch.key:
@@ -161,7 +176,8 @@ class Documents:
             r"helm\.sh/hook|role-arn|gcp|azure", keys[-1]
         )
         if is_whole:
-            matters = not (is_annotation and (is_value or branch.is_text))
+            is_version = keys[:2] == ["metadata", "labels"] and keys[-1].endswith(("/version", "/chart"))
+            matters = not ((is_annotation or is_version) and (is_value or branch.is_text))
         else:
             is_read = _ACCOUNT.search(branch.text) or _HOST.search(" ".join(f"{each}:" for each in keys))
             is_name = keys[:1] in (["metadata"], ["kind"]) and keys[-1] in (
@@ -184,6 +200,30 @@ class Documents:
             branch.text = branch.text.replace(LOST, UNKNOWN)
         else:
             _drop(branch, branch.when)
+
+
+def is_unread(document: list[Line]) -> bool:
+    """Whether it is surely of a kind that is not read whole."""
+    text = "\n".join(each.text for each in document)
+    return bool(_plain_kinds(document)) and not _is_whole(_tops(document), text)
+
+
+def _tops(document: list[Line]) -> list[Line]:
+    return [each for each in document if each.text[:1] not in " #"]
+
+
+def _plain_kinds(document: list[Line]) -> set[str]:
+    """None if a part of its top level is not known."""
+    tops = _tops(document)
+    return set() if any(each.lost or GAP in each.text for each in tops) else _declared(tops)["kind"]
+
+
+def _name_in(document: list[Line]) -> Iterator[ValuePath]:
+    is_metadata = False
+    for line in document:
+        is_metadata = line.text.startswith("metadata") or (is_metadata and line.text[:1] in " #")
+        if is_metadata and line.holes and re.match(r" {0,4}name:|metadata", line.text):
+            yield from (path for _, paths in line.holes for path in paths)
 
 
 def _as_root(item: Branch) -> Branch:

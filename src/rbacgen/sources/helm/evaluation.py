@@ -52,11 +52,11 @@ class Refusal(NamedTuple):
 
 
 class Evaluation(Boxes):
-    def __init__(self, values: Values, helpers: Mapping[str, Sequence[Helper]], all_text: str) -> None:
-        """The first helper of a name that is there counts. `all_text` is a digest of the templates."""
+    def __init__(self, values: Values, helpers: Mapping[str, Sequence[Helper]]) -> None:
+        """The first helper of a name that is there counts."""
         super().__init__(values)
         self.refusals: list[Refusal] = []
-        self._helpers, self.all_text = helpers, all_text
+        self._helpers = helpers
         self._place = Location("")
         self._variables: list[dict[str, tuple[When, Any]]] = []
         self._broken = self._skipped = FALSE
@@ -66,7 +66,7 @@ class Evaluation(Boxes):
         self._steps, self.reached = 0, helper.when
         text = self._run(helper, context)
         if self._steps > MAX_STEPS:
-            lost = Opaque(f"it takes more than the limit of {MAX_STEPS:,} steps", self.all_text)
+            lost = self.past_limit(f"it takes more than the limit of {MAX_STEPS:,} steps")
             text = Text(((text, None), ("\n---\n", None), (lost, Location(helper.file, 1))))
         return either(helper.when, text, "")
 
@@ -78,7 +78,7 @@ class Evaluation(Boxes):
         try:
             return self._block(helper.body, dot)
         except RecursionError:
-            return Opaque("it is nested too deeply", self.all_text)
+            return self.past_limit("it is nested too deeply")
         finally:
             self._variables, self._place, self._broken, self._skipped, self._depth, self.reached = outer
 
@@ -189,8 +189,9 @@ class Evaluation(Boxes):
 
     def _merged(self, value: Any, old: Any) -> Any:
         merged = either(self.reached, value, old)
-        if isinstance(merged, Choice) and len(merged.options) > MAX_FORMS:
-            return Opaque(f"a variable takes more than {MAX_FORMS} forms", self.frozen(merged))
+        options = merged.options if isinstance(merged, Choice) else ()
+        if len(options) > MAX_FORMS or sum(isinstance(each, Call) for _, each in options) > MAX_FORMS // 4:
+            return self.past_limit("a variable takes too many forms")
         return merged
 
     def _command(self, command: Command, dot: Any, piped: list[Any]) -> Any:
@@ -285,7 +286,7 @@ class Evaluation(Boxes):
     def _include(self, name: Any, dot: Any) -> Any:
         if self._steps > MAX_STEPS or self._depth > MAX_DEPTH:
             reason = f"its helpers take more than {MAX_STEPS:,} steps, or nest more than {MAX_DEPTH} deep"
-            return Opaque(reason, self.all_text)
+            return self.past_limit(reason)
         found, rest = [], TRUE
         for known in self._helpers if isinstance(name, Term) else [name]:
             for helper in self._helpers.get(known, ()):

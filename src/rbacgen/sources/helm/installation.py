@@ -6,6 +6,7 @@ import base64
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -66,6 +67,11 @@ class Installation:
         }
         self._templates: dict[str, Template] = {}
         self._probes: dict[str, list[dict[str, Any]]] = {}
+
+    def in_namespace(self, namespace: str) -> Installation:
+        moved = copy(self)
+        moved.helm = self.helm._replace(namespace=namespace)
+        return moved
 
     def file(self, path: str) -> str:
         """Where the user finds it."""

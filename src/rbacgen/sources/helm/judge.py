@@ -158,7 +158,7 @@ class Judge:
                 message = (
                     f"`helm template` renders {differing} otherwise than was worked out, with {flags[:600]}"
                 )
-                yield Diagnostic(message, "", place, code=MISMATCH, digest=self.model.terms.all_text)
+                yield Diagnostic(message, "", place, code=MISMATCH, digest=self._configured.digest)
                 return
             if differing or not outcome.succeeded:
                 why = in_one_line(outcome)[:300] if not outcome.succeeded else "they change its names"
@@ -170,7 +170,7 @@ class Judge:
             )
             yield Diagnostic(message, "", place, code="chart-unconfirmed", severity="note")
 
-    def invalid_yaml(self) -> dict[Diagnostic, When]:
+    def invalid_yaml(self) -> list[Diagnostic]:
         """In the documents that are not read. Each line is tried once, and Helm must agree."""
         found: dict[Diagnostic, When] = {}
         for when, said in islice(malformed(self.model), MAX_RENDERINGS):
@@ -178,7 +178,7 @@ class Judge:
             outcome = self._rendered(trial)[1]
             if not outcome.succeeded and re.search("YAML parse error|yaml: ", outcome.said):
                 found[said] = when
-        return found
+        return list(self.model.said(found))
 
     def _is_renamed(self, trial: Trial) -> bool:
         names = self.model.names

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import yaml
 
-from rbacgen.errors import Diagnostic, digest_of
-from rbacgen.sources.helm.lines import GAP, Line
+from rbacgen.errors import Diagnostic, Location, digest_of
+from rbacgen.sources.helm.documents import is_unread
+from rbacgen.sources.helm.lines import GAP, Line, documents_in, lines_of
 from rbacgen.sources.helm.logic import When, every
 from rbacgen.sources.helm.model import Model
 
@@ -17,7 +18,8 @@ _MOST_TRIES = 16
 def malformed(model: Model) -> Iterator[tuple[When, Diagnostic]]:
     """Each line is tried in one setting, so a fault that takes two options together may be missed."""
     logic = model.logic
-    for document in model.documents.unread:
+    lines = (lines_of(model.terms, text, Location(helper.file, 1)) for _, helper, text in model.texts)
+    for document in filter(is_unread, (document for each in lines for document in documents_in(each))):
         vague = [each.when for each in document if each.lost or GAP in each.text or "your-" in each.text]
         start = every(~each for each in vague if not logic.holds(each, {}))
         pending = [e for e in dict.fromkeys(each.when for each in document) if not logic.holds(e, {})]

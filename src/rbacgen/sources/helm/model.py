@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from oxidd.bdd import BDDFunction
+from oxidd.util import DDMemoryError
 
 from rbacgen.catalogue import Resource
 from rbacgen.errors import Diagnostic, Location, digest_of
@@ -17,16 +19,17 @@ from rbacgen.model.facts import HOOK, Fact
 from rbacgen.model.objects import Binding, Guard, Key, Object, Role, Rule, Subject
 from rbacgen.model.origin import Origin
 from rbacgen.model.parts import conditions_of, narrowed
+from rbacgen.model.solver import MAX_NODES, diagrams
 from rbacgen.model.value_tests import OTHER, ValuePath, is_stand_in, same
 from rbacgen.sources.helm import schemas
 from rbacgen.sources.helm.contexts import Contexts, Overlays
 from rbacgen.sources.helm.documents import Documents, Lost
 from rbacgen.sources.helm.installation import Installation
-from rbacgen.sources.helm.lines import lines_of
 from rbacgen.sources.helm.logic import FALSE, Atom, When, every, some
 from rbacgen.sources.helm.names import Names, is_emptiness
 from rbacgen.sources.helm.objects import Entry, Form, Objects
 from rbacgen.sources.helm.output import Output, without_schemas
+from rbacgen.sources.helm.terms import paths_in
 from rbacgen.sources.helm.values import Configured, Values
 from rbacgen.sources.read.manifests import File, conflict, read_files
 from rbacgen.support.disk import decode
@@ -37,8 +40,28 @@ _MOST_AT_ONCE = 48
 
 
 def model_of(installation: Installation, configured: Configured, overlays: Overlays) -> Model:
-    """If a template asks for an item of a list that another has gone through, they are evaluated again."""
-    named: dict[ValuePath, list[Any]] = {}
+    """If its conditions are too intricate, the values stay as configured, and all else is a doubt."""
+    with suppress(DDMemoryError):
+        return _model(installation, configured, overlays)
+    with diagrams():
+        model = _model(installation, configured._replace(fixed=[()]), overlays)
+    message = (
+        f"only its configured values were tried, as the others take more than {MAX_NODES:,} diagram nodes"
+    )
+    place = Location(installation.location)
+    model.diagnostics.append(Diagnostic(message, "", place, code=UNREAD, digest=configured.digest))
+    return model
+
+
+def _model(installation: Installation, configured: Configured, overlays: Overlays) -> Model:
+    """If a template asks for an item of a list that another has gone through, they are evaluated again.
+
+    A glance at the templates with rules in them finds nearly all such items.
+    """
+    glance = Values(configured, {})
+    Contexts(installation, glance, overlays).texts(b"verbs")
+    lists = (path for path in glance.ranged if isinstance(glance.shape(path), list))
+    named = {path: glance.asked_for(path) for path in lists}
     for _ in range(_ROUNDS):
         model = Model(installation, Values(configured, named), overlays)
         if not (late := model.named_late()):
@@ -49,21 +72,22 @@ def model_of(installation: Installation, configured: Configured, overlays: Overl
 
 class Model:
     def __init__(self, installation: Installation, values: Values, overlays: Overlays) -> None:
-        self.values, self.logic = values, values.logic
+        self.installation, self.values, self.logic = installation, values, values.logic
         self.output = Output(installation.helm.namespace)
         self.contexts = Contexts(installation, values, overlays)
         self.terms = self.contexts.terms
         self.documents = Documents(values.samples)
         self.static: set[Key] = set()
         """The objects of the crds/ folders, which `helm template` leaves out."""
-        for name, helper, text in self.contexts.texts():
-            self.documents.add(name, lines_of(self.terms, text, Location(helper.file, 1)))
+        self.texts = self.contexts.texts()
+        for name, helper, text in self.texts:
+            self.documents.add(name, self.terms, text, Location(helper.file, 1))
         self.refusals = self._refusals(installation)
         self._refusing: dict[int, list[When]] = defaultdict(list)
         for each in self.refusals:
             for number in self.logic.support(each):
                 self._refusing[number].append(each)
-        self.names = Names(self.logic, self.documents)
+        self.names = Names(self.logic, self.documents, self.refusals)
         self._items = BDDFunction.make_substitution(
             [(e.number, FALSE) for e in self.logic.atoms if self._is_of_item(e)]
         )
@@ -117,11 +141,18 @@ class Model:
         ]
 
     def named_late(self) -> dict[ValuePath, list[Any]]:
-        """The items that the templates ask for and did not go through, of the lists that bear on access."""
-        bearing = {path[:size] for each in self.gates for path in each.paths for size in range(len(path) + 1)}
+        """The items that the templates ask for and did not go through, of lists whose items bear on access."""
+        tests = [each.gate.test for each in self.gates if each.gate.test]
+        bearing = {each.path for each in tests if each.function == "other"}
+        bearing |= {each.path[: each.path.index(OTHER)] for each in tests if OTHER in each.path}
+        bearing |= {path[: path.index(OTHER)] for path in self.names.printed if OTHER in path}
         asked = {path: self.values.asked_for(path) for path in self.values.ranged if path in bearing}
         late = {
-            path: [each for each in items if not any(same(each, old) for old in self.values.ranged[path])]
+            path: [
+                each
+                for each in items
+                if each and not any(same(each, old) for old in self.values.ranged[path])
+            ]
             for path, items in asked.items()
         }
         return {path: items for path, items in late.items() if items}
@@ -219,7 +250,9 @@ class Model:
         for (place, reason), group in merged.items():
             if (when := some(each.when for each in group)).satisfiable():
                 condition = self.logic.wording(when)
+                read = sorted({path for each in group for path in paths_in(each.term)}, key=str)
                 contents = sorted({self.terms.digest((each.term, each.around)) for each in group})
+                contents += [self.terms.digest(self.values.refs[path].default) for path in read]
                 message = f"what it prints here is not known, as {reason}"
                 digest = digest_of([contents, str(condition)])
                 yield Diagnostic(message, "", Origin(*place, condition), code=UNREAD, digest=digest)

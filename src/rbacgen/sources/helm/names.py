@@ -1,20 +1,19 @@
 """What the values that a chart prints are to it: names, which stay as configured, or the user's own RBAC.
 
 A test such as `if .Values.fullnameOverride` only chooses whether that value is the name. To vary it would
-give every object once more, under another name.
+give every object once more, under another name. So would the labels that say which release made it.
 """
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from oxidd.bdd import BDDFunction
 
 from rbacgen.model.value_tests import OTHER, ValuePath
 from rbacgen.sources.helm.documents import ENTRIES, Documents
-from rbacgen.sources.helm.lines import Line
 from rbacgen.sources.helm.logic import TRUE, Atom, Logic, When, some, truth
 from rbacgen.sources.helm.outline import Branch
 
@@ -25,7 +24,7 @@ _EMPTY = re.compile(r"""(?:-|(?:name\W?:)?\s*(?:""|'')?)""")
 
 
 class Names:
-    def __init__(self, logic: Logic, found: Documents) -> None:
+    def __init__(self, logic: Logic, found: Documents, refusals: Iterable[When]) -> None:
         documents = found.found
         self._logic = logic
         self._named: dict[str, set[ValuePath]] = defaultdict(set)
@@ -34,12 +33,15 @@ class Names:
         self.printed: set[ValuePath] = set()
         self._naming: set[Atom] = set()
         self._deciding: set[Atom] = set()
-        self._empty = [(each.when, TRUE) for each in found.lost]
-        self._named["other"].update(path for lines in found.unread for path in _name_in(lines))
+        self._empty = [(when, TRUE) for when in (*(each.when for each in found.lost), *refusals)]
+        self._named["other"].update(found.named)
+        self._described = found.described
         read = [each.read for each in documents]
-        self._selected = " ".join(
-            e.text for some in read for e in some if e.keys(0)[:1] == ["aggregationRule"]
-        )
+        selected = " ".join(e.text for some in read for e in some if e.keys(0)[:1] == ["aggregationRule"])
+        for each in (each for some in read for each in some if each.keys(0) == ["metadata", "labels"]):
+            if each.parent and _REMARK.fullmatch(each.key) and each.key not in selected:
+                is_there = logic.holds(each.when, logic.near_default(each.parent.when))
+                each.when = each.parent.when & truth(is_there)
         for document, branches in zip(documents, read, strict=True):
             kinds = " ".join(each.text for each in document.root.children if each.key == "kind")
             is_role = bool(re.search(r"Role\b", kinds))
@@ -56,10 +58,11 @@ class Names:
                     e for keys, paths in _holes(branches) for e in self._supplied(keys, paths)
                 )
         self._choose()
-        # A name that is empty as configured would leave its object invalid, and so unseen.
+        # A name that is empty as configured would leave its object invalid or refused, and so unseen.
         for when, given in self._empty:
-            if self.hold(when).satisfiable():
-                self._deciding.update(each for each in logic.deciding(when, given) if not each.default)
+            for each in logic.deciding(when, given) if (held := self.hold(when)).satisfiable() else ():
+                with_it = self.hold(when.substitute(BDDFunction.make_substitution([(each.number, TRUE)])))
+                self._deciding.update([each] if with_it != held and with_it.imp(held).valid() else ())
         self._choose()
 
     def _choose(self) -> None:
@@ -106,7 +109,6 @@ class Names:
             describes = any(each in _DESCRIBING for each in keys[:2]) and keys[0] not in ENTRIES
             names = {path for its, paths in _holes(group) for path in paths if self._is_name(its, path)}
             is_heading = describes and all(each.children or each.text.endswith(":") for each in group)
-            is_remark = describes and bool(_REMARK.fullmatch(key)) and key not in self._selected
             is_optional = describes or key == "namespace"
             there = some(each.when for each in group) if names and not is_optional else given
             deciding = self._logic.deciding(there, given)
@@ -117,7 +119,7 @@ class Names:
                     if (
                         _chooses_a_name(atom, names)
                         or self._only_spells(atom, branch)
-                        or (is_remark and atom.paths and not is_emptiness(atom))
+                        or (describes and self._is_users_label(atom))
                     ):
                         self._naming.add(atom)
                     elif not is_heading:
@@ -125,6 +127,10 @@ class Names:
                     elif atom.paths:
                         self._naming.add(atom)
             self._deciding.update(deciding if counts else ())
+
+    def _is_users_label(self, atom: Atom) -> bool:
+        inside = (any(_is_above(each, path) for each in self._described) for path in atom.paths)
+        return bool(atom.paths) and all(inside)
 
     def _only_spells(self, atom: Atom, branch: Branch) -> bool:
         """Whether the line prints a name of the chart's own, which another template compares with a word."""
@@ -140,14 +146,6 @@ class Names:
         if keys[-1:] == ["resourceNames"] or keys[:1] == ["aggregationRule"]:
             return path in self._named["other"] or path in self._named["role"]
         return bool(keys) and (keys[0] in ("metadata", *_DESCRIBING) or keys[-1] in _NAMING)
-
-
-def _name_in(document: list[Line]) -> Iterator[ValuePath]:
-    is_metadata = False
-    for line in document:
-        is_metadata = line.text.startswith("metadata") or (is_metadata and line.text[:1] in " #")
-        if is_metadata and line.holes and re.match(r" {0,4}name:|metadata", line.text):
-            yield from (path for _, paths in line.holes for path in paths)
 
 
 def _holes(branches: list[Branch]) -> Iterator[tuple[list[str], frozenset[ValuePath]]]:

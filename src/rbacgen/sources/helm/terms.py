@@ -180,6 +180,16 @@ def within(value: Any) -> Iterator[Any]:
             pending += parts_of(each)
 
 
+def text_in(part: Any) -> str:
+    """The words that one part of a term may print, as the values are configured."""
+    data = part.default if isinstance(part, Ref) else part
+    if isinstance(data, dict | list):
+        return "\n".join(
+            text_in(each) for each in (data if isinstance(data, list) else (*data, *data.values()))
+        )
+    return "\n".join(data.entries) if isinstance(data, Table) else data if isinstance(data, str) else ""
+
+
 def paths_in(value: Any) -> frozenset[ValuePath]:
     return frozenset(each.path for each in within(value) if isinstance(each, Ref))
 

@@ -31,6 +31,8 @@ class Configured(NamedTuple):
     file: str = ""
     versions: Sequence[str] = ()
     """Those of the chart and its subcharts."""
+    digest: str = ""
+    """Of all that its templates may read."""
 
     def without_versions(self, text: str) -> str:
         """For a digest, which a new version of the chart must leave alone."""

@@ -28,8 +28,7 @@ def invalid_object(context: LintContext) -> Iterator[Finding]:
     out, and the rest is still linted. With `--skip-invalid`, as for a kustomize base, it is only an
     accepted doubt.
     """
-    problems = dict.fromkeys(each for source in context.view.sources for each in source.problems)
-    for each in problems:
+    for each in _problems(context):
         if each.code != _DEFINED_TWICE:
             # Outside any object, only its message tells one fault from the next.
             yield _of_problem(each, each.code if each.object else each.message)
@@ -38,9 +37,13 @@ def invalid_object(context: LintContext) -> Iterator[Finding]:
 @SOURCE_CHECKS.check(_DEFINED_TWICE, "warning", "An object has two different definitions")
 def defined_twice(context: LintContext) -> Iterator[Finding]:
     """Two definitions of one object differ, so the order of applying decides. Remove or rename one."""
-    view = context.view
-    within = (each for source in view.sources for each in source.problems if each.code == _DEFINED_TWICE)
-    return map(_of_problem, dict.fromkeys((*within, *view.conflicts)))
+    within = (each for each in _problems(context) if each.code == _DEFINED_TWICE)
+    return map(_of_problem, dict.fromkeys((*within, *context.view.conflicts)))
+
+
+def _problems(context: LintContext) -> list[Diagnostic]:
+    found = ((*each.problems, *each.optional_problems, *each.invalid_yaml()) for each in context.view.sources)
+    return list(dict.fromkeys(each for some in found for each in some))
 
 
 def _of_problem(problem: Diagnostic, *facts: str) -> Finding:
