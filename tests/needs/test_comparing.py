@@ -60,6 +60,8 @@ BUILT = (
     'c.Create(ctx, &rbacv1.Role{Rules: []rbacv1.PolicyRule{{Verbs: []string{"get"}, APIGroups: []string{""},'
     ' Resources: []string{"pods"}}}})'
 )
+REFERENCE = 'rbacv1.RoleRef{Kind: "ClusterRole", Name: "system:auth-delegator"}'
+BOUND = f"c.Create(ctx, &rbacv1.RoleBinding{{RoleRef: {REFERENCE}}})"
 ROLES = "rbac.authorization.k8s.io"
 
 
@@ -77,6 +79,9 @@ ROLES = "rbac.authorization.k8s.io"
         (RECONCILES + "mgr.GetEventRecorderFor(n).Event()", [PROXIES], [rule("*", "events")], "create patch"),
         (BUILT, [rule("create", "roles", ROLES)], [], "get"),
         (BUILT, [rule("create escalate", "roles", ROLES)], [], ""),
+        (BOUND, [rule("create", "rolebindings", ROLES)], [], "bind"),
+        (BOUND, [rule("create", "rolebindings", ROLES), rule("bind", "clusterroles", ROLES)], [], ""),
+        (BOUND, [rule("create", "*", "*")], [], ""),
     ],
 )
 def test_scope_and_names(project, run, code, everywhere, at_home, missing):

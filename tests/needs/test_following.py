@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from rbacgen import RbacgenError
 from rbacgen.api import needs
 from tests.support.go import module
+from tests.support.manifests import as_file, granted
 
 DROP = "func drop(c client.Client, o client.Object) { c.Delete(nil, o) }\n"
 MAKE = "func add(c client.Client, o client.Object) { c.Create(nil, o) }\n"
@@ -18,6 +19,15 @@ func (pod) Name() string { return "" }
 type node struct{}
 func (node) Build() client.Object { return &corev1.Node{} }
 """
+JOB = """
+type job struct { c client.Client }
+func (j *job) run() { j.c.Delete(nil, &corev1.Pod{}) }
+func (j *job) Sync() { j.run() }
+"""
+PODS = "all := []client.Object{&corev1.Pod{}}"
+DROP_ALL = "for _, o := range all { drop(c, o) }"
+BOTH = "delete nodes, delete pods"
+MARK = 'u.SetGroupVersionKind(schema.GroupVersionKind{"a.io", "v1", "Bee"})'
 CASES = {
     "each helper keeps its own kinds": (
         "drop(c, &corev1.Pod{})\nadd(c, &corev1.Node{})",
@@ -115,6 +125,52 @@ CASES = {
         "u := &unstructured.Unstructured{}\nu.SetGroupVersionKind(version.WithKind(kind))\nreturn u\n}",
         "delete bees.a.io",
     ),
+    "a closure that adds": (
+        f"{PODS}\nadd := func(o client.Object) {{ all = append(all, o) }}\nadd(&corev1.Node{{}})\n{DROP_ALL}",
+        DROP,
+        BOTH,
+    ),
+    "a function that fills a slice": (
+        f"{PODS}\nfill(&all)\n{DROP_ALL}",
+        DROP + "func fill(to *[]client.Object) { *to = append(*to, &corev1.Node{}) }",
+        BOTH,
+    ),
+    "a function that only replaces its parameter": (
+        f"{PODS}\nfill(all)\n{DROP_ALL}",
+        DROP + "func fill(to []client.Object) { to = append(to, &corev1.Node{}) }",
+        "delete pods",
+    ),
+    "a method that fills its slice": (
+        f"all := list{{&corev1.Pod{{}}}}\nall.add(&corev1.Node{{}})\n{DROP_ALL}",
+        DROP + "type list []client.Object\nfunc (l *list) add(o client.Object) { *l = append(*l, o) }",
+        BOTH,
+    ),
+    "a copy": (f"{PODS}\ncopy(all, []client.Object{{&corev1.Node{{}}}})\n{DROP_ALL}", DROP, BOTH),
+    "the next round of a loop": (
+        "var o client.Object = &corev1.Pod{}\nfor { drop(c, o); o = &corev1.Node{} }",
+        DROP,
+        BOTH,
+    ),
+    "a function that sets a kind": (
+        'u := &unstructured.Unstructured{}\nmark(u)\nu.Object["spec"] = spec\ndrop(c, u)',
+        DROP + f"func mark(u *unstructured.Unstructured) {{ {MARK} }}",
+        "delete bees.a.io",
+    ),
+    "a kind that is set in init": (
+        "drop(c, u)",
+        DROP + f"var u = &unstructured.Unstructured{{}}\nfunc init() {{ {MARK} }}",
+        "delete bees.a.io",
+    ),
+    "a method that takes its receiver": ("do := (*job).run\ndo(&job{c})", JOB, "delete pods"),
+    "an object with a client, in unknown hands": ("stranger.Cron().Plan(&job{c})", JOB, "delete pods"),
+    "a kind under another name, beside a struct": (
+        "for _, b := range []builder{&node{}, pod{}} { drop(c, b.Build()) }",
+        DROP
+        + BUILDERS.partition("type node")[0]
+        + "type node corev1.Node\nfunc (n *node) Build() client.Object { return (*corev1.Node)(n) }",
+        BOTH,
+    ),
+    "an empty map of one kind": ("m := map[string]corev1.Pod{}\np := m[k]\ndrop(c, &p)", DROP, "delete pods"),
     "a client from a library": ("stranger.Client().Delete(ctx, &corev1.Pod{})", "", "delete pods"),
     "a namesake of a client's method": (
         "s := store{}\ns.Delete(ctx, &corev1.Pod{})",
@@ -161,7 +217,17 @@ def test_a_guess_says_so_and_a_crd_settles_it(project, run):
     assert (known["group"], known["resource"]) == ("zoo.pets.io", "mice")
 
 
-SEEDS = [module(body, rest)["main.go"] for body, rest, _ in list(CASES.values())[:17]]
+def test_a_crd_in_the_module_beats_the_plural_that_the_role_has(project, run):
+    crd = "spec:\n  group: example.com\n  names:\n    kind: Proxy\n    plural: proxies\n  scope: Namespaced\n"
+    project.write(
+        module("c.Create(ctx, &api.Proxy{})") | {"role.json": as_file(granted("create example.com:proxys"))}
+    )
+    project.write({"config/crd/proxy.yaml": crd.encode()})
+    (missing,) = run("needs", ".", "-f", "role.json", "--format=json").json["missing"]
+    assert missing["resource"] == "proxies"
+
+
+SEEDS = [module(body, rest)["main.go"] for body, rest, _ in CASES.values() if len(body + rest) < 1000]
 PIECES = st.sampled_from(
     [b"", b"(", b"}", b"[T]", b"...", b".", b",", b"func ", b"type ", b"\xff", b"*", b":=", b"\n"]
 )

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.go import module
+
 POD = "&corev1.Pod{}"
 WATCHED_PODS = "list pods, watch pods"
 GVR = 'schema.GroupVersionResource{Group: "a.io", Version: "v1", Resource: "bees"}'
@@ -44,6 +46,12 @@ CLIENT_GO = {
     "custom_metrics.NewForConfig(config, m, a).RootScopedMetrics().GetForObject(k, n, m, s)": (
         "get *.custom.metrics.k8s.io"
     ),
+    "l, _ := cs.CoreV1().Pods(ns).List(ctx, o)\nc.Delete(ctx, &l.Items[0])": "delete pods, list pods",
+    "stranger.Run(informers.NewSharedInformerFactory(cs, 0).Core().V1().Pods())": WATCHED_PODS,
+    f"stranger.From(ctx).Resource({GVR}).Delete(ctx, n, o)": "delete bees.a.io",
+    "stranger.From(ctx).Eventf(p, t, r, m)": "create events, patch events",
+    "cs.CoreV1().Pods(ns).Create(ctx, p, o)\np := &corev1.Pod{}\n"
+    "p.OwnerReferences = r\ncs.CoreV1().Pods(ns).Update(ctx, p, o)": "create pods, delete pods, update pods",
     "resourcelock.New(resourcelock.EndpointsResourceLock, ns, n, a, b, o)": (
         "create endpoints, get endpoints, update endpoints"
     ),
@@ -73,6 +81,20 @@ CONTROLLER_RUNTIME = {
         FINALIZERS
     ),
     '_ = metav1.OwnerReference{APIVersion: "example.com/v1", Kind: "Proxy"}': "",
+    'r := metav1.OwnerReference{APIVersion: "example.com/v1", Kind: "Proxy"}\nr.BlockOwnerDeletion = &yes': (
+        FINALIZERS
+    ),
+    f"p := {POD}\ncontrollerutil.CreateOrPatch(ctx, c, p, func() {{ p.Status.Phase = a }})": (
+        "create pods, list pods, patch pods, patch pods/status, watch pods"
+    ),
+    f"p := {POD}\ncontrollerutil.CreateOrPatch(ctx, c, p, func() {{ ok = p.Status.Phase == a }})": (
+        "create pods, list pods, patch pods, watch pods"
+    ),
+    "c.List(ctx, options, &corev1.PodList{})": WATCHED_PODS,
+    "c.Delete(ctx, &pets.ScaledObject{})\nc.Delete(ctx, &pets.WebClient{})": (
+        "delete scaledobjects.zoo.example.org, delete webclients.zoo.example.org"
+    ),
+    "stranger.Warn(mgr.GetEventRecorderFor(n))": "create events, patch events",
     "mgr.GetEventRecorderFor(n).Event(o, t, r, m)": "create events, patch events",
     "mgr.GetEventRecorder(n).Eventf(o, nil, t, r, a, m)": (
         "create events.events.k8s.io, patch events.events.k8s.io"
@@ -94,6 +116,9 @@ UNRESOLVED = {
     ),
     f"c.SubResource(name).Create(ctx, {POD}, e)": "?",
     "stranger.Run(c)": "?",
+    "h := stranger.New()\nh.Client = c": "?",
+    "stranger.From(ctx).Bees(ns).Delete(ctx, n, metav1.DeleteOptions{})": "?",
+    f"stranger.New(c).Ensure(&rbacv1.Role{{Rules: []rbacv1.PolicyRule{{{RULE}}}}})": "get nodes, ?",
     "stranger.Default().Run(c)": "?",
     "_ = stranger.Helper{Client: cs}": "?",
     "stranger.New().Start(config)": "?",
@@ -117,6 +142,40 @@ def test_what_a_call_sends(requests, code):
 def test_the_default_lock_follows_go_mod(requests, version, locks):
     found = requests("_ = ctrl.Options{LeaderElection: on}", runtime=version)
     assert {each.split()[1].partition(".")[0] for each in found} == {*locks, "events"}
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "wanted"),
+    [
+        ("os/exec", 'lib.Command("sh", "-c", "cat a | kubectl apply -f -")', "?"),
+        ("os/exec", 'lib.Command("git", "doc")', ""),
+        ("plugin", "lib.Open(path)", "?"),
+        ("sigs.k8s.io/custom-metrics-apiserver/pkg/cmd", "(&struct{ lib.AdapterBase }{}).Run(ctx)", "?"),
+        (
+            "github.com/fluxcd/pkg/runtime/patch",
+            "lib.NewHelper(c).Patch(ctx, &api.Proxy{})",
+            "patch proxies.example.com",
+        ),
+        (
+            "github.com/fluxcd/pkg/runtime/patch",
+            f"lib.NewHelper(c).Patch(ctx, {POD})",
+            "patch pods, patch pods/status",
+        ),
+        (
+            "sigs.k8s.io/cluster-api/util",
+            "lib.GetOwnerCluster(ctx, mgr.GetAPIReader(), m)",
+            "get clusters.cluster.x-k8s.io",
+        ),
+        (
+            "github.com/openshift/api/route/v1",
+            "r := &lib.Route{}\nr.Spec.Host = h",
+            "create routes.route.openshift.io/custom-host",
+        ),
+    ],
+)
+def test_other_libraries(requests, path, code, wanted):
+    text = module(code)["main.go"].replace(b'"context"', f'"context"; lib "{path}"'.encode())
+    assert ", ".join(requests("", files={"main.go": text})) == wanted
 
 
 def test_new_may_take_an_expression(requests):

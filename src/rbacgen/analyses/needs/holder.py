@@ -89,6 +89,9 @@ class Holder:
         everywhere = within(self._held[""])
         if need.feature == "built-roles":
             return within(self._anywhere) | self.may_escalate
+        if need.feature == "bound-roles":
+            granted = self.grants.of_role(Key("ClusterRole", "", need.permission.name or ""))
+            return within(self._anywhere) | all_of(~each.condition for each in granted - self._anywhere)
         if everywhere is ALWAYS or need.scope == "cluster":
             return everywhere
         if need.scope == "namespace" and self._is_bound:

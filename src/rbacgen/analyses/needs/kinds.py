@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -12,10 +14,12 @@ from rbacgen.analyses.needs.go.idioms import idioms
 from rbacgen.analyses.needs.go.packages import sources_in
 from rbacgen.analyses.needs.go.program import Program
 from rbacgen.analyses.needs.go.values import NOTHING, UNKNOWN, Thing, texts
-from rbacgen.catalogue import Catalogue
+from rbacgen.catalogue import Catalogue, Resource
 
 _GROUP = (r"\+groupName=([\w.-]+)", r'Group(?:Name)?(?: string)?\s*[:=]\s*"([\w.-]+)"')
 _TYPE = re.compile(r"^type (\w+) struct \{(?:\s|//.*)+\w+\.TypeMeta", re.M)
+_NO_CRDS = ("vendor", "node_modules", "testdata")
+_DEFINITION = re.compile(r"""\n(?:  (?=group|scope)|    (?=kind|plural))(\w+): ["']?([\w.-]+)""")
 _MARKER = re.compile(r"\+kubebuilder:rbac:.*")
 
 
@@ -36,7 +40,8 @@ class Kinds:
     """`granted` are the groups and resources that roles name. They serve only to make a guess better."""
 
     def __init__(self, program: Program, catalogue: Catalogue, granted: Iterable[tuple[str, str]]) -> None:
-        self._program, self._catalogue = program, catalogue.with_newer()
+        self._program = program
+        self._catalogue = catalogue.with_newer().with_resources(_defined_below(program.module.root))
         self._granted = sorted({(group, name.partition("/")[0]) for group, name in granted})
         self.targets = cache(self._targets)
         self.in_group = cache(self._in_group)
@@ -48,7 +53,9 @@ class Kinds:
         if thing.sort == "text":
             resource, _, group = thing.name.partition(".")
             return [self.in_group(group, resource, is_kind=False)]
-        if types.shape(thing) == "kind":
+        # What is sent is a kind, even if its name or its package does not look like one.
+        is_made = "made" in thing.fields and "Kind" not in thing.fields and not idioms().knows(thing.package)
+        if types.shape(thing) == "kind" or (is_made and thing.package and not types.is_own(thing)):
             return [self._in_package(thing.package, thing.name, is_kind=True)]
         if types.shape(thing) == "struct":
             inner = [each for _, each in types.embedded(thing) if types.shape(each) == "kind"]
@@ -60,6 +67,11 @@ class Kinds:
         found = [self._named(thing, word, is_kind) for word in words]
         return None if None in found else [target for each in found for target in each or ()]
 
+    def has_status(self, thing: Thing) -> bool:
+        types = self._program.types
+        is_own = types.is_own(thing) and types.shape(thing) == "kind"
+        return "Status" in types.fields(thing.bare) if is_own else thing.name not in ("Secret", "ConfigMap")
+
     def _named(self, thing: Thing, word: str, is_kind: bool) -> list[Target] | None:
         def field(name: str) -> str:
             return next(iter(texts(thing.fields.get(name, NOTHING)) or ()), "")
@@ -68,16 +80,17 @@ class Kinds:
             return [self._of_client(field("From") or field("Package"), field("Hint").lower(), word, is_kind)]
         if field("Package"):
             return [self._in_package(field("Package"), word, is_kind)]
-        groups = self._program.objects.foreign_field(thing, "Group")
-        found = [
-            self.in_group(each.name, word, is_kind)
-            if each.sort == "text"
-            else self._in_package(each.package, word, is_kind)
-            if each.sort == "symbol"
-            else self._anywhere(word, is_kind, "")
-            for each in groups
-        ]
-        known = [each for each in found if each]
+
+        def within(group: Thing) -> Target | None:
+            if group.sort == "symbol":
+                return self._in_package(group.package, word, is_kind)
+            return (
+                self.in_group(group.name, word, is_kind)
+                if group.sort == "text"
+                else self._anywhere(word, is_kind)
+            )
+
+        known = list(filter(None, map(within, self._program.objects.foreign_field(thing, "Group"))))
         # Where groups and kinds have come by separate ways, not every pair of them is meant.
         return [each for each in known if not each.is_guess] or known or None
 
@@ -126,14 +139,11 @@ class Kinds:
         is_sure = kind or word == "*" or (group, resource) in self._granted or not is_kind
         return Target(group, resource, not is_sure, is_namespaced)
 
-    def _anywhere(self, word: str, is_kind: bool, package: str) -> Target | None:
+    def _anywhere(self, word: str, is_kind: bool, package: str = "") -> Target | None:
         """The likeliest group that has such a resource, by the words that it shares with the import path."""
-        spellings = _spellings(word.removesuffix("List") or word, is_kind)
+        word = word.removesuffix("List") or word
+        spellings = [*_spellings(word, is_kind), *(e.name for e in self._catalogue.find(word) if is_kind)]
         served = [(each.group, each.name) for each in self._catalogue.resources]
-        spellings = [
-            *spellings,
-            *(e.name for e in self._catalogue.find(word.removesuffix("List")) if is_kind),
-        ]
         places = [*served, *self._granted, *self._marked]
         found = [each for each in places if each[1].replace("-", "") in spellings and each[0] != "*"]
 
@@ -200,6 +210,22 @@ class Kinds:
         return _Registered(next((each[1] for each in groups if each), None), kinds)
 
 
+def _defined_below(root: Path) -> Iterator[Resource]:
+    """By the module's own CRD files. They are huge or templates, so they are searched and not parsed."""
+    for parent, folders, names in os.walk(root):
+        folders[:] = sorted(each for each in folders if each[0] != "." and each not in _NO_CRDS)
+        for path in sorted(Path(parent, each) for each in names if each.endswith((".yaml", ".yml"))):
+            with suppress(OSError):
+                is_crd = "crd" in str(path.relative_to(root)).lower() and path.is_file()
+                for document in path.read_text("utf-8", "replace").split("\n---") if is_crd else ():
+                    said = dict(_DEFINITION.findall(document))
+                    if len(said) == 4:
+                        is_namespaced = said["scope"] != "Cluster"
+                        yield Resource(
+                            said["group"], said["plural"], frozenset(), is_namespaced, said["kind"]
+                        )
+
+
 def _text_in(folder: Path) -> str:
     sources = sources_in(folder)
     first = sorted(sources, key=lambda path: not re.search("register|groupversion|doc", path.name))
@@ -224,6 +250,5 @@ def _guess(package: str, hint: str, word: str, is_kind: bool) -> Target:
     host, _, rest = package.partition("/")
     domain = f"{rest.partition('/')[0].lower()}.io" if host == "github.com" else host
     group = domain if hint in ("api", "apis") else f"{hint}.{domain}".strip(".")
-    return Target(
-        hint if "." in hint else group, _spellings(word.removesuffix("List") or word, is_kind)[0], True
-    )
+    plural = _spellings(word.removesuffix("List") or word, is_kind)[0]
+    return Target(hint if "." in hint else group, plural, is_guess=True)

@@ -45,8 +45,7 @@ class Need(NamedTuple):
     def may_be_named(self) -> bool:
         """Whether it is about one object, whose name the code does not show."""
         verb, _, resource, name, url = self.permission
-        is_whole = verb in _NAMELESS or (verb == "create" and "/" not in (resource or ""))
-        return name is None and url is None and not is_whole and self.feature != "built-roles"
+        return not (name or url or _is_nameless(verb, resource or "") or self.feature == "built-roles")
 
 
 class Unresolved(NamedTuple):
@@ -88,16 +87,19 @@ class _Reader:
     def __init__(self, program: Program, kinds: Kinds) -> None:
         self._program, self._kinds = program, kinds
         self._found = Requests(program.module.root, list(program.flow.reached()), program.flow.roots)
-        self._options: dict[str, Value] = {}
-        for option in (each for run in self._found.runs for each in run.found if isinstance(each, Option)):
-            self._options[option.name] = self._options.get(option.name, NOTHING) | option.value
+        self._stated: dict[str, list[tuple[Run, Option]]] = {}
+        for run in self._found.runs:
+            for option in (each for each in run.found if isinstance(each, Option)):
+                self._stated.setdefault(option.name, []).append((run, option))
+        self._options = {name: union(e.value for _, e in each) for name, each in self._stated.items()}
         self._uncached, self._cached_apart = self._among("uncached"), self._among("cache-by-object")
 
     def _among(self, option: str) -> set[Target]:
-        things = (each.about if each.sort == "key" else each for each in self._options.get(option, ()))
-        return {
-            target for each in things if each.sort == "object" for target in self._kinds.targets(each) or ()
-        }
+        return self._targets(e.about if e.sort == "key" else e for e in self._options.get(option, ()))
+
+    def _targets(self, things: Iterable[Thing]) -> set[Target]:
+        objects = (each for each in things if each.sort == "object")
+        return {target for each in objects for target in self._kinds.targets(each) or ()}
 
     def read(self) -> Requests:
         found, grants = self._found, []
@@ -114,15 +116,14 @@ class _Reader:
                 elif each.verbs:
                     self._send(run, each)
         self._built_roles(grants)
+        self._bindings()
         for place in (each for package in self._program.packages for each in package.faults):
             found.unresolved[Unresolved(place, "this does not parse as Go, so calls here may be missed")] = []
         # A nil object in one call of a helper says nothing, if others give it a kind.
         places = {each.place for each in found.needs}
         unresolved = {k: v for k, v in found.unresolved.items() if k.why or k.place not in places}
         found.unresolved = {k._replace(why=k.why or _NO_KIND): v for k, v in sorted(unresolved.items())}
-        found.needs = dict(
-            sorted(found.needs.items(), key=lambda each: (each[0].place, str(each[0].permission)))
-        )
+        found.needs = dict(sorted(found.needs.items(), key=lambda e: (e[0].place, str(e[0].permission))))
         found.reconciled = sorted(each for each in self._among("reconciled") if each.is_namespaced)
         return found
 
@@ -133,7 +134,7 @@ class _Reader:
     def _option(self, run: Run, option: Option) -> None:
         if option.name == "leader-election" and texts(option.value) != ["false"]:
             lock, name, namespace = (
-                self._options.get(f"lock{each}", UNKNOWN) for each in ("", "-name", "-namespace")
+                self._options.get(f"lock{e}", UNKNOWN) for e in ("", "-name", "-namespace")
             )
             self._send(run, Sent(option.line, ("lock",), lock, NOTHING, namespace, name, option.name))
             events = self._program.things.text("events")
@@ -157,25 +158,22 @@ class _Reader:
                 self._about(run, sent, thing)
 
     def _by_hand(self, run: Run, sent: Sent, request: Thing) -> None:
-        methods = [
-            _METHODS.get(each.lower()) for each in texts(request.fields.get("Method", UNKNOWN)) or [""]
-        ]
+        methods = [each.lower() for each in texts(request.fields.get("Method", UNKNOWN)) or [""]]
         paths = texts(request.fields.get("Path", UNKNOWN))
-        if None in methods:
+        if not _METHODS.keys() >= set(methods):
             self._doubt(run, sent.line, "the method of this request is only known at run time")
         elif "Resource" in request.fields:
-            whole = {} if "Name" in request.fields else {"get": "list", "delete": "deletecollection"}
-            verbs = tuple(whole.get(each, each) for each in methods if each)
+            verbs = _METHODS | (
+                {} if "Name" in request.fields else {"get": "list", "delete": "deletecollection"}
+            )
+            below = request.fields.get("Subresource", NOTHING)
             self._about(
-                run,
-                sent._replace(verbs=verbs, subresource=request.fields.get("Subresource", NOTHING)),
-                request,
+                run, sent._replace(verbs=tuple(verbs[e] for e in methods), subresource=below), request
             )
         elif paths and not any(each.startswith(("/api/", "/apis/")) for each in paths):
-            for verb, path in product(texts(request.fields["Method"]) or (), paths):
+            for verb, path in product(methods, paths):
                 self._add(
-                    run,
-                    Need(Permission(verb.lower(), url=path), Location(run.file.path, sent.line), "cluster"),
+                    run, Need(Permission(verb, url=path), Location(run.file.path, sent.line), "cluster")
                 )
         else:
             self._doubt(run, sent.line, "a URL of the API is put together by hand")
@@ -186,10 +184,8 @@ class _Reader:
             why = _NO_KIND if targets is None else "the subresource of this request is only known at run time"
             self._doubt(run, sent.line, why, feature=sent.feature)
             return
-        given = {"Namespace": sent.namespace, "Name": sent.name}
-        namespace, name = (
-            thing.fields.get(key, UNKNOWN) if value is None else value for key, value in given.items()
-        )
+        namespace = thing.fields.get("Namespace", UNKNOWN) if sent.namespace is None else sent.namespace
+        name = thing.fields.get("Name", UNKNOWN) if sent.name is None else sent.name
         place = Location(run.file.path, sent.line)
         if targets[0].resource == "*" and (metrics := texts(name)):
             # The name of an external metric stands where a resource would.
@@ -197,11 +193,13 @@ class _Reader:
         for target, subresource in product(targets, below or [""]):
             resource = f"{target.resource}/{subresource.lower()}".rstrip("/")
             for verb, is_cached in self._verbs(sent, thing, target):
-                is_nameless = verb in _NAMELESS or (verb == "create" and not subresource)
-                names = None if is_nameless or sent.feature == "owner-references" else texts(name)
-                scopes = (
-                    [(self._cache_scope(sent, target), "")] if is_cached else _scopes(namespace, verb, target)
+                names = (
+                    None
+                    if _is_nameless(verb, resource) or sent.feature == "owner-references"
+                    else texts(name)
                 )
+                scopes = _scopes(namespace, verb, target)
+                scopes = [(self._cache_scope(sent, target), "")] if is_cached else scopes
                 for each, scope in product(names or [""], scopes):
                     permission = Permission(verb, target.group, resource, each or None)
                     self._add(run, Need(permission, place, *scope, sent.feature, target.is_guess, is_cached))
@@ -212,6 +210,9 @@ class _Reader:
     def _verbs(self, sent: Sent, thing: Thing, target: Target) -> Iterator[tuple[str, bool]]:
         """Each with whether it is the cache that asks."""
         for verb in sent.verbs:
+            if verb == "patch-if-any":
+                yield from [("patch", False)] if self._kinds.has_status(thing) else ()
+                continue
             if verb not in ("read", "read-all", "inform"):
                 yield verb, False
                 continue
@@ -220,86 +221,72 @@ class _Reader:
             yield from [("get" if verb == "read" else "list", False)] if False in ways else ()
 
     def _is_cached(self, client: Thing, thing: Thing, target: Target) -> bool:
-        if thing.name.startswith("Unstructured") and "true" not in (
-            texts(self._options.get("cache-unstructured", NOTHING)) or ()
-        ):
+        caches_all = any(each.name == "true" for each in self._options.get("cache-unstructured", ()))
+        if (thing.name.startswith("Unstructured") and not caches_all) or target in self._uncached:
             return False
-        made_for_manager = [each for each in self._options.get("new-client", ()) if each.name == "client"]
-        is_direct = all(map(_is_direct, made_for_manager)) if made_for_manager else False
-        return not (is_direct or _is_direct(client) or target in self._uncached)
+        for_manager = [each for each in self._options.get("new-client", ()) if each.name == "client"]
+        return not (_is_direct(client) or (for_manager and all(map(_is_direct, for_manager))))
 
     def _cache_scope(self, sent: Sent, target: Target) -> Scope:
         if not target.is_namespaced:
             return "cluster"
-        is_apart = "object-namespaces" in self._options and (
-            target in self._cached_apart or not self._cached_apart
-        )
+        is_apart = "object-namespaces" in self._options and target in (self._cached_apart or [target])
         if is_apart or any("Own" in each.fields for each in sent.client):
             return "unknown"
-        return (
-            "cluster" if "manager" in self._options and "cache-namespaces" not in self._options else "watched"
-        )
+        is_whole = "manager" in self._options and "cache-namespaces" not in self._options
+        return "cluster" if is_whole else "watched"
+
+    def _writes(self, *resources: str) -> list[tuple[Run, int]]:
+        asked = set(product(("create", "update", "patch"), [RBAC_GROUP], resources))
+        return [(runs[0], e.place.line) for e, runs in self._found.needs.items() if e.permission[:3] in asked]
 
     def _built_roles(self, literals: Sequence[tuple[Run, Sent]]) -> None:
-        """A rule counts if it gets into a kind of role that the program writes."""
-        parts = idioms().fields_of("PolicyRule")
-        written_at = {
-            tuple(rule.fields.get(each) for each in parts): (run, sent.line)
-            for run, sent in literals
-            for rule in sent.target
-        }
+        """A rule counts if it gets into a kind of role that the program writes, or that a library may."""
+        parts, has_library = idioms().fields_of("PolicyRule"), any(e.callee for e in self._found.unresolved)
+        made = ((rule, run, sent.line) for run, sent in literals for rule in sent.target)
+        written_at = {tuple(map(rule.fields.get, parts)): (run, line) for rule, run, line in made}
         for resource in ("roles", "clusterroles"):
-            asked = [(verb, RBAC_GROUP, resource) for verb in ("create", "update", "patch")]
-            writes = [
-                (need, runs) for need, runs in self._found.needs.items() if need.permission[:3] in asked
-            ]
-            given = [
-                (rule, run, each.line)
-                for run in self._found.runs
-                for each in run.found
-                if writes and isinstance(each, Option) and each.name == f"rules of {resource}"
-                for rule in each.value
-            ]
-            for need, runs in () if given else writes[:1]:
-                self._doubt(runs[0], need.place.line, _NO_RULES, feature="built-roles")
-            for rule, run, line in given:
-                self._grant(rule, *written_at.get(tuple(map(rule.fields.get, parts)), (run, line)))
+            writes, given = self._writes(resource), self._stated.get(f"rules of {resource}", [])
+            for run, line in () if any(each.value for _, each in given) else writes[:1]:
+                self._doubt(run, line, _NO_RULES, feature="built-roles")
+            for run, option in given if writes or has_library else ():
+                for rule in option.value:
+                    self._grant(rule, *written_at.get(tuple(map(rule.fields.get, parts)), (run, option.line)))
+
+    def _bindings(self) -> None:
+        """Of a ClusterRole that the code names."""
+        is_written = self._writes("rolebindings", "clusterrolebindings")
+        for run, option in self._stated.get("bound", ()) if is_written else ():
+            roles = (e for e in option.value if texts(e.fields.get("Kind", UNKNOWN)) == ["ClusterRole"])
+            for name in (name for each in roles for name in texts(each.fields.get("Name", UNKNOWN)) or ()):
+                permission = Permission("bind", RBAC_GROUP, "clusterroles", name)
+                self._add(run, Need(permission, Location(run.file.path, option.line), feature="bound-roles"))
 
     def _grant(self, rule: Thing, run: Run, line: int) -> None:
         parts = [texts(rule.fields.get(each, NOTHING)) for each in idioms().fields_of("PolicyRule")]
         verbs, groups, resources, names, urls = (each or [] for each in parts)
-        if (
-            "made" not in rule.fields
-            or None in parts[:3]
-            or prod(len(e or "1") for e in parts) > _MOST_GRANTED
-        ):
+        is_known = "made" in rule.fields and None not in parts[:3]
+        if not is_known or prod(len(each or "1") for each in parts) > _MOST_GRANTED:
             self._doubt(run, line, _NO_RULES, feature="built-roles")
             return
-        permissions = [
-            Permission(*each, name or None)
-            for each in product(verbs, groups, resources)
-            for name in names or [""]
-        ]
+        named = [each or None for each in names or [""]]
+        permissions = [Permission(*each) for each in product(verbs, groups, resources, named)]
         permissions += (Permission(verb, url=url) for verb, url in product(verbs, urls))
         for each in permissions:
             self._add(run, Need(each, Location(run.file.path, line), feature="built-roles"))
 
     def _adoption(self, run: Run, sent: Sent) -> None:
         """To give an owner to an object that exists takes `delete` on it. To create it with one does not."""
-        kinds = [
-            {e.bare for e in each.target}
-            for each in run.found
-            if isinstance(each, Sent) and "create" in each.verbs
-        ]
-        changed = (
-            each
-            for each in run.found
-            if isinstance(each, Sent) and each.verbs in (("update",), ("patch",)) and not each.subresource
-        )
-        later = union(each.target for each in changed if each.line > sent.line)
-        adopted = frozenset(e for e in sent.target & later if not any(e.bare in each for each in kinds))
+        later = [e for e in run.found if isinstance(e, Sent) and e.line > sent.line and not e.subresource]
+        created = self._targets(union(each.target for each in later if "create" in each.verbs))
+        changed = self._targets(union(each.target for each in later if {"update", "patch"} & {*each.verbs}))
+        adopted = frozenset(each for each in sent.target if self._targets([each]) & (changed - created))
         if adopted:
             self._send(run, sent._replace(verbs=("delete",), target=adopted))
+
+
+def _is_nameless(verb: str, resource: str) -> bool:
+    return verb in _NAMELESS or (verb == "create" and "/" not in resource)
 
 
 def _is_direct(client: Thing) -> bool:

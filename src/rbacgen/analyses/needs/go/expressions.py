@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rbacgen.analyses.needs.go.flow import Call, Run, Unread
 from rbacgen.analyses.needs.go.idioms import idioms
 from rbacgen.analyses.needs.go.packages import Declared
-from rbacgen.analyses.needs.go.syntax import NEW, Form
+from rbacgen.analyses.needs.go.syntax import NEW, Form, line_of
 from rbacgen.analyses.needs.go.types import some
 from rbacgen.analyses.needs.go.values import NOTHING, UNKNOWN, Value, texts, union
 
@@ -27,10 +27,8 @@ class Expressions(ABC):
         """Variables, with their types under `declared NAME`, and local types under `type NAME`."""
 
     @abstractmethod
-    def assign(self, target: Form, value: Value, line: int) -> None: ...
-
-    @abstractmethod
-    def change(self, name: str, value: Value) -> None: ...
+    def assign(self, target: Form, value: Value, line: int, *, is_inside: bool = False) -> None:
+        """`is_inside` says that what it points to has changed, so that a caller sees it too."""
 
     def value(self, form: Form) -> Value:
         handler = _EXPRESSIONS.get(form[0])
@@ -76,6 +74,8 @@ class Expressions(ABC):
             if member := self.member(form):
                 return self.program.value_of(member, self.run)
             return self.program.libraries.symbol(path, form[2], self.run, form[3])
+        if self._is_type(form[1]):
+            return self.program.method_value(self.type_of(form[1]), form[2], takes_receiver=True)
         owners = self.value(form[1])
         if owners is UNKNOWN:
             return UNKNOWN
@@ -118,14 +118,15 @@ class Expressions(ABC):
         return narrowed if narrowed or is_ruled_out else self.types.conform(value, declared)
 
     def _function(self, form: Form) -> Value:
-        code, names = form[1], self.names
-        for name in code.assigned:
-            if names.get(name) == NOTHING:
-                self.change(name, some(names.get(f"declared {name}") or UNKNOWN))
+        code, names, line = form[1], self.names, line_of(form[1].node)
         captured = {key: names[key] for word in code.words for key in (word, f"type {word}") if key in names}
+        for name in captured:
+            if written := self.program.flow.read((code, "written", name), self.run):
+                self.assign(("name", name), names[name] | written, line, is_inside=True)
+                captured[name] = names[name]
         code.name = self.run.code.name
         made = frozenset([self.program.closure(code, self.file, captured)])
-        self.program.mention(made, self.run, code.node.start_point[0] + 1)
+        self.program.mention(made, self.run, line)
         return made
 
     def _literal(self, form: Form, implied: Form | Value | None = None) -> Value:
@@ -135,20 +136,13 @@ class Expressions(ABC):
             return self._collection(entries, written, *many)
         declared = self.type_of(written) if isinstance(written, tuple) else written or UNKNOWN
         thing = min(declared)
-        order = (
-            list(self.types.fields(thing.bare))
-            if self.types.is_own(thing)
-            else idioms().fields_of(thing.name)
-        )
-        fields = {}
-        for at, (key, each) in enumerate(entries):
-            name = (
-                key[1] if key and key[0] == "name" else order[at] if at < len(order) and not key else str(at)
-            )
-            fields[name] = self.value(each)
-        if not self.types.is_own(thing) and (
-            client := self.program.libraries.built(thing, fields, self.run, line)
-        ):
+        is_own = self.types.is_own(thing)
+        order = dict(enumerate(self.types.fields(thing.bare) if is_own else idioms().fields_of(thing.name)))
+        fields = {
+            key[1] if key and key[0] == "name" else order.get(at, str(at)): self.value(each)
+            for at, (key, each) in enumerate(entries)
+        }
+        if not is_own and (client := self.program.libraries.built(thing, fields, Call(self.run, line, ()))):
             return client
         if thing.sort != "object":
             return UNKNOWN
@@ -166,7 +160,12 @@ class Expressions(ABC):
         if "apiVersion" in by_key and "kind" in by_key:
             fields = {"APIVersion": by_key["apiVersion"], "Kind": by_key["kind"]}
             return frozenset([self.things.having(self.things.of("object", "", "schema"), fields)])
-        return self.types.conform(union(values) | self.types.as_keys(union(keys)), self.type_of(written))
+        return self._holding(union(values) | self.types.as_keys(union(keys)), self.type_of(written))
+
+    def _holding(self, items: Value, declared: Value) -> Value:
+        """An empty collection of API objects gives one of them when it is indexed."""
+        is_of_kind = self.types.shape(min(declared)) == "kind"
+        return declared if is_of_kind and not items else self.types.conform(items, declared)
 
     def _call(self, form: Form) -> Sequence[Value]:
         _, function, given, line = form
@@ -177,34 +176,39 @@ class Expressions(ABC):
             function, types = function[1], [some(self.type_of(each)) for each in function[2]]
         if function[0] == "name" and function[1] in ("new", "make", NEW) and function[1] not in self.names:
             return (self._new(function[1], given, line),)
-        is_method = function[0] == "select" and not self._imported(function)
+        is_method = function[0] == "select" and not (self._imported(function) or self._is_type(function[1]))
         owners = self.value(function[1]) if is_method else NOTHING
         arguments = [self.value(each) for each in given]
-        call = Call(self.run, line, arguments, types)
+        written: dict[int, Value] = {}
+        call = Call(self.run, line, arguments, types, written)
         if is_method:
-            results, changed = self.program.call_method(owners, function[2], call)
-            if changed:
-                self.assign(_root(function[1]), changed, line)
-            return results
+            results = self.program.call_method(owners, function[2], call)
+        else:
+            results = self._call_function(function, call)
+        for at, value in written.items():
+            if value != (arguments[at] if at >= 0 else owners) and (at >= 0 or is_method):
+                self.assign(given[at] if at >= 0 else _root(function[1]), value, line, is_inside=True)
+        return results
+
+    def _call_function(self, function: Form, call: Call) -> Sequence[Value]:
         if (member := self.member(function)) and not member.code.is_value:
             return self.program.invoke(member.code, member.file, {}, call)
         if self._is_type(function):
-            declared, value = self.type_of(function), union(arguments)
-            self.program.libraries.escape(
-                value if some(declared) is not declared else NOTHING, self.run, line
-            )
+            declared, value = self.type_of(function), union(call.arguments or ())
+            if some(declared) is not declared:
+                self.program.libraries.escape(value, call)
             return (UNKNOWN if function[0] == "many" else self.types.conform(value, declared),)
         if not member and (path := self._imported(function)):
             return (self.program.libraries.function(path, function[2], call),)
         if not member and function[0] == "name" and function[1] not in self.names:
-            return (union(arguments) if function[1] == "append" else UNKNOWN,)
+            return (self.program.libraries.function("builtin", function[1], call),)
         return self.program.call_value(self.value(function), call)
 
     def _new(self, name: str, given: Sequence[Form], line: int) -> Value:
         if not given or (name == NEW and not (self._is_type(given[0]) or self._imported(given[0]))):
             return union(map(self.value, given))
         declared = self.type_of(given[0])
-        return self.types.conform(NOTHING, declared) if name == "make" else some(declared)
+        return self._holding(NOTHING, declared) if name == "make" else some(declared)
 
     def _is_generic(self, form: Form) -> bool:
         member = self.member(form)
@@ -213,10 +217,8 @@ class Expressions(ABC):
     def _is_type(self, form: Form) -> bool:
         if form[0] == "name":
             name = form[1]
-            is_type = (
-                name in self.file.package.types or f"type {name}" in self.names or name in ("string", "any")
-            )
-            return is_type and name not in self.names
+            is_own = name in self.file.package.types or f"type {name}" in self.names
+            return (is_own or name in ("string", "any")) and name not in self.names
         if path := self._imported(form):
             package = self.types.module.package(path)
             return package is not None and form[2] in package.types

@@ -58,6 +58,7 @@ class Run:
     is_shared: bool
     """Whether it takes the values of `given` from cells."""
     results: tuple[Value, ...] = ()
+    """Then, for each parameter and the receiver, what it holds afterwards if the function writes into it."""
     revisions: int = 0
     callers: dict[Run, None] = field(default_factory=dict)
     calls: dict[Run, int] = field(default_factory=dict)
@@ -71,6 +72,12 @@ class Call(NamedTuple):
     arguments: Sequence[Value] | None
     """None where a library calls back, with anything of the parameters' types."""
     types: Sequence[Value] = ()
+    written: dict[int, Value] | None = None
+    """Gets what the arguments hold after the call, by position. The receiver's is -1."""
+
+    def leaves(self, at: int, value: Value) -> None:
+        if self.written is not None:
+            self.written[at] = self.written.get(at, NOTHING) | value
 
 
 class Flow:

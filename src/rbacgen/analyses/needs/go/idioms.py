@@ -17,6 +17,7 @@ class Idiom(NamedTuple):
     gives: str = ""
     fields: Mapping[str, str] = {}
     changes: bool = False
+    fills: str = ""
     subresource: str = ""
     namespace: str = ""
     name: str = ""
@@ -35,14 +36,14 @@ class Idioms:
         self.locks: dict[str, list[str]] = data["locks"]
         self.knows = cache(self._matcher("known"))
         """Whether all that a package sends is described."""
-        self.is_quiet = cache(self._matcher("quiet"))
+        self.is_harmless = cache(self._matcher("known", "quiet", "plain"))
         self.is_plain = cache(self._matcher("plain"))
         self.find = cache(self._find)
         self.group_of = cache(self._group_of)
         self.option = cache(self._option)
 
-    def _matcher(self, key: str) -> Callable[[str], bool]:
-        pattern = re.compile(f"({'|'.join(self._data[key])})(/|$)")
+    def _matcher(self, *keys: str) -> Callable[[str], bool]:
+        pattern = re.compile(f"({'|'.join(path for key in keys for path in self._data[key])})(/|$)")
         return lambda path: bool(pattern.match(path))
 
     def _first(self, table: Mapping[str, Any], text: str) -> tuple[Any, re.Match[str]] | None:
@@ -92,7 +93,7 @@ class Idioms:
 
 
 def _captured(found: re.Match[str]) -> dict[str, str]:
-    return {name: text for name, text in found.groupdict().items() if text is not None}
+    return {k: v.lower() if k == "Lower" else v for k, v in found.groupdict().items() if v is not None}
 
 
 @cache

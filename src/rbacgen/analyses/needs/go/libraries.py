@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 _REFERENCE = re.compile(r"\$(\d*)(\+?)((?:\.\w+)*)")
 _LOGGING = re.compile("Info|Error|Debug|Warn|Print|Fatal|Log|With(Values|Field)")
 _APPLY = ("Apply", "ApplyPatchType", "ApplyYAMLPatchType")
+_TOOL = re.compile(r"(^|[\s/])(kubectl|oc|helm)(\s|$)")
+_SETS_STATUS = re.compile(r"\.Status\b[\w.\[\]]* *\+?=[^=]|&\w+\.Status\b")
+_KEEPING = ("Register", "Add", "Set", "With")
+_OPTIONS = "k8s.io/apimachinery/pkg/apis/meta/v1.{}Options"
 _MOST_STRINGS = 100
 _STRINGS: dict[tuple[str, str], Callable[..., str]] = {
     ("fmt", "Sprintf"): lambda *words: reduce(
@@ -38,7 +42,7 @@ class Libraries:
 
     def symbol(self, path: str, name: str, run: Run, line: int) -> Value:
         if found := self._idioms.find("constants", f"{path}.{name}"):
-            return self.things.text(found[1].get("Lower", found[0].gives).lower())
+            return self.things.text(found[1].get("Lower", found[0].gives))
         if found := self._idioms.find("symbols", f"{path}.{name}"):
             self._apply(*found, SOMETHING, Call(run, line, ()))
         if name.endswith("Kind") and name != "Kind" and self._idioms.group_of(path) is not None:
@@ -46,12 +50,16 @@ class Libraries:
         return UNKNOWN if is_standard(path) else frozenset([self.things.of("symbol", path, name)])
 
     def function(self, path: str, name: str, call: Call) -> Value:
+        """With no name, it is a function that a library has returned."""
+        given = union(call.arguments or ())
         if found := self._by_user(f"{path}.{name}") or self._idioms.find("functions", f"{path}.{name}"):
-            self.escape(union(call.arguments or ()), call.run, call.line)
+            self.escape(given if path != "builtin" else NOTHING, call)
             return self._apply(*found, SOMETHING, call, f"{path}.{name}")[0]
         if (path, name) in _STRINGS and call.arguments:
             return self._string(_STRINGS[path, name], call.arguments)
-        self._hand_over(path, name, union(call.arguments or ()), call)
+        if path == "os/exec" and any(e.sort == "text" and _TOOL.search(e.name) for e in given):
+            call.run.found.append(Unread(call.line, "another program is run, which makes requests itself"))
+        self._hand_over(path, name, given if path != "builtin" else NOTHING, call)
         is_followed = not self._is_harmless(path) and name.startswith("New")
         return frozenset([self.things.of("object", path, f"{name}()")]) if is_followed else UNKNOWN
 
@@ -61,109 +69,117 @@ class Libraries:
             return UNKNOWN
         return union(self.things.text(function(*each)[:500]) for each in product(*choices))
 
-    def built(self, thing: Thing, fields: Mapping[str, Value], run: Run, line: int) -> Value:
+    def built(self, thing: Thing, fields: Mapping[str, Value], call: Call) -> Value:
         """A literal of a library's type. Returns the client that it is, if an idiom says so."""
-        name, call = f"{thing.package}.{thing.name}", Call(run, line, ())
+        name = f"{thing.package}.{thing.name}"
         found = self._by_user(name) or self._idioms.find("literals", name)
         if found and (not found[0].given or found[0].given in fields):
-            self.escape(union(fields.values()), run, line)
+            self.escape(union(fields.values()), call)
             made = self.things.having(thing, {"made": NOTHING, **fields})
             return self._apply(*found, made, call, name)[0] - UNKNOWN
         if self.types.shape(thing) != "kind":
             self._hand_over(thing.package, thing.name, union(fields.values()), call)
         return NOTHING
 
+    def set_field(self, owner: Thing, name: str, value: Value, call: Call) -> None:
+        """Of an API object or a library's. It counts as it would in a literal."""
+        found = self._idioms.find("literals", f"{owner.package}.{owner.name}")
+        if found and found[0].given == name:
+            self.built(owner, {name: value}, call)
+        elif found := self._idioms.find("fields", name):
+            self._apply(*found, owner, call)
+        elif self.types.shape(owner) == "library" and owner.package:
+            self._hand_over(owner.package, owner.name, value, call)
+        else:
+            self.escape(value, call)
+
     def describes(self, owner: Thing, name: str) -> bool:
         """Whether the name is that of a client's method, and not of a field."""
-        return (
-            not owner.package
-            and self._idioms.is_client(owner.name)
-            and self._idioms.describes(owner.name, name)
-        )
+        return not owner.package and self._is_client(owner) and self._idioms.describes(owner.name, name)
 
     def method(self, owner: Thing, name: str, call: Call) -> tuple[Value, Value]:
         """The result, and the receiver as it then is."""
-        arguments = union(call.arguments or ())
-        is_client = (
-            owner.sort == "object" and not owner.package and owner.name not in ("schema", "request-key")
-        )
-        found = self._idioms.find(owner.name if is_client else "object", name)
-        if not is_client:
-            found = self._by_user(f"{owner.package}.{name}".lstrip(".")) or found
-        if not found and not is_client:
-            is_accessor = not call.arguments or name.startswith("Get")
-            found = self._idioms.find("unknown", name) if is_accessor else None
-            found = found or self._like_a_client(owner, name, call)
+        arguments, callee = union(call.arguments or ()), f"{owner.package}.{name}".lstrip(".")
+        if owner.sort == "object" and not owner.package and owner.name not in ("schema", "request-key"):
+            found = self._idioms.find(owner.name, name)
+        else:
+            found = self._by_user(callee) or self._idioms.find("object", name)
+            found = found or self._idioms.find("methods", callee) or self._like_a_client(owner, name, call)
         if found:
-            self.escape(arguments, call.run, call.line)
-            return self._apply(*found, owner, call)
-        self._hand_over(owner.package, name, arguments, call)
-        if owner is SOMETHING and not _LOGGING.match(name):
-            if name.startswith(("Register", "Add", "Set", "With")):
-                self.escape(arguments, call.run, call.line, is_known=False)
-            if any(not each.package and self._is_client(each) for each in arguments):
-                call.run.found.append(Unread(call.line, "a client is handed to a library's method", name))
+            self.escape(arguments, call)
+            return self._apply(*found, owner, call, callee if owner.package else "")
+        self._hand_over(owner.package, name, arguments, call, owner is SOMETHING and not _LOGGING.match(name))
         return UNKNOWN, frozenset([owner])
 
     def _like_a_client(self, owner: Thing, name: str, call: Call) -> tuple[Idiom, dict[str, str]] | None:
         """A client may come from a library, and then shows by what it is called with."""
-        found, arguments = self._idioms.find("client", name), call.arguments or ()
-        if not found or (owner.package and self._is_harmless(owner.package)):
+        arguments = call.arguments or ()
+        if (not arguments or name.startswith("Get")) and (found := self._idioms.find("unknown", name)):
+            return found
+        if owner.package and self._is_harmless(owner.package):
             return None
-        if name == "Status":
-            return found if not arguments else None
+        if name == "Status" and not arguments:
+            return self._idioms.find("client", name)
+        if name in ("Event", "Eventf") and len(arguments) > 3:
+            return self._idioms.find("recorder", name)
+        if name == "Resource" and any("Resource" in each.fields for each in union(arguments)):
+            return self._idioms.find("dynamic", name)
+        if any(f"{e.package}.{e.name}" == _OPTIONS.format(name) for e in union(arguments)):
+            return self._idioms.find("resource", name)
         at = 2 if name == "Get" else 1
         objects = arguments[at] if len(arguments) > at and arguments[0] == UNKNOWN else NOTHING
         is_object = (self.types.shape(e) == "kind" or e.name in ("Unstructured", "Object") for e in objects)
-        return found if any(is_object) else None
+        return self._idioms.find("client", name) if any(is_object) else None
 
     def _by_user(self, name: str) -> tuple[Idiom, dict[str, str]] | None:
         return next(((Idiom(sends), {}) for key, sends in self._declared.items() if matches(key, name)), None)
 
     def _is_harmless(self, path: str) -> bool:
-        known = self._idioms
-        is_own = self.types.module.folder_of(path) is not None if path else True
-        return (
-            is_own or is_standard(path) or known.knows(path) or known.is_quiet(path) or known.is_plain(path)
-        )
+        is_own = not path or self.types.module.folder_of(path) is not None
+        return is_own or is_standard(path) or self._idioms.is_harmless(path)
 
-    def _hand_over(self, path: str, name: str, value: Value, call: Call) -> None:
+    def _hand_over(self, path: str, name: str, value: Value, call: Call, is_stranger: bool = False) -> None:
+        """A stranger is an object of which nothing is known, not even its library."""
         if value <= UNKNOWN:
             return
         is_harmless = self._is_harmless(path)
-        self.escape(value, call.run, call.line, is_known=is_harmless)
-        if not is_harmless and any(map(self._is_client, value)):
-            callee = f"{path}.{name}"
-            call.run.found.append(Unread(call.line, "a client is handed to this library", callee))
+        self.escape(value, call, is_known=is_harmless)
+        if is_harmless and not is_stranger:
+            return
+        for each in value:
+            if each.sort == "object" and (found := self._idioms.find("handed", each.package + each.name)):
+                self._apply(*found, each, call)
+            elif self._is_client(each) and not (is_stranger and each.package):
+                callee = f"{path}.{name}".strip(".")
+                call.run.found.append(Unread(call.line, "a client is handed to a library", callee))
+            elif is_stranger and (name.startswith(_KEEPING) or self._holds_client(each)):
+                self.escape(frozenset([each]), call, is_known=False)
 
     def _is_client(self, thing: Thing) -> bool:
         if self.types.shape(thing) == "struct":
             return any(not e.package and e.name == "client" for _, e in self.types.embedded(thing))
         return thing.sort == "object" and not thing.package and self._idioms.is_client(thing.name)
 
-    def escape(self, value: Value, run: Run, line: int, *, is_known: bool = True) -> None:
-        """A library calls the functions that it is handed, and the methods of the objects."""
-        for each in value:
-            if each.sort == "function":
-                for result in self.program.call_value(frozenset([each]), Call(run, line, None))[:1]:
-                    self._call_back(result, run, line, is_known)
-        self._call_back(value, run, line, is_known)
+    def _holds_client(self, thing: Thing) -> bool:
+        fields = self.types.fields(thing.bare).values() if self.types.is_own(thing) else ()
+        return any(self._is_client(each) for field in fields for each in field.declared)
 
-    def _call_back(self, value: Value, run: Run, line: int, is_known: bool) -> None:
-        for each in value:
-            if self.types.is_own(each):
-                names = self.types.method_names(each.bare)
-                is_open = not is_known and self.types.shape(each) != "kind"
-                for name in sorted(names if is_open else names.intersection(self._idioms.callbacks)):
-                    if name[:1].isupper() and (is_open or self.types.may_be_called_back(each, name)):
-                        self.program.call_method(frozenset([each]), name, Call(run, line, None))
+    def escape(self, value: Value, call: Call, *, is_known: bool = True) -> None:
+        """A library calls the functions that it is handed, and the methods of the objects."""
+        back = Call(call.run, call.line, None)
+        functions = (each for each in value if each.sort == "function")
+        results = [self.program.call_value(frozenset([each]), back)[0] for each in functions]
+        for each in filter(self.types.is_own, value.union(*results)):
+            names = self.types.method_names(each.bare)
+            is_open = not is_known and self.types.shape(each) != "kind"
+            for name in sorted(names if is_open else names.intersection(self._idioms.callbacks)):
+                if name[:1].isupper() and (is_open or self.types.may_be_called_back(each, name)):
+                    self.program.call_method(frozenset([each]), name, back)
 
     def _apply(
         self, idiom: Idiom, named: Mapping[str, str], owner: Thing, call: Call, callee: str = ""
     ) -> tuple[Value, Value]:
-        told = {
-            key: self.things.text(text.lower() if key == "Lower" else text) for key, text in named.items()
-        }
+        told = {key: self.things.text(text) for key, text in named.items()}
         before = frozenset([owner])
         if told:
             owner = self.things.having(owner if owner.sort == "object" else self._client("schema"), told)
@@ -172,20 +188,17 @@ class Libraries:
             call.run.found.append(Unread(call.line, idiom.unread, callee))
         if idiom.option:
             call.run.found.append(Option(call.line, idiom.option, arguments[0] if arguments else UNKNOWN))
-        for text in idiom.sends:
-            call.run.found.append(self._sent(text, idiom, owner, arguments, call.line))
+        call.run.found += (self._sent(text, idiom, owner, arguments, call.line) for text in idiom.sends)
+        if idiom.fills:
+            call.leaves(0, self._refer(idiom.fills, owner, arguments))
         if idiom.gives.startswith("$"):
             return self._refer(idiom.gives, owner, arguments), before
         if idiom.gives == "fetched":
             return self._fetched(owner), before
         # Each kind in the first argument keeps its own group.
-        is_split = (
-            arguments and arguments[0] and any(each.startswith("$0.") for each in idiom.fields.values())
-        )
+        is_split = any(arguments[:1]) and any(each.startswith("$0.") for each in idiom.fields.values())
         choices = [[frozenset([e]), *arguments[1:]] for e in arguments[0]] if is_split else [arguments]
-        fields = [
-            {key: self._refer(each, owner, given) for key, each in idiom.fields.items()} for given in choices
-        ]
+        fields = [self._fields(idiom, owner, each) for each in choices]
         after = before
         if idiom.changes and owner.sort == "object":
             change = self.program.objects.told if owner.package else self.things.having
@@ -195,6 +208,9 @@ class Libraries:
         kept = {k: v for k, v in owner.fields.items() if k != "Only"} if not owner.package else {}
         kept = told if idiom.gives == "schema" else kept
         return frozenset(self.things.having(self._client(idiom.gives), kept | each) for each in fields), after
+
+    def _fields(self, idiom: Idiom, owner: Thing, arguments: Sequence[Value]) -> dict[str, Value]:
+        return {key: self._refer(each, owner, arguments) for key, each in idiom.fields.items()}
 
     def _client(self, name: str) -> Thing:
         return self.things.of("object", "", name)
@@ -213,32 +229,28 @@ class Libraries:
         reference, _, subresource = rest.partition("/")
         verbs, target = listed.split(","), self._refer(reference, owner, arguments)
         if idiom.fields and not idiom.gives:
-            added = {key: self._refer(each, owner, arguments) for key, each in idiom.fields.items()}
-            target = frozenset(
-                self.things.having(e if e.sort == "object" else self._client("rest"), added) for e in target
-            )
+            objects = (each if each.sort == "object" else self._client("rest") for each in target)
+            target = frozenset(self.things.having(e, self._fields(idiom, owner, arguments)) for e in objects)
         everything = union(arguments)
         below = self.things.text(subresource) if subresource else part(idiom.subresource) or NOTHING
-        if (
-            verbs == ["patch"]
-            and not below
-            and any(e.sort == "symbol" and e.name in _APPLY for e in everything)
-        ):
+        is_apply = any(each.sort == "symbol" and each.name in _APPLY for each in everything)
+        if verbs == ["patch"] and is_apply and not below:
             verbs.append("create")
-        if verbs[0].startswith("block"):
+        elif verbs == ["patch-if-set"]:
+            functions = (each.about[0] for each in everything if each.sort == "function" and each.about)
+            verbs = ["patch"] if any(_SETS_STATUS.search(each.text) for each in functions) else []
+        elif verbs[0].startswith("block"):
             asked = union(each.fields.get("BlockOwnerDeletion", NOTHING) for each in (owner, *everything))
-            is_blocking = texts(asked) != ["false"] if asked else verbs == ["block"]
-            is_blocking = texts(everything) != ["false"] if verbs == ["block-if-true"] else is_blocking
-            verbs = ["update"] if is_blocking else []
-        sent = Sent(line, tuple(verbs), target, below, part(idiom.namespace), part(idiom.name), idiom.feature)
-        return sent._replace(client=part(reader) or NOTHING)
+            asked = everything if verbs == ["block-if-true"] else asked
+            verbs = ["update"] if (texts(asked) != ["false"] if asked else verbs == ["block"]) else []
+        feature = "owner-references" if subresource == "finalizers" or verbs == ["adopt"] else idiom.feature
+        namespace, name, client = part(idiom.namespace), part(idiom.name), part(reader) or NOTHING
+        return Sent(line, tuple(verbs), target, below, namespace, name, feature, client)
 
     def _refer(self, text: str, owner: Thing, arguments: Sequence[Value]) -> Value:
         if "|" in text:
             choices = [self._refer(each, owner, arguments) for each in text.split("|")]
-            return next(
-                (each for each in choices if each and any(map(self._says_something, each))), choices[0]
-            )
+            return next((each for each in choices if any(map(self._says_something, each))), choices[0])
         found = _REFERENCE.fullmatch(text)
         if not found:
             return WATCHED if text == "watched" else self.things.text(text)

@@ -40,9 +40,7 @@ class Objects:
         if shape != "struct":
             for name, value in fields.items():
                 self._note_option(thing, name, value, run, line)
-            return (
-                self.told(thing, fields) if shape == "kind" else self.told(thing, {"made": NOTHING, **fields})
-            )
+            return self.told(thing, {"made": NOTHING, **fields})
         telling = {}
         for name, value in (*fields.items(), *thing.fields.items()):
             declared = self._declared(thing, name)
@@ -67,12 +65,8 @@ class Objects:
             elif name in _IDENTITY or not is_kind:
                 kept[name] = value
         wanted = _IDENTITY if is_kind else (*_IDENTITY, *idioms().followed_fields)
-        kept = {
-            k: v
-            for k, v in kept.items()
-            if k in wanted and (v != UNKNOWN or k in thing.fields or k not in _IDENTITY)
-        }
-        return self.things.having(thing, kept)
+        vague = {key for key in _IDENTITY if kept.get(key) == UNKNOWN and key not in thing.fields}
+        return self.things.having(thing, {k: v for k, v in kept.items() if k in wanted and k not in vague})
 
     def _is_telling(self, thing: Thing) -> bool:
         if thing.sort == "object" and self.types.shape(thing) == "library" and not thing.fields:
@@ -123,6 +117,10 @@ class Objects:
             return NOTHING
         if name == "Kind" and is_kind:
             return self.things.text(thing.name)
+        if name == "Spec" and idioms().find("literals", f"{thing.package}.{thing.name}Spec"):
+            return self.types.named(thing.package, f"{thing.name}Spec")
+        if name == "Items" and thing.name == "schema":
+            return frozenset([thing])
         if name == "Items" and thing.name.endswith("List"):
             items = self.types.named(thing.package, thing.name.removesuffix("List"))
             return frozenset(self.things.having(each, thing.fields) for each in some(items))
@@ -141,9 +139,8 @@ class Objects:
         if name in self.types.fields(thing.bare):
             declared = self._declared(thing, name)
             if self._is_followed(name, declared):
-                self.flow.write(
-                    (thing.bare, name, "set"), self.types.conform(value, declared, keeps_text(name))
-                )
+                kept = self.types.conform(value, declared, keeps_text(name))
+                self.flow.write((thing.bare, name, "set"), kept)
         elif through := self.types.promoting(thing, name):
             for inner in self._declared(thing, through):
                 if inner.bare is not thing.bare:
@@ -153,9 +150,8 @@ class Objects:
     def _note_option(self, thing: Thing, name: str, value: Value, run: Run, line: int) -> None:
         if not self.types.is_own(thing) and (option := idioms().option(thing.package, thing.name, name)):
             functions = frozenset(each for each in value if each.sort == "function")
-            run.found.append(
-                Option(line, option, value | self._results_of(functions, Call(run, line, None))[0])
-            )
+            results = self._results_of(functions, Call(run, line, None))[0]
+            run.found.append(Option(line, option, value | results))
 
     def fill_unset(self) -> bool:
         """What nothing in sight sets may be anything of its type. Returns whether there was any such."""

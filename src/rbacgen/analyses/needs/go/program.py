@@ -21,6 +21,7 @@ from rbacgen.sources.read.go_files import go_paths
 from rbacgen.support.disk import explained
 
 _RECEIVER = "the receiver"
+_UNBOUND = "unbound"
 
 
 class Program:
@@ -86,9 +87,7 @@ class Program:
             self.flow.settle()
             if self.objects.fill_unset():
                 continue
-            loose = [
-                code for code in self._mentioned if not self.flow.counts[code] and code not in self._loose
-            ]
+            loose = [each for each in self._mentioned if not (self.flow.counts[each] or each in self._loose)]
             if not loose:
                 return
             self._loose.update(loose)
@@ -113,7 +112,9 @@ class Program:
         value = results[position] if results else NOTHING
         if code.node.type == "const_spec":
             return value or UNKNOWN
-        value |= self.flow.read((code, str(position), "set"), run)
+        later = self.flow.read((code, str(position), "set"), run)
+        # An unstructured object is often given its kind in `init`.
+        value = later | (value - {e for e in value for other in later if _gives_kind(e, other)})
         if not value and not code.node.child_by_field_name("value"):
             self.objects.unset[code, str(position)] = some(self.types.of(code.results[0][1], file, {}))
         # A flag may be parsed into a variable, so its first text is not the only one.
@@ -135,13 +136,7 @@ class Program:
         """A field, or a method with its receiver."""
         if not self.types.is_own(owner):
             if owner.sort == "object" and self.libraries.describes(owner, name):
-                return frozenset(
-                    [
-                        self.things.having(
-                            self.things.of("function", "", name), {_RECEIVER: frozenset([owner])}
-                        )
-                    ]
-                )
+                return self.method_value(frozenset([owner]), name)
             return NOTHING if owner.sort in ("key", "function") else self.objects.foreign_field(owner, name)
         shape = self.types.shape(owner)
         if method := self.types.method(owner, name):
@@ -162,33 +157,31 @@ class Program:
         through = self._promoting(owner.bare, name)
         return self.objects.field(owner, through, run) if through else NOTHING
 
-    def call_method(
-        self, owners: Value, name: str, call: Call, depth: int = 0
-    ) -> tuple[Sequence[Value], Value]:
-        """The results, and the receiver if the call has changed it."""
+    def method_value(self, owners: Value, name: str, *, takes_receiver: bool = False) -> Value:
+        """`client.Delete`, or with `takes_receiver`, `(*Type).Delete`."""
+        function = self.things.of("function", _UNBOUND if takes_receiver else "", name)
+        return frozenset([self.things.having(function, {_RECEIVER: owners})])
+
+    def call_method(self, owners: Value, name: str, call: Call, depth: int = 0) -> Sequence[Value]:
         results: list[Sequence[Value]] = []
-        after: set[Thing] = set()
         # Beside a slice's own method stand its items, which are not being called.
         wrappers = [e for e in owners if self.types.shape(e) == "wrapper" and self.types.method(e, name)]
-        for owner in wrappers or owners or UNKNOWN:
-            changed = frozenset([owner])
-            if not self.types.is_own(owner):
-                value, changed = self.libraries.method(owner, name, call)
-                results.append((value,))
-            elif method := self.types.method(owner, name):
-                receiver = {_RECEIVER: owners if wrappers else changed}
+        others = [e for e in owners if wrappers and not any(map(self.types.is_collection, wrappers))]
+        for owner in {*wrappers, *filter(self.types.is_own, others)} or owners or UNKNOWN:
+            after, is_own = frozenset([owner]), self.types.is_own(owner)
+            if is_own and (method := self.types.method(owner, name)):
+                receiver = {_RECEIVER: owners if owner in wrappers else after}
                 results.append(self.invoke(method.code, method.file, receiver, call))
-            elif name in self.types.fields(owner.bare):
+            elif is_own and name in self.types.fields(owner.bare):
                 results.append(self.call_value(self.objects.field(owner, name, call.run), call))
-            elif depth < 8 and (inner := self._behind(owner, name, call.run) - changed):
-                results.append(self.call_method(inner, name, call, depth + 1)[0])
-            elif self.types.shape(owner) == "kind" or name.startswith("DeepCopy"):
-                value, changed = self.libraries.method(owner, name, call)
+            elif is_own and depth < 8 and (inner := self._behind(owner, name, call.run) - after):
+                results.append(self.call_method(inner, name, call, depth + 1))
+            elif not is_own or self.types.shape(owner) == "kind" or name.startswith("DeepCopy"):
+                value, after = self.libraries.method(owner, name, call)
                 results.append((value,))
-            after |= changed
-        return _joined(
-            results if owners else []
-        ), NOTHING if wrappers or not owners or after == owners else frozenset(after)
+            if owners and not (wrappers or depth):
+                call.leaves(-1, after)
+        return _joined(results if owners else [])
 
     def call_value(self, functions: Value, call: Call) -> Sequence[Value]:
         results: list[Sequence[Value]] = []
@@ -199,19 +192,26 @@ class Program:
                 captured = {e.name: self.flow.read((code, "captured", e.name), call.run) for e in names}
                 results.append(self.invoke(code, file, each.fields or captured, call))
             elif each.sort == "function":
-                results.append(self.call_method(each.fields.get(_RECEIVER, NOTHING), each.name, call)[0])
+                owners, given = each.fields.get(_RECEIVER, NOTHING), call.arguments
+                if each.package == _UNBOUND and given:
+                    owners, given = self.types.conform(given[0], owners), given[1:]
+                results.append(self.call_method(owners, each.name, Call(call.run, call.line, given)))
             elif each.sort == "symbol":
                 results.append((self.libraries.function(each.package, each.name, call),))
             elif each.sort != "key" and not self.types.is_own(each):
-                self.libraries.escape(union(call.arguments or ()), call.run, call.line)
-                results.append((UNKNOWN,))
+                results.append((self.libraries.function(each.package, "", call),))
         return _joined(results)
 
     def invoke(self, code: Code, file: File, captured: Mapping[str, Value], call: Call) -> Sequence[Value]:
         given = self._given(code, file, captured, call.arguments, call.types, call)
-        return self.flow.call(code, file, given, call.run, call.line).results or (NOTHING,) * len(
-            code.results
-        )
+        results, count = self.flow.call(code, file, given, call.run, call.line).results, len(code.results)
+        fixed = min(len(call.arguments or ()), len(code.parameters) - code.is_variadic)
+        for at, value in enumerate(results[count:-1][:fixed]):
+            if value:
+                call.leaves(at, value)
+        if results and any(map(self.types.is_collection, results[-1])):
+            call.leaves(-1, results[-1])
+        return results[:count] or (NOTHING,) * count
 
     def _given(
         self,
@@ -232,26 +232,24 @@ class Program:
             name, form = code.receiver
             given[name] = receiver = given.pop(_RECEIVER, UNKNOWN)
             for at, each in enumerate(form[2] if form[0] == "index" and call else ()):
-                bound = (
-                    self.objects.field(e, f"type {at}", call.run)
-                    for e in receiver
-                    if call and self.types.is_own(e)
-                )
+                own = filter(self.types.is_own, receiver)
+                bound = (self.objects.field(e, f"type {at}", call.run) for e in own if call)
                 given[f"type {type_name(each)}"] = union(bound) or UNKNOWN
         if code.type_parameters:
             given |= bound_types(self.types, code, file, values, types)
         for (name, form), value in zip(code.parameters, values, strict=True):
             declared = self.types.of(form, file, given)
             if call and some(declared) is not declared and value is not UNKNOWN:
-                self.libraries.escape(value, call.run, call.line)
+                self.libraries.escape(value, call)
             is_generic = f"type {type_name(form)}" in given
-            kept = self.types.conform(
-                value,
-                UNKNOWN if is_generic and value != UNKNOWN else declared,
-                keeps_text(name) or code.names_kinds,
-            )
+            wanted = UNKNOWN if is_generic and value != UNKNOWN else declared
+            kept = self.types.conform(value, wanted, keeps_text(name) or code.names_kinds)
             given[name] = kept or (declared if self.types.is_exact(declared) else NOTHING)
         return given
+
+
+def _gives_kind(before: Thing, after: Thing) -> bool:
+    return before.bare is after.bare and "Kind" in after.fields and "Kind" not in before.fields
 
 
 def _joined(results: Sequence[Sequence[Value]]) -> Sequence[Value]:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from rbacgen.analyses.needs.go.expressions import Expressions
+from rbacgen.analyses.needs.go.flow import Call, Run
 from rbacgen.analyses.needs.go.objects import keeps_text
 from rbacgen.analyses.needs.go.syntax import OPAQUE, Form
 from rbacgen.analyses.needs.go.values import NOTHING, UNKNOWN, Value, texts, union
 
 if TYPE_CHECKING:
-    from rbacgen.analyses.needs.go.flow import Run
     from rbacgen.analyses.needs.go.program import Program
 
 _Branch = tuple[Sequence[Form], dict[str, Value]]
@@ -20,16 +20,16 @@ _Branch = tuple[Sequence[Form], dict[str, Value]]
 
 class Frame(Expressions):
     def __init__(self, program: Program, run: Run) -> None:
-        given = (
-            {k: program.flow.read((run.code, "given", k), run) for k in run.given}
-            if run.is_shared
-            else run.given
-        )
-        super().__init__(program, run, dict(given))
+        given = {k: program.flow.read((run.code, "given", k), run) for k in run.given if run.is_shared}
+        super().__init__(program, run, run.given | given)
         self._own: set[str] = set()
         """The variables that the innermost block declares."""
         self._changed: set[str] = set()
         self._results = [NOTHING] * len(run.code.results)
+        self._passed = [name for name, _ in (*run.code.parameters, run.code.receiver or ("", ()))]
+        self._written: dict[str, Value] = {}
+        """What a caller or the function around this one sees in the variables that this one writes into."""
+        self._is_repeating = False
 
     def execute(self) -> tuple[Value, ...]:
         code = self.run.code
@@ -39,8 +39,19 @@ class Frame(Expressions):
         for (name, _), of in zip(code.results, declared, strict=True):
             self._declare(name, self._zero(of), of)
         self._statements(code.body)
+        self._leave()
+        for name in self._written.keys() - self._passed:
+            before = {each.bare for each in self.run.given[name]}
+            new = frozenset(each for each in self._written[name] if each.bare not in before)
+            self.program.flow.write((code, "written", name), new)
         results = map(self.types.conform, self._results, declared)
-        return tuple(value or self._zero(of) for value, of in zip(results, declared, strict=True))
+        returned = (value or self._zero(of) for value, of in zip(results, declared, strict=True))
+        return (*returned, *(self._written.get(name, NOTHING) for name in self._passed))
+
+    def _leave(self) -> None:
+        for name in self._written:
+            if f"hidden {name}" not in self.names:
+                self._written[name] |= self.names[name]
 
     def _statements(self, forms: Iterable[Form]) -> None:
         for form in forms:
@@ -55,8 +66,10 @@ class Frame(Expressions):
     def _declare(self, name: str, value: Value, declared: Value = NOTHING) -> None:
         self.names[name], self.names[f"declared {name}"] = value, declared
         self._own.add(name)
+        if name in self.run.given:
+            self.names[f"hidden {name}"] = NOTHING
 
-    def change(self, name: str, value: Value) -> None:
+    def _change(self, name: str, value: Value) -> None:
         self.names[name] = value
         if name not in self._own:
             self._changed.add(name)
@@ -71,7 +84,7 @@ class Frame(Expressions):
                 outcomes.append({name: self.names[name] for name in self._changed - self._own})
         self.names, self._own, self._changed = before, own, changed
         for name in {name for each in outcomes for name in each}:
-            self.change(name, union(each.get(name, before[name]) for each in outcomes))
+            self._change(name, union(each.get(name, before[name]) for each in outcomes))
 
     def _values(self, forms: Sequence[Form], count: int) -> list[Value]:
         found = list(self.results(forms[0])) if len(forms) == 1 else [self.value(each) for each in forms]
@@ -97,31 +110,35 @@ class Frame(Expressions):
         for target, value in zip(form[1], self._values(form[2], len(form[1])), strict=True):
             self.assign(target, value, form[3])
 
-    def assign(self, target: Form, value: Value, line: int) -> None:
+    def assign(self, target: Form, value: Value, line: int, *, is_inside: bool = False) -> None:
         if target[0] == "address":
-            self.assign(target[1], value, line)
-        elif target[0] == "index":
+            self.assign(target[1], value, line, is_inside=is_inside)
+        elif target[0] == "index" and target[1][0::2] != ("select", "Object"):
+            # The items of an unstructured object say nothing of its kind.
             keys = self.types.as_keys(union(map(self.value, target[2])))
-            self.assign(target[1], self.value(target[1]) | value | keys, line)
+            self.assign(target[1], self.value(target[1]) | value | keys, line, is_inside=True)
         elif target[0] == "name" and target[1] in self.names:
-            if declared := self.names.get(f"declared {target[1]}"):
-                value = self.types.conform(value, declared)
-            elif value == UNKNOWN:
-                # A variable keeps its type, whatever a library returns.
-                value = frozenset(
-                    e.bare if e.sort == "object" and e.package else e for e in self.names[target[1]]
-                )
-                value = value if value and all(each.sort == "object" for each in value) else UNKNOWN
-            self.change(target[1], value)
+            self._set(target[1], value, is_inside)
         elif member := self.member(target):
             self.program.set_variable(member, value)
         elif target[0] == "select":
             owners = self.value(target[1])
             stored = frozenset(self.objects.store(e, target[2], value, self.run, line) for e in owners)
-            if not any(self.types.shape(each) == "struct" for each in owners):
-                self.program.libraries.escape(value, self.run, line)
+            for each in (each for each in owners if self.types.shape(each) != "struct"):
+                self.program.libraries.set_field(each, target[2], value, Call(self.run, line, ()))
             if stored != owners:
-                self.assign(target[1], stored, line)
+                self.assign(target[1], stored, line, is_inside=True)
+
+    def _set(self, name: str, value: Value, is_inside: bool) -> None:
+        if declared := self.names.get(f"declared {name}"):
+            value = self.types.conform(value, declared)
+        elif value == UNKNOWN and (held := self.names[name]) and all(e.sort == "object" for e in held):
+            # A variable keeps its type, whatever a library returns.
+            value = frozenset(each.bare if each.package else each for each in held)
+        is_outer = name in self.run.given and f"hidden {name}" not in self.names
+        if is_outer and value != self.names[name] and (is_inside or name not in self._passed):
+            self._written.setdefault(name, NOTHING)
+        self._change(name, value)
 
     def _return(self, form: Form) -> None:
         named = self.run.code.results
@@ -130,6 +147,7 @@ class Frame(Expressions):
         else:
             values = [self.names.get(name, NOTHING) if name else NOTHING for name, _ in named]
         self._results = [held | value for held, value in zip(self._results, values, strict=True)]
+        self._leave()
 
     def _range(self, form: Form) -> None:
         whole = self.value(form[2])
@@ -138,9 +156,7 @@ class Frame(Expressions):
         if any(each.sort == "function" for each in items) and form[2][0] == "call":
             items |= UNKNOWN
         # A lone variable is a channel's item, or else an index, which nothing takes for an object.
-        first = keys or (
-            items | UNKNOWN if len(form[1]) == 1 and texts(items) else items if len(form[1]) == 1 else UNKNOWN
-        )
+        first = keys or (items if len(form[1]) == 1 and not texts(items) else UNKNOWN)
         for target, value in zip(form[1], (first, items), strict=False):
             if target[0] == "name":
                 self._declare(target[1], value)
@@ -169,6 +185,16 @@ class Frame(Expressions):
                 branches.append((body, {name: value for name in names if name not in is_assigned}))
         self._branches(branches)
 
+    def _loop(self, form: Form) -> None:
+        """A second round sees the objects that the first left behind."""
+        before = dict(self.names)
+        self._branches([(form[1], {}), ((), {})])
+        new = union(value - before[name] for name, value in self.names.items() if value is not before[name])
+        if not self._is_repeating and any(each.sort in ("object", "function") for each in new):
+            self._is_repeating = True
+            self._branches([(form[1], {}), ((), {})])
+            self._is_repeating = False
+
     def _block(self, form: Form) -> None:
         self._branches([(form[1], {})])
 
@@ -179,6 +205,7 @@ class Frame(Expressions):
 _STATEMENTS = {
     "block": Frame._block,
     "branches": Frame._either,
+    "loop": Frame._loop,
     "define": Frame._define,
     "variables": Frame._variables,
     "local_types": Frame._local_types,

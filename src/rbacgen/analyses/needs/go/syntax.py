@@ -232,7 +232,9 @@ def _assignment(node: Node) -> Form:
     operator = node.children[1].type if node.child_count > 1 else ""
     if operator not in ("=", ":="):
         values = (("effects", values),)
-    return ("define" if operator == ":=" else "assign", _each(left), values, line_of(node))
+    # To write through a pointer is like writing an item: whoever else has it sees the change.
+    targets = [("index", lower(e), ()) if e.type == "unary_expression" else lower(e) for e in parts(left)]
+    return ("define" if operator == ":=" else "assign", targets, values, line_of(node))
 
 
 def _variables(node: Node) -> Form:
@@ -258,7 +260,7 @@ def _for(node: Node) -> Form:
         inner = (("range", _each(head[0].child_by_field_name("left")), field(head[0], "right")), *inner)
     elif head:
         inner = (*(_each(head[0]) if head[0].type == "for_clause" else (lower(head[0]),)), *inner)
-    return ("branches", [inner, ()])
+    return ("loop", inner)
 
 
 def _cases(node: Node, tests: Callable[[Node], tuple[Form, ...]]) -> list[tuple[tuple[Form, ...], Form]]:

@@ -28,9 +28,7 @@ Shape = Literal["struct", "kind", "interface", "wrapper", "library"]
 _PLAIN_NAMES = re.compile(r"bool|byte|rune|error|u?int(\d*|ptr)|(float|complex)\d+")
 _API_PACKAGE = re.compile(r"/v\d+((alpha|beta)\d+)?$")
 _OF_ANY_OBJECT = re.compile("Get|Set|DeepCopy")
-_NO_KIND = re.compile(
-    r"(Interface|Getter|Client|Lister|Informer|Options|Spec|Status|Object|Ref|Reference|Subject|\))$"
-)
+_NO_KIND = re.compile(r"(Interface|Getter|Client|Lister|Informer|Options|Spec|Status|Ref|Reference|\))$")
 
 
 class Field(NamedTuple):
@@ -118,6 +116,9 @@ class Types:
         if definition.is_alias or name not in package.methods:
             return beneath
         inner = self._definitions.get(min(beneath)) if definition.form[0] != "many" else None
+        if definition.form[0] != "many" and self.shape(min(beneath)) == "kind":
+            # `type Job batchv1.Job` has the fields of that kind and methods of its own, as if it embedded it.
+            inner = definition._replace(form=("struct", [("", definition.form)]))
         self._definitions[thing] = inner or definition
         return frozenset([thing]) | (NOTHING if inner or beneath in (PLAIN, STRING) else beneath)
 
@@ -137,9 +138,8 @@ class Types:
         named = package.types.get(type_name(form)) if package else None
         if named is None or named.form[0] != "many":
             return None
-        return self.of(named.form[1], named.file, {}), named.form[2] and self.of(
-            named.form[2], named.file, {}
-        )
+        _, item, key = named.form
+        return self.of(item, named.file, {}), key and self.of(key, named.file, {})
 
     def _shape(self, thing: Thing) -> Shape | None:
         if thing.sort != "object":
@@ -173,9 +173,8 @@ class Types:
         def is_vague(thing: Thing) -> bool:
             if thing.sort in ("text", "symbol"):
                 return is_client or not keeps_text
-            return thing is SOMETHING or (
-                is_client and bool(thing.package) and self.shape(thing) == "library"
-            )
+            is_foreign = bool(thing.package) and self.shape(thing) == "library"
+            return thing is SOMETHING or (is_client and is_foreign)
 
         kept = frozenset(each for each in value if not is_vague(each))
         wrappers = (each for each in declared if self.shape(each) == "wrapper")
@@ -184,13 +183,9 @@ class Types:
     def narrowed(self, value: Value, declared: Value) -> Value:
         """What passes a type assertion."""
         wanted = min(declared)
-        is_interface = self.shape(wanted) == "interface"
         # Every API object has methods of these names from a library.
-        methods = (
-            {e for e in self.method_names(wanted.bare) if not _OF_ANY_OBJECT.match(e)}
-            if is_interface
-            else set()
-        )
+        named = self.method_names(wanted.bare) if self.shape(wanted) == "interface" else ()
+        methods = {each for each in named if not _OF_ANY_OBJECT.match(each)}
 
         def may_be(thing: Thing) -> bool:
             if thing is SOMETHING or self.shape(thing) in ("interface", "library"):
@@ -199,10 +194,8 @@ class Types:
                 return thing.bare is wanted.bare
             if not self.is_own(thing):
                 return not methods
-            inherits = self.shape(thing) != "kind" and any(
-                not self.is_own(e) for _, e in self.embedded(thing)
-            )
-            return inherits or methods <= self.method_names(thing.bare)
+            foreign = (e for _, e in self.embedded(thing) if not self.is_own(e) and self.shape(e) != "kind")
+            return (self.shape(thing) != "kind" and any(foreign)) or methods <= self.method_names(thing.bare)
 
         return self.conform(frozenset(filter(may_be, value)), declared)
 
@@ -229,9 +222,7 @@ class Types:
 
     def embedded(self, thing: Thing) -> Iterator[tuple[str, Thing]]:
         for name, field in self.fields(thing.bare).items():
-            yield from (
-                (name, each) for each in field.declared if field.is_embedded and each.sort == "object"
-            )
+            yield from ((name, e) for e in field.declared if field.is_embedded and e.sort == "object")
 
     def promoting(self, thing: Thing, member: str) -> str | None:
         """The embedded field that has a member: the nearest of the code's own, or else a library's."""
@@ -249,11 +240,7 @@ class Types:
         def fit(inner: Thing) -> int:
             if only := inner.fields.get("Only"):
                 return 3 if min(only).name == member else -1
-            return (
-                2
-                if not inner.package and idioms().describes(inner.name, member)
-                else int(bool(inner.package))
-            )
+            return 1 if inner.package else 2 * idioms().describes(inner.name, member)
 
         return max(foreign, key=lambda each: fit(each[1]))[0] if foreign else None
 
