@@ -156,6 +156,13 @@ def test_one_binary_may_run_as_several_accounts(project, run):
     ]
 
 
+def test_shared_informers_may_run_as_another_account(project, run):
+    informer = "informers.NewSharedInformerFactory(cs, 0).Core().V1().Nodes().Informer()"
+    project.write(module(f"{READ}\n{informer}") | rbac([PROXIES]))
+    found = run("needs", ".", "-f", "rbac.json", "--without", "shared-informers", "--format=json").json
+    assert {each["resource"] for each in found["missing"]} == {"pods"}
+
+
 def test_an_unresolved_call_leaves_the_proof_undecided_until_it_is_accepted(project, run):
     configuration = f'source = "rbac.json"\n{PROGRAM}'
     project.write(module("c.Delete(ctx, stranger.Any())") | rbac([PROXIES]) | {"rbacgen.toml": configuration})

@@ -30,6 +30,9 @@ CLIENT_GO = {
     "cs.PolicyV1().Evictions(ns).Evict(ctx, e)": "create pods/eviction",
     "cs.CoreV1().Pods(ns).GetLogs(n, o).Stream(ctx)": "get pods/log",
     "cs.CoreV1().ServiceAccounts(ns).CreateToken(ctx, n, t, o)": "create serviceaccounts/token",
+    "cs.CertificatesV1().CertificateSigningRequests().UpdateApproval(ctx, n, r, o)": (
+        "approve signers.certificates.k8s.io, update certificatesigningrequests.certificates.k8s.io/approval"
+    ),
     "cs.Discovery().ServerVersion()": "",
     f'{REST}.Post().Resource("pods").Name(n).SubResource("exec").URL()': "create pods/exec",
     f'r := {REST}.Get()\nr.Resource("pods")\nr.Do(ctx)': "list pods",
@@ -116,6 +119,7 @@ UNRESOLVED = {
     ),
     f"c.SubResource(name).Create(ctx, {POD}, e)": "?",
     "stranger.Run(c)": "?",
+    "stranger.NewInCluster(ctx)": "?",
     "h := stranger.New()\nh.Client = c": "?",
     "stranger.From(ctx).Bees(ns).Delete(ctx, n, metav1.DeleteOptions{})": "?",
     f"stranger.New(c).Ensure(&rbacv1.Role{{Rules: []rbacv1.PolicyRule{{{RULE}}}}})": "get nodes, ?",

@@ -22,6 +22,8 @@ from rbacgen.sources.source import Options
 from rbacgen.sources.views import View
 from rbacgen.support.text import did_you_mean, listed
 
+_ONLY_BY_NAME = "the role allows {} only by name, and this name is only known at run time"
+
 
 class Missing(NamedTuple):
     need: Need
@@ -65,48 +67,33 @@ def compare(
     catalogue = (view or View((), options)).catalogue
     requests = read_requests(program.folder, catalogue, granted, declared_calls(options.config))
     condition = _conditions(program, view, all_settings)
-    reach = Reach(
-        requests, {part: condition(text) for part, text in program.only_when.items()}, program.through
-    )
-    for part in reach.unknown(program.through):
-        remedy = did_you_mean(part, reach.parts, "Name a folder, a file or a function.")
+    only_when = {part: condition(text) for part, text in program.only_when.items()}
+    reach = Reach(requests, only_when, program.through)
+    for part, remedy in reach.unknown(program.through).items():
         raise RbacgenError(f"{program.name} reaches no {part}", remedy, program.place)
-    notes = [
-        Diagnostic(
-            f"{program.name} has no part {part}", did_you_mean(part, reach.parts, "Drop it."), program.place
-        )._replace(code="unused-condition", severity="warning")
-        for part in reach.unknown(program.only_when)
-    ]
+    unknown = reach.unknown(only_when).items()
+    notes = [Diagnostic(f"{program.name} has no part {e}", remedy, program.place) for e, remedy in unknown]
+    notes = [each._replace(code="unused-condition", severity="warning") for each in notes]
     needs = [each for each in requests.needs if reach.when(each) is not NEVER]
     unresolved = [each for each in requests.unresolved if reach.when(each) is not NEVER]
     if view is None:
         return Compared(program, needs, unresolved, diagnostics=notes)
-    holder = Holder(
-        view.grants if all_settings else view.authorizer.table, program.runs_as, requests.reconciled
-    )
+    grants = view.grants if all_settings else view.authorizer.table
+    holder, space = Holder(grants, program.runs_as, requests.reconciled), grants.space
     _refuse_stranger(program, holder)
-    space = holder.grants.space
     runs = condition(program.when) & holder.runs if all_settings else ALWAYS
     if not space.possible(runs):
         raise RbacgenError(f"{program.name} runs in no setting", "Correct its `when`.", program.place)
     # Who may escalate can write any role, so it does not matter what is in it.
-    unresolved = [
-        each
-        for each in unresolved
-        if space.possible(
-            runs & reach.when(each) & ~(holder.may_escalate if each.feature == "built-roles" else NEVER)
-        )
-    ]
+    matters = {"built-roles": runs & ~holder.may_escalate}
+    unresolved = [e for e in unresolved if space.possible(matters.get(e.feature, runs) & reach.when(e))]
     missing = []
     for need in needs:
         lacking = runs & reach.when(need) & ~holder.when_allows(need)
         if need.may_be_named and space.possible(lacking):
             by_name = holder.when_allows(need, by_any_name=True)
             if need.feature != "leader-election" and space.possible(lacking & by_name):
-                why = (
-                    f"the role allows {need.permission} only by name, and this name is only known at run time"
-                )
-                unresolved.append(Unresolved(need.place, why))
+                unresolved.append(Unresolved(need.place, _ONLY_BY_NAME.format(need.permission)))
             lacking &= ~by_name
         if space.possible(lacking):
             missing.append(_explained(need, lacking, holder, reach))
@@ -114,9 +101,8 @@ def compare(
         notes += view.unknown_roles(lambda bound: program.runs_as in (None, bound.subject))
     left = [Unused(*each) for each in holder.unused(needs)] if unused else []
     assumed = [f"{each.name} is on" for each in holder.switches]
-    return Compared(
-        program, needs, list(dict.fromkeys(unresolved)), missing, left, notes, _form(holder), assumed
-    )
+    unresolved = list(dict.fromkeys(unresolved))
+    return Compared(program, needs, unresolved, missing, left, notes, _form(holder), assumed)
 
 
 def _explained(need: Need, lacking: Condition, holder: Holder, reach: Reach) -> Missing:
@@ -149,17 +135,13 @@ def _conditions(program: Program, view: View | None, all_settings: bool) -> Call
 
 def _refuse_stranger(program: Program, holder: Holder) -> None:
     rbac, key = holder.grants.rbac, program.runs_as
-    known = {
-        *holder.grants.subjects,
-        *(each.key for each in rbac),
-        *(each.account for each in rbac.workloads),
-    }
+    known = {*holder.grants.subjects, *(e.key for e in rbac), *(e.account for e in rbac.workloads)}
     if key and key not in known:
         own = sorted(str(each) for each in known if each.kind == key.kind and each.namespace != "kube-system")
-        remedy = did_you_mean(
-            str(key), own, f"It has {listed(own, 5)}." if own else "Name one that it binds."
+        remedy = f"It has {listed(own, 5)}." if own else "Name one that it binds."
+        raise RbacgenError(
+            f"the source does not mention {key}", did_you_mean(str(key), own, remedy), program.place
         )
-        raise RbacgenError(f"the source does not mention {key}", remedy, program.place)
 
 
 def _form(holder: Holder) -> str:

@@ -11,7 +11,7 @@ from rbacgen.access.grants import NOTHING, Grants
 from rbacgen.analyses.needs.kinds import Target
 from rbacgen.analyses.needs.requests import Need
 from rbacgen.errors import Location
-from rbacgen.model.conditions import ALWAYS, NEVER, Condition, all_of, any_of
+from rbacgen.model.conditions import ALWAYS, Condition, all_of, any_of
 from rbacgen.model.gates import Gate
 from rbacgen.model.matching import Permission
 from rbacgen.model.objects import RBAC_GROUP, Key, Rule
@@ -107,17 +107,11 @@ class Holder:
     @cached_property
     def _watches_everywhere(self) -> Condition:
         """Then its objects may be in any namespace, and a Role in one of them is not enough."""
-        if not self._reconciled:
-            return NEVER
-        watches = (Permission("watch", each.group, each.resource).as_rule() for each in self._reconciled)
+        rules = [Permission("watch", each.group, each.resource).as_rule() for each in self._reconciled]
+        watching = {at: any_of(map(held.when_covers, rules)) for at, held in self._held.items()}
         # Unbound, a ClusterRole for the users of a kind would look like one for its controller.
-        return any_of(self._held[""].when_covers(each) for each in watches) & ~self._watches_by_role
-
-    @property
-    def _watches_by_role(self) -> Condition:
-        held = () if self._is_bound else (each for namespace, each in self._held.items() if namespace)
-        watches = [Permission("watch", each.group, each.resource).as_rule() for each in self._reconciled]
-        return any_of(each.when_covers(rule) for each in held for rule in watches)
+        by_role = any_of(each for at, each in watching.items() if at and not self._is_bound)
+        return watching[""] & ~by_role
 
     def unused(self, needs: Collection[Need]) -> Iterator[tuple[Permission, Key, Origin]]:
         """The grants of its own roles that share nothing with any request."""

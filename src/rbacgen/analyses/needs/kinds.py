@@ -17,6 +17,7 @@ from rbacgen.analyses.needs.go.values import NOTHING, UNKNOWN, Thing, texts
 from rbacgen.catalogue import Catalogue, Resource
 
 _GROUP = (r"\+groupName=([\w.-]+)", r'Group(?:Name)?(?: string)?\s*[:=]\s*"([\w.-]+)"')
+_REGISTRATION = re.compile(r'\b(?:Scheme)?GroupVersion += schema.GroupVersion\{\s*Group: +(?:"(.+?)"|(\w+),)')
 _TYPE = re.compile(r"^type (\w+) struct \{(?:\s|//.*)+\w+\.TypeMeta", re.M)
 _NO_CRDS = ("vendor", "node_modules", "testdata")
 _DEFINITION = re.compile(r"""\n(?:  (?=group|scope)|    (?=kind|plural))(\w+): ["']?([\w.-]+)""")
@@ -84,11 +85,9 @@ class Kinds:
         def within(group: Thing) -> Target | None:
             if group.sort == "symbol":
                 return self._in_package(group.package, word, is_kind)
-            return (
-                self.in_group(group.name, word, is_kind)
-                if group.sort == "text"
-                else self._anywhere(word, is_kind)
-            )
+            if group.sort == "text":
+                return self.in_group(group.name, word, is_kind)
+            return self._anywhere(word, is_kind)
 
         known = list(filter(None, map(within, self._program.objects.foreign_field(thing, "Group"))))
         # Where groups and kinds have come by separate ways, not every pair of them is meant.
@@ -188,9 +187,7 @@ class Kinds:
     def _own_kinds(self) -> dict[tuple[str, str], tuple[str, tuple[str, bool]]]:
         """By group, and by the kind or any plural that it may have."""
         listed = ((group, *each) for group, kinds in self._own_groups.items() for each in kinds.items())
-        return {
-            (g, word): (kind, rest) for g, kind, rest in listed for word in (kind, *_spellings(kind, True))
-        }
+        return {(g, e): (kind, rest) for g, kind, rest in listed for e in (kind, *_spellings(kind, True))}
 
     def _read_registrations(self, package: str) -> _Registered:
         module = self._program.module
@@ -206,7 +203,11 @@ class Kinds:
             kinds[found[1]], start = (stated[1] if stated else "", not is_global), found.end()
         # Versions of one API often take the name of their group from the folder above them.
         around = (text, _text_in(folder.parent) if folder != module.root else "")
-        groups = (re.search(pattern, each) for each in around for pattern in _GROUP)
+        # A client goes by the registration, whatever a comment says.
+        registered = _REGISTRATION.search(text)
+        if registered and registered[2]:
+            registered = re.search(rf'\b{registered[2]}(?: +string)?\s*=\s*"([\w.-]+)"', text)
+        groups = (registered, *(re.search(pattern, each) for each in around for pattern in _GROUP))
         return _Registered(next((each[1] for each in groups if each), None), kinds)
 
 
@@ -220,10 +221,8 @@ def _defined_below(root: Path) -> Iterator[Resource]:
                 for document in path.read_text("utf-8", "replace").split("\n---") if is_crd else ():
                     said = dict(_DEFINITION.findall(document))
                     if len(said) == 4:
-                        is_namespaced = said["scope"] != "Cluster"
-                        yield Resource(
-                            said["group"], said["plural"], frozenset(), is_namespaced, said["kind"]
-                        )
+                        place, is_namespaced = (said["group"], said["plural"]), said["scope"] != "Cluster"
+                        yield Resource(*place, frozenset(), is_namespaced, said["kind"])
 
 
 def _text_in(folder: Path) -> str:

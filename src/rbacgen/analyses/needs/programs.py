@@ -56,7 +56,5 @@ def holder_named(text: str, place: Location | None = None) -> Key:
 
 def declared_calls(config: Config) -> dict[str, list[str]]:
     """What `[needs.calls]` says that other libraries' functions send."""
-    return {
-        name: list(one_or_more(sends))
-        for name, sends in config.table.get("needs", {}).get("calls", {}).items()
-    }
+    calls = config.table.get("needs", {}).get("calls", {})
+    return {name: list(one_or_more(sends)) for name, sends in calls.items()}

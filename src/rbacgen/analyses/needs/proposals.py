@@ -16,18 +16,7 @@ from rbacgen.sources.read.go_files import go_paths
 from rbacgen.sources.views import View
 from rbacgen.support.disk import read_bytes
 
-_NOT_SHIPPED = {
-    "test",
-    "tests",
-    "e2e",
-    "hack",
-    "tools",
-    "scripts",
-    "docs",
-    "examples",
-    "samples",
-    "third_party",
-}
+_NOT_SHIPPED = re.compile("tests?|e2e|hack|tools|scripts|docs|examples|samples|third_party")
 _MAIN = re.compile(rb"^package main\b.*^func main\(", re.M | re.S)
 _MOST_TRIED = 20
 
@@ -54,5 +43,6 @@ def proposed_programs(root: Path, view: View) -> list[Program]:
 def _mains(root: Path) -> Iterator[Path]:
     with suppress(OSError, RbacgenError):
         for file in go_paths(root):
-            if _NOT_SHIPPED.isdisjoint(file.relative_to(root).parts) and _MAIN.search(read_bytes(file)):
+            is_shipped = not any(map(_NOT_SHIPPED.fullmatch, file.relative_to(root).parts))
+            if is_shipped and _MAIN.search(read_bytes(file)):
                 yield file.parent

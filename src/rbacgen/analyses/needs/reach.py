@@ -12,6 +12,7 @@ from rbacgen.analyses.needs.go.idioms import idioms
 from rbacgen.analyses.needs.requests import Need, Requests, Unresolved
 from rbacgen.errors import Location
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, all_of, any_of
+from rbacgen.support.text import did_you_mean
 
 
 class Step(NamedTuple):
@@ -34,21 +35,17 @@ class Reach:
         self._only_when = {_tidy(part): condition for part, condition in only_when.items()}
         self._names = {run: _names_of(run, requests.root) for run in requests.runs}
         wanted = set(map(_tidy, through))
-        self._starts = (
-            [run for run in requests.runs if wanted & self._names[run]] if through else requests.starts
-        )
+        entries = [run for run in requests.runs if wanted & self._names[run]]
+        self._starts = entries if through else requests.starts
         self._own = {run: self._of(names) for run, names in self._names.items()}
         self._when = self._spread()
 
-    @property
-    def parts(self) -> set[str]:
-        """All that `only_when` could name."""
+    def unknown(self, parts: Iterable[str]) -> dict[str, str]:
+        """Those that name nothing, each with a remedy."""
         of_needs = (name for need in self._requests.needs for name in _names_of_need(need))
-        return {*idioms().features, *of_needs, *(name for names in self._names.values() for name in names)}
-
-    def unknown(self, parts: Iterable[str]) -> list[str]:
-        known = self.parts
-        return [each for each in parts if _tidy(each) not in known]
+        known = {*idioms().features, *of_needs, *(name for names in self._names.values() for name in names)}
+        remedy = "Name a folder, a file, a function, a resource or a feature."
+        return {each: did_you_mean(each, known, remedy) for each in parts if _tidy(each) not in known}
 
     def _of(self, names: Iterable[str]) -> Condition:
         return all_of(self._only_when[name] for name in sorted(self._only_when.keys() & names))

@@ -15,7 +15,7 @@ from rbacgen.analyses.needs.go.program import Program
 from rbacgen.analyses.needs.go.values import NOTHING, UNKNOWN, WATCHED, Thing, Value, texts, union
 from rbacgen.analyses.needs.kinds import Kinds, Target
 from rbacgen.catalogue import Catalogue
-from rbacgen.errors import Diagnostic, Location, digest_of
+from rbacgen.errors import Diagnostic, Location, RbacgenError, digest_of
 from rbacgen.model.matching import Permission
 from rbacgen.model.objects import RBAC_GROUP
 
@@ -23,6 +23,8 @@ Scope = Literal["cluster", "namespace", "watched", "unknown"]
 """`watched` is wherever the objects are that the program reconciles."""
 
 _METHODS = {"get": "get", "post": "create", "put": "update", "patch": "patch", "delete": "delete"}
+_METHODS_ON_ALL = _METHODS | {"get": "list", "delete": "deletecollection"}
+_LOCK_OPTIONS = ("lock", "lock-name", "lock-namespace")
 _NAMELESS = ("list", "watch", "deletecollection")
 _NO_KIND = "the kind of this request is only known at run time"
 _NO_RULES = "the rules of a role that the code writes are only known at run time"
@@ -78,9 +80,12 @@ def read_requests(
     granted: Iterable[tuple[str, str]] = (),
     declared: Mapping[str, Sequence[str]] | None = None,
 ) -> Requests:
-    program = Program(folder.resolve(), declared or {})
-    program.follow()
-    return _Reader(program, Kinds(program, catalogue, granted)).read()
+    try:
+        program = Program(folder.resolve(), declared or {})
+        program.follow()
+        return _Reader(program, Kinds(program, catalogue, granted)).read()
+    except RecursionError:
+        raise RbacgenError(f"a type in {folder} is nested too deeply to read", "Simplify it.") from None
 
 
 class _Reader:
@@ -133,9 +138,7 @@ class _Reader:
 
     def _option(self, run: Run, option: Option) -> None:
         if option.name == "leader-election" and texts(option.value) != ["false"]:
-            lock, name, namespace = (
-                self._options.get(f"lock{e}", UNKNOWN) for e in ("", "-name", "-namespace")
-            )
+            lock, name, namespace = (self._options.get(each, UNKNOWN) for each in _LOCK_OPTIONS)
             self._send(run, Sent(option.line, ("lock",), lock, NOTHING, namespace, name, option.name))
             events = self._program.things.text("events")
             self._send(run, Sent(option.line, ("create",), events, NOTHING, namespace, None, option.name))
@@ -159,22 +162,16 @@ class _Reader:
 
     def _by_hand(self, run: Run, sent: Sent, request: Thing) -> None:
         methods = [each.lower() for each in texts(request.fields.get("Method", UNKNOWN)) or [""]]
-        paths = texts(request.fields.get("Path", UNKNOWN))
+        paths, place = texts(request.fields.get("Path", UNKNOWN)), Location(run.file.path, sent.line)
         if not _METHODS.keys() >= set(methods):
             self._doubt(run, sent.line, "the method of this request is only known at run time")
         elif "Resource" in request.fields:
-            verbs = _METHODS | (
-                {} if "Name" in request.fields else {"get": "list", "delete": "deletecollection"}
-            )
+            verbs = tuple((_METHODS if "Name" in request.fields else _METHODS_ON_ALL)[e] for e in methods)
             below = request.fields.get("Subresource", NOTHING)
-            self._about(
-                run, sent._replace(verbs=tuple(verbs[e] for e in methods), subresource=below), request
-            )
+            self._about(run, sent._replace(verbs=verbs, subresource=below), request)
         elif paths and not any(each.startswith(("/api/", "/apis/")) for each in paths):
             for verb, path in product(methods, paths):
-                self._add(
-                    run, Need(Permission(verb, url=path), Location(run.file.path, sent.line), "cluster")
-                )
+                self._add(run, Need(Permission(verb, url=path), place, "cluster"))
         else:
             self._doubt(run, sent.line, "a URL of the API is put together by hand")
 
@@ -193,14 +190,10 @@ class _Reader:
         for target, subresource in product(targets, below or [""]):
             resource = f"{target.resource}/{subresource.lower()}".rstrip("/")
             for verb, is_cached in self._verbs(sent, thing, target):
-                names = (
-                    None
-                    if _is_nameless(verb, resource) or sent.feature == "owner-references"
-                    else texts(name)
-                )
+                is_nameless = _is_nameless(verb, resource) or sent.feature == "owner-references"
                 scopes = _scopes(namespace, verb, target)
                 scopes = [(self._cache_scope(sent, target), "")] if is_cached else scopes
-                for each, scope in product(names or [""], scopes):
+                for each, scope in product([""] if is_nameless else texts(name) or [""], scopes):
                     permission = Permission(verb, target.group, resource, each or None)
                     self._add(run, Need(permission, place, *scope, sent.feature, target.is_guess, is_cached))
 

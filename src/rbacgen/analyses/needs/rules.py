@@ -11,7 +11,7 @@ from rbacgen.model.objects import Rule
 from rbacgen.model.origin import caller
 from rbacgen.sources.declare.arguments import checked_condition, mistake
 from rbacgen.sources.declare.rules import OWN, Allow, Own, Rules
-from rbacgen.support.text import did_you_mean, one_or_more
+from rbacgen.support.text import one_or_more
 
 
 def needs_of(
@@ -39,14 +39,10 @@ def needs_of(
     config = load_config(start_of(path))
     custom = [resource for each in config.crds for resource in defined_resources(str(each))]
     with errors_at(here):
-        requests = read_requests(
-            config.root / path, bundled().with_resources(custom), (), declared_calls(config)
-        )
+        catalogue = bundled().with_resources(custom)
+        requests = read_requests(config.root / path, catalogue, (), declared_calls(config))
     reach = Reach(requests, conditions, entries)
-    for part in reach.unknown([*conditions, *entries]):
-        remedy = did_you_mean(
-            part, reach.parts, "Name a folder, a file, a function, a resource or a feature."
-        )
+    for part, remedy in reach.unknown([*conditions, *entries]).items():
         raise mistake(f"{path} has no part {part}", remedy)
     ways: dict[tuple[Permission, str | Own], list[Condition]] = {}
     for need in requests.needs:

@@ -89,6 +89,5 @@ def snippet(rule: Rule, form: str, namespace: str = "") -> str:
     groups = tuple(each or '""' for each in rule.groups)
     lists = {"groups": groups, "resources": rule.resources, "resourceNames": rule.names, "urls": rule.urls}
     lists |= {"namespace": (namespace,) if namespace else (), "verbs": rule.verbs}
-    return "// +kubebuilder:rbac:" + ",".join(
-        f"{key}={';'.join(words)}" for key, words in lists.items() if words
-    )
+    given = (f"{key}={';'.join(words)}" for key, words in lists.items() if words)
+    return f"// +kubebuilder:rbac:{','.join(given)}"

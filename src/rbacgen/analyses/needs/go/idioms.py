@@ -65,9 +65,6 @@ class Idioms:
         found = self._first(self._data["calls"].get(table, {}), name)
         return (Idiom(**found[0]), _captured(found[1])) if found else None
 
-    def describes(self, client: str, method: str) -> bool:
-        return self.find(client, method) is not None
-
     def fields_of(self, type_name: str) -> list[str]:
         """In order, for a literal that does not name them."""
         return list(self._data["field-order"].get(type_name, ()))

@@ -27,9 +27,7 @@ _KEEPING = ("Register", "Add", "Set", "With")
 _OPTIONS = "k8s.io/apimachinery/pkg/apis/meta/v1.{}Options"
 _MOST_STRINGS = 100
 _STRINGS: dict[tuple[str, str], Callable[..., str]] = {
-    ("fmt", "Sprintf"): lambda *words: reduce(
-        lambda text, e: text.replace("%v", "%s").replace("%s", e, 1), words
-    ),
+    ("fmt", "Sprintf"): lambda *given: reduce(lambda a, b: a.replace("%v", "%s").replace("%s", b, 1), given),
     ("strings", "ToLower"): lambda text, *_: text.lower(),
 }
 
@@ -95,7 +93,7 @@ class Libraries:
 
     def describes(self, owner: Thing, name: str) -> bool:
         """Whether the name is that of a client's method, and not of a field."""
-        return not owner.package and self._is_client(owner) and self._idioms.describes(owner.name, name)
+        return not owner.package and self._is_client(owner) and bool(self._idioms.find(owner.name, name))
 
     def method(self, owner: Thing, name: str, call: Call) -> tuple[Value, Value]:
         """The result, and the receiver as it then is."""
@@ -147,7 +145,7 @@ class Libraries:
         if is_harmless and not is_stranger:
             return
         for each in value:
-            if each.sort == "object" and (found := self._idioms.find("handed", each.package + each.name)):
+            if each.sort == "object" and (found := self._idioms.find(each.package + each.name, "handed")):
                 self._apply(*found, each, call)
             elif self._is_client(each) and not (is_stranger and each.package):
                 callee = f"{path}.{name}".strip(".")

@@ -27,11 +27,8 @@ def keeps_text(name: str) -> bool:
 class Objects:
     """An object carries the fields that tell it from others of its type. Cells have those of all of them."""
 
-    def __init__(
-        self, types: Types, flow: Flow, results_of: Callable[[Value, Call], Sequence[Value]]
-    ) -> None:
-        self._results_of = results_of
-        self.types, self.things, self.flow = types, types.things, flow
+    def __init__(self, types: Types, flow: Flow, call: Callable[[Value, Call], Sequence[Value]]) -> None:
+        self.types, self.things, self.flow, self._results_of = types, types.things, flow, call
         self.unset: dict[tuple[Hashable, str], Value] = {}
         """Fields and variables that were empty when they were read, with their types."""
 

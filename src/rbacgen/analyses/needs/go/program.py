@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 
@@ -31,15 +30,15 @@ class Program:
     """
 
     def __init__(self, folder: Path, declared: Mapping[str, Sequence[str]]) -> None:
+        name = short_path(str(folder))
         if not folder.is_dir():
-            raise RbacgenError(f"{short_path(str(folder))} is not a folder", "Name a folder of Go code.")
+            raise RbacgenError(f"{name} is not a folder", "Name a folder of Go code.")
         self.module = module = Module(folder)
         self.things = Things()
         self.types = Types(module, self.things)
         self.flow = Flow(lambda run: Frame(self, run).execute())
         self.objects = Objects(self.types, self.flow, self.call_value)
         self.libraries = Libraries(self, declared)
-        self._promoting = cache(self.types.promoting)
         self._mentioned: dict[Code, dict[Run, None]] = {}
         self._loose: set[Code] = set()
         """Functions that were passed around, and that no call was seen to reach."""
@@ -49,9 +48,7 @@ class Program:
             folders = [folder] if self.main else dict.fromkeys(each.parent for each in go_paths(folder))
         self._asked = [each for each in map(module.package_in, folders) if each and each.files]
         if not self._asked:
-            raise RbacgenError(
-                f"there is no Go code in {short_path(str(folder))}", "Name a folder that has some."
-            )
+            raise RbacgenError(f"there is no Go code in {name}", "Name a folder that has some.")
         self.packages = self.types.packages = module.imported_by(self._asked)
 
     def follow(self) -> None:
@@ -66,7 +63,7 @@ class Program:
         self._start(each for each in functions if each.code.name == "main")
         self._start(each for each in functions if not self._is_helper(each))
         self._settle()
-        for each in sorted(functions, key=lambda each: not each.code.name.rpartition(".")[2][:1].isupper()):
+        for each in sorted(functions, key=lambda each: not each.code.is_exported):
             self._start([each])
         self._settle()
 
@@ -74,13 +71,13 @@ class Program:
         code = function.code
         declared = union(self.types.of(form, function.file, {}) for _, form in code.parameters)
         is_open = any(each in UNKNOWN or each.name in ("Object", "ObjectList", "schema") for each in declared)
-        return is_open or bool(code.type_parameters) or not code.name.rpartition(".")[2][:1].isupper()
+        return is_open or bool(code.type_parameters) or not code.is_exported
 
     def _start(self, functions: Iterable[Declared]) -> None:
         for code, file, _ in functions:
             if not self.flow.counts[code]:
                 receiver = {_RECEIVER: self.types.of(code.receiver[1], file, {})} if code.receiver else {}
-                self.flow.call(code, file, self._given(code, file, receiver, None, (), None), None, 0)
+                self.flow.call(code, file, self._given(code, file, receiver, None), None, 0)
 
     def _settle(self) -> None:
         while True:
@@ -154,7 +151,7 @@ class Program:
         """What has the member that an object does not have itself."""
         if self.types.shape(owner) == "interface" and name in self.types.method_names(owner.bare):
             return self.types.implementers(owner.bare) or UNKNOWN
-        through = self._promoting(owner.bare, name)
+        through = self.types.promoting(owner.bare, name)
         return self.objects.field(owner, through, run) if through else NOTHING
 
     def method_value(self, owners: Value, name: str, *, takes_receiver: bool = False) -> Value:
@@ -203,7 +200,7 @@ class Program:
         return _joined(results)
 
     def invoke(self, code: Code, file: File, captured: Mapping[str, Value], call: Call) -> Sequence[Value]:
-        given = self._given(code, file, captured, call.arguments, call.types, call)
+        given = self._given(code, file, captured, call)
         results, count = self.flow.call(code, file, given, call.run, call.line).results, len(code.results)
         fixed = min(len(call.arguments or ()), len(code.parameters) - code.is_variadic)
         for at, value in enumerate(results[count:-1][:fixed]):
@@ -214,16 +211,9 @@ class Program:
         return results[:count] or (NOTHING,) * count
 
     def _given(
-        self,
-        code: Code,
-        file: File,
-        captured: Mapping[str, Value],
-        arguments: Sequence[Value] | None,
-        types: Sequence[Value],
-        call: Call | None,
+        self, code: Code, file: File, known: Mapping[str, Value], call: Call | None
     ) -> dict[str, Value]:
-        given = dict(captured)
-        count = len(code.parameters)
+        given, count, arguments = dict(known), len(code.parameters), call.arguments if call else None
         if arguments is not None and code.is_variadic:
             arguments = [*arguments[: count - 1], union(arguments[count - 1 :])]
         # One call can give all the arguments of another, and only its first result is known here.
@@ -236,7 +226,7 @@ class Program:
                 bound = (self.objects.field(e, f"type {at}", call.run) for e in own if call)
                 given[f"type {type_name(each)}"] = union(bound) or UNKNOWN
         if code.type_parameters:
-            given |= bound_types(self.types, code, file, values, types)
+            given |= bound_types(self.types, code, file, values, call.types if call else ())
         for (name, form), value in zip(code.parameters, values, strict=True):
             declared = self.types.of(form, file, given)
             if call and some(declared) is not declared and value is not UNKNOWN:

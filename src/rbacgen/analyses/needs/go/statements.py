@@ -195,15 +195,11 @@ class Frame(Expressions):
             self._branches([(form[1], {}), ((), {})])
             self._is_repeating = False
 
-    def _block(self, form: Form) -> None:
-        self._branches([(form[1], {})])
-
     def _either(self, form: Form) -> None:
         self._branches([(each, {}) for each in form[1]])
 
 
 _STATEMENTS = {
-    "block": Frame._block,
     "branches": Frame._either,
     "loop": Frame._loop,
     "define": Frame._define,

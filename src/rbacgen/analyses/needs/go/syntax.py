@@ -17,7 +17,6 @@ Form = tuple[Any, ...]
 Parameter = tuple[str, Form]
 
 OPAQUE: Form = ("effects", ())
-_NOTHING: Form = ("name", "nil")
 NEW = "n_w"
 """Stands for `new` in a file where that takes an expression, which the grammar does not know."""
 _NEW_OF_EXPRESSION = re.compile(
@@ -104,6 +103,10 @@ class Code:
     def is_value(self) -> bool:
         return self.node.type.endswith("_spec")
 
+    @property
+    def is_exported(self) -> bool:
+        return self.name.rpartition(".")[2][:1].isupper()
+
     @cached_property
     def is_variadic(self) -> bool:
         listed = parts(self.node.child_by_field_name("parameters"))
@@ -181,6 +184,10 @@ def _select(operand: str, member: str) -> Callable[[Node], Form]:
     return lowered
 
 
+def _many(item: str) -> Callable[[Node], Form]:
+    return lambda node: ("many", field(node, item), None)
+
+
 def _call(node: Node) -> Form:
     function, arguments = field(node, "function"), node.child_by_field_name("arguments")
     callee = node.children[0]
@@ -242,6 +249,10 @@ def _variables(node: Node) -> Form:
     return ("variables", found)
 
 
+def _block(*statements: Form) -> Form:
+    return ("branches", [statements])
+
+
 def _if(node: Node) -> Form:
     start, test = field(node, "initializer"), field(node, "condition")
     then = _statements(node.child_by_field_name("consequence"))
@@ -250,7 +261,7 @@ def _if(node: Node) -> Form:
     if is_assertion and test == start[1][1]:
         _, subject, wanted = start[2][0]
         return ("types", start[1][0][1], subject, [((wanted,), then), ((), otherwise)])
-    return ("block", (start, test, ("branches", [then, otherwise])))
+    return _block(start, test, ("branches", [then, otherwise]))
 
 
 def _for(node: Node) -> Form:
@@ -271,15 +282,13 @@ def _cases(node: Node, tests: Callable[[Node], tuple[Form, ...]]) -> list[tuple[
 
 def _switch(node: Node) -> Form:
     cases = _cases(node, lambda case: _each(case.child_by_field_name("value")))
-    return ("block", (field(node, "initializer"), ("switch", field(node, "value"), cases)))
+    return _block(field(node, "initializer"), ("switch", field(node, "value"), cases))
 
 
 def _type_switch(node: Node) -> Form:
-    cases = _cases(
-        node, lambda case: tuple(lower(e) for e in case.children_by_field_name("type") if e.is_named)
-    )
+    cases = _cases(node, lambda n: tuple(lower(e) for e in n.children_by_field_name("type") if e.is_named))
     alias = text_of(node.child_by_field_name("alias"))
-    return ("block", (field(node, "initializer"), ("types", alias, field(node, "value"), cases)))
+    return _block(field(node, "initializer"), ("types", alias, field(node, "value"), cases))
 
 
 def _send(node: Node) -> Form:
@@ -289,21 +298,15 @@ def _send(node: Node) -> Form:
 _FORMS: dict[str, Callable[[Node], Form]] = {
     **dict.fromkeys(("identifier", "type_identifier", "package_identifier", "field_identifier"), _name),
     **dict.fromkeys(("interpreted_string_literal", "raw_string_literal"), _string),
-    **dict.fromkeys(
-        ("parenthesized_expression", "parenthesized_type", "pointer_type", "negated_type"), _first
-    ),
-    **dict.fromkeys(("literal_element", "variadic_argument", "slice_expression"), _first),
+    **dict.fromkeys(("parenthesized_expression", "parenthesized_type", "pointer_type"), _first),
+    **dict.fromkeys(("literal_element", "variadic_argument", "slice_expression", "negated_type"), _first),
     **dict.fromkeys(("expression_statement", "go_statement", "defer_statement"), _first),
     **dict.fromkeys(("short_var_declaration", "assignment_statement", "receive_statement"), _assignment),
     **dict.fromkeys(("var_declaration", "const_declaration"), _variables),
     **dict.fromkeys(("type_elem", "type_constraint"), _union),
-    **dict.fromkeys(
-        ("slice_type", "array_type", "implicit_length_array_type"),
-        lambda node: ("many", field(node, "element"), None),
-    ),
-    "true": lambda _: ("text", "true"),
-    "false": lambda _: ("text", "false"),
-    "nil": lambda _: _NOTHING,
+    **dict.fromkeys(("slice_type", "array_type", "implicit_length_array_type"), _many("element")),
+    **dict.fromkeys(("true", "false"), lambda node: ("text", node.type)),
+    "nil": _name,
     "selector_expression": _select("operand", "field"),
     "qualified_type": _select("package", "name"),
     "call_expression": _call,
@@ -318,11 +321,11 @@ _FORMS: dict[str, Callable[[Node], Form]] = {
     "type_instantiation_expression": lambda node: ("index", field(node, "type"), _each(node)[1:]),
     "type_assertion_expression": lambda node: ("assert", field(node, "operand"), field(node, "type")),
     "map_type": lambda node: ("many", field(node, "value"), field(node, "key")),
-    "channel_type": lambda node: ("many", field(node, "value"), None),
+    "channel_type": _many("value"),
     "struct_type": lambda node: ("struct", parameters(next(iter(parts(node)), None)), node.id),
     "interface_type": _interface,
     "function_type": lambda node: ("signature", [*Code(node).parameters, *Code(node).results]),
-    "block": lambda node: ("block", _statements(node)),
+    "block": lambda node: _block(*_statements(node)),
     "labeled_statement": lambda node: lower(parts(node)[-1]),
     "return_statement": lambda node: ("return", _each(next(iter(parts(node)), None))),
     "type_declaration": lambda node: ("local_types", [(names_of(e), field(e, "type")) for e in specs(node)]),
@@ -330,9 +333,9 @@ _FORMS: dict[str, Callable[[Node], Form]] = {
     "for_statement": _for,
     "expression_switch_statement": _switch,
     "type_switch_statement": _type_switch,
-    "select_statement": lambda node: (
+    "select_statement": lambda n: (
         "branches",
-        [(field(each, "communication"), *_statements(each)) for each in parts(node)],
+        [(field(e, "communication"), *_statements(e)) for e in parts(n)],
     ),
     "send_statement": _send,
 }

@@ -10,17 +10,7 @@ from typing import Literal, NamedTuple
 from rbacgen.analyses.needs.go.idioms import idioms
 from rbacgen.analyses.needs.go.packages import Declared, File, Module, Package, Type, type_name
 from rbacgen.analyses.needs.go.syntax import Form
-from rbacgen.analyses.needs.go.values import (
-    NOTHING,
-    PLAIN,
-    SOMETHING,
-    STRING,
-    UNKNOWN,
-    Thing,
-    Things,
-    Value,
-    union,
-)
+from rbacgen.analyses.needs.go.values import NOTHING, PLAIN, SOMETHING, STRING, UNKNOWN, Thing, Things, Value
 
 Shape = Literal["struct", "kind", "interface", "wrapper", "library"]
 """A `kind` is an API object. A `wrapper` gives a name and methods to a slice, a function or the like."""
@@ -33,7 +23,6 @@ _NO_KIND = re.compile(r"(Interface|Getter|Client|Lister|Informer|Options|Spec|St
 
 class Field(NamedTuple):
     declared: Value
-    form: Form
     is_embedded: bool
 
 
@@ -52,6 +41,7 @@ class Types:
         self.shape = cache(self._shape)
         self.fields = cache(self._fields)
         self.is_exact = cache(self._is_exact)
+        self.promoting = cache(self._promoting)
         self.conform = cache(self._conform)
         self.implementers = cache(self._implementers)
         self.method_names = cache(self._method_names)
@@ -78,7 +68,7 @@ class Types:
             case "struct":
                 return PLAIN
             case "union":
-                return union(some(self.of(each, file, local)) for each in form[1])
+                return frozenset(e for each in form[1] for e in some(self.of(each, file, local)))
             case "interface" if form[2]:
                 return self.of(form[2][0], file, local)
         return UNKNOWN
@@ -204,9 +194,7 @@ class Types:
         form, file, _, _ = self._definitions[thing.bare]
         listed = form[1] if form[0] == "struct" else []
         listed = [("", each) for each in form[2]] if form[0] == "interface" else listed
-        return {
-            name or type_name(each): Field(self.of(each, file, {}), each, not name) for name, each in listed
-        }
+        return {name or type_name(each): Field(self.of(each, file, {}), not name) for name, each in listed}
 
     def method(self, thing: Thing, name: str) -> Declared | None:
         package = self.module.package(thing.package)
@@ -224,7 +212,7 @@ class Types:
         for name, field in self.fields(thing.bare).items():
             yield from ((name, e) for e in field.declared if field.is_embedded and e.sort == "object")
 
-    def promoting(self, thing: Thing, member: str) -> str | None:
+    def _promoting(self, thing: Thing, member: str) -> str | None:
         """The embedded field that has a member: the nearest of the code's own, or else a library's."""
         level, seen = list(self.embedded(thing)), {thing.bare}
         foreign = []
@@ -240,7 +228,7 @@ class Types:
         def fit(inner: Thing) -> int:
             if only := inner.fields.get("Only"):
                 return 3 if min(only).name == member else -1
-            return 1 if inner.package else 2 * idioms().describes(inner.name, member)
+            return 1 if inner.package else 2 * bool(idioms().find(inner.name, member))
 
         return max(foreign, key=lambda each: fit(each[1]))[0] if foreign else None
 

@@ -78,10 +78,7 @@ class Things:
         depth = max((each.depth for value in fields.values() for each in value), default=0)
         if depth >= _DEEPEST:
             depth = _DEEPEST - 1
-            fields = {
-                name: frozenset(each.bare if each.depth > depth else each for each in value)
-                for name, value in fields.items()
-            }
+            fields = {k: frozenset(e.bare if e.depth > depth else e for e in v) for k, v in fields.items()}
         key = (thing.bare, frozenset(fields.items()))
         if key not in self._all:
             made = _made(len(self._all) + 4, thing.sort, thing.package, thing.name, thing.about)
