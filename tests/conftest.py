@@ -1,10 +1,14 @@
+import gc
 import json
 import os
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
+# pytester unloads whatever a run imports first, and neither the solver nor libyaml survives that.
+import oxidd.bdd  # noqa: F401
 import pytest
+import yaml  # noqa: F401
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
@@ -14,6 +18,8 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# As in the command itself, frequent collection only costs time.
+gc.set_threshold(500_000, 50, 100)
 
 
 class Result(NamedTuple):

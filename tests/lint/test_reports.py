@@ -99,6 +99,15 @@ def test_a_subject_added_to_another_built_in_role_is_not_built_in(run, project):
     assert ("cluster-admin", "warning") in verdicts(lint(view("dump.yaml")))
 
 
+def test_a_built_in_binding_that_is_made_anew_with_another_role_is_not_built_in(run, project):
+    items = run("render", "builtin", "--format=json").json["items"]
+    changed = next(e for e in items if "roleRef" in e and e["metadata"]["name"] == "system:kube-dns")
+    changed["roleRef"]["name"] = "view"
+    project.write({"dump.yaml": as_yaml(items)})
+    own = [each.name for each in view("dump.yaml").rbac.bindings if not each.origin.is_builtin]
+    assert own == ["system:kube-dns"]
+
+
 def test_a_baseline_of_the_second_revision_holds_in_every_install(run, project):
     entry = {"object": "ClusterRole/app", "check": "read-secrets", "severity": "warning"}
     recorded = [entry | {"facts": ["ServiceAccount/ops/app cluster-wide", "get secrets"]}]

@@ -174,15 +174,6 @@ class Grants:
                 if here and (entry := next(self.of_role(role, scope).allowing(request), None)):
                     yield from ((each, entry.rule) for each in here)
 
-    def meeting(self, wanted: PermissionSet) -> Iterator[tuple[BoundSubject, PermissionSet]]:
-        """Everybody who is bound to any part of `wanted`, with that part, not yet narrowed by the binding."""
-        for role, holders in self.by_role.items():
-            if everywhere := self.of_role(role) & wanted:
-                within = everywhere.where(lambda each: not each.rule.urls)
-                for each in holders:
-                    if shared := within if each.namespace else everywhere:
-                        yield each, shared
-
     @cached_property
     def _by_subject(self) -> dict[Key, dict[str, list[BoundSubject]]]:
         found: dict[Key, dict[str, list[BoundSubject]]] = defaultdict(dict)

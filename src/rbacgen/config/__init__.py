@@ -82,13 +82,20 @@ class Config:
 def load_config(folder: Path | None = None, install: str = "") -> Config:
     """The configuration of a folder, by default the working one, or of one of its installs."""
     root = Path.cwd() if folder is None else folder.absolute()
-    file, table = _table(root)
-    config = Config(root, file, root / "policy", root / "fixtures", {}, table, _text(file) if file else "")
+    file = _file(root)
+    config = _checked(root, file, _text(file) if file else "")
+    return config.of_install(install) if install else config
+
+
+@lru_cache(maxsize=4)
+def _checked(root: Path, file: Path | None, text: str) -> Config:
+    """A command asks for its configuration many times."""
+    table = _table(file, text) if file else {}
+    config = Config(root, file, root / "policy", root / "fixtures", {}, table, text)
     if table != {} and (problems := list(_problems(config))):
         raise RbacgenError.of(problems)
     policy, fixtures = (root / table.get(key, key) for key in ("policy", "fixtures"))
-    config = replace(config, policy=policy, fixtures=fixtures, lint=table.get("lint", {}))
-    return config.of_install(install) if install else config
+    return replace(config, policy=policy, fixtures=fixtures, lint=table.get("lint", {}))
 
 
 def find_project(start: Path) -> Config:
@@ -103,17 +110,23 @@ def find_project(start: Path) -> Config:
     )
 
 
-def _table(root: Path) -> tuple[Path | None, Any]:
+def _file(root: Path) -> Path | None:
     own, shared = root / "rbacgen.toml", root / "pyproject.toml"
-    text = _text(shared) if shared.is_file() else ""
-    tools = _parsed(shared, text).get("tool") if "rbacgen" in text else None
-    in_shared = tools.get("rbacgen") if isinstance(tools, dict) else None
+    is_shared = shared.is_file() and _table(shared, _text(shared)) is not None
     if not own.is_file():
-        return (None, {}) if in_shared is None else (shared, in_shared)
-    if in_shared is not None:
+        return shared if is_shared else None
+    if is_shared:
         remedy = "Move all the settings into one of them."
         raise RbacgenError("pyproject.toml has [tool.rbacgen] as well", remedy, Location(str(own)))
-    return own, _parsed(own, _text(own))
+    return own
+
+
+@lru_cache(maxsize=4)
+def _table(file: Path, text: str) -> Any:
+    if file.name == "rbacgen.toml":
+        return _parsed(file, text)
+    tools = _parsed(file, text).get("tool") if "rbacgen" in text else None
+    return tools.get("rbacgen") if isinstance(tools, dict) else None
 
 
 def _text(file: Path) -> str:
