@@ -61,6 +61,18 @@ def test_a_chart_that_falls_behind_the_code_under_one_option_fails(project, run,
     assert (verdict["holds"], verdict["assumptions"]) == (True, ["rbac.create is on"])
 
 
+def test_init_proposes_the_account_of_the_default_setting(project, run, monkeypatch):
+    monkeypatch.setenv("PATH", str(binary("helm").parent), prepend=os.pathsep)
+    name = "{{ if .Values.minimal }}default{{ else }}op{{ end }}"
+    template = CHART["chart/templates/all.yaml"].replace("Name: op,", f"Name: {name},")
+    template = template.replace("ServiceAccount, name: op", f"ServiceAccount, name: {name}")
+    project.write(
+        module("cs.CoreV1().Pods(ns).List(ctx, o)") | CHART | {"chart/templates/all.yaml": template}
+    )
+    run("init")
+    assert 'runs_as = "ServiceAccount/default/op"' in (project.path / "rbacgen.toml").read_text()
+
+
 def test_a_pull_request_that_changes_only_code_hears_what_it_lacks(project, tmp_path_factory):
     git("init", "-q")
     project.write(module("") | RBAC)

@@ -146,6 +146,14 @@ def test_check_proves_a_program_for_every_setting(project, run, part, granted, s
         assert 'Add: allow("delete").on("", "nodes")' in verdict["detail"]
 
 
+def test_no_setting_is_named_if_all_lack_it(project, run):
+    project.write(
+        module(READ) | policy("allow('get').on('', 'nodes').when(FAST)") | {"rbacgen.toml": PROGRAM}
+    )
+    said = run("needs").stdout
+    assert ("lacks list and watch on pods" in said, "With " in said) == (True, False)
+
+
 def test_one_binary_may_run_as_several_accounts(project, run):
     project.write(module(f"{READ}\nextra.Sweep(c)") | rbac([rule("delete", "nodes")]) | {"extra/a.go": EXTRA})
     asked = ("needs", ".", "-f", "rbac.json")

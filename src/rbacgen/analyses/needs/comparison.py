@@ -31,7 +31,7 @@ class Missing(NamedTuple):
     witness: Witness | None = None
     """A smallest setting that lacks it, if all settings were asked about."""
     setting: str = ""
-    """The same as flags."""
+    """The same as flags. Empty if every setting lacks it."""
     confirmation: Confirmation | None = None
     is_held_elsewhere: bool = False
 
@@ -112,7 +112,8 @@ def _explained(need: Need, lacking: Condition, holder: Holder, reach: Reach) -> 
     found = Missing(need, reach.way(need, witness.holds), is_held_elsewhere=elsewhere)
     if not space.varies:
         return found
-    return found._replace(witness=witness, setting=space.in_words(witness), confirmation=confirmation)
+    setting = space.in_words(witness) if space.possible(~lacking) else ""
+    return found._replace(witness=witness, setting=setting, confirmation=confirmation)
 
 
 def _conditions(program: Program, view: View | None, all_settings: bool) -> Callable[[str | bool], Condition]:

@@ -24,7 +24,10 @@ _MOST_TRIED = 20
 def proposed_programs(root: Path, view: View) -> list[Program]:
     """Each account of a workload goes with the program whose requests its roles fit best."""
     rbac = view.own_conditional
+    usual = {each.account for each in view.authorizer.table.rbac.workloads}
+    # Of accounts that fit equally well, the first wins. That should be the one of the default setting.
     accounts = sorted({each.account for each in rbac.workloads if each.form == "pods"})
+    accounts.sort(key=lambda each: each not in usual)
     fits = []
     for folder in list(dict.fromkeys(_mains(root)))[:_MOST_TRIED] if accounts else ():
         needs = {each.permission: each for each in read_requests(folder, view.catalogue).needs}.values()
