@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from itertools import accumulate
+from operator import and_, or_
+from typing import TYPE_CHECKING, TypeVar
 
 from rbacgen.model.conditions import And, Condition, Not, Or, Since, all_of, any_of, atoms
 from rbacgen.model.solver import Diagrams, diagrams
@@ -13,6 +15,7 @@ from rbacgen.model.solver import Diagrams, diagrams
 if TYPE_CHECKING:
     from oxidd.bdd import BDDFunction
 
+T = TypeVar("T")
 _MOST_ALTERNATIVES = 64
 _Literals = tuple[Condition, ...]
 
@@ -42,26 +45,36 @@ def _alternatives(
     known: Diagrams, wanted: BDDFunction, unwanted: BDDFunction, mentioned: Sequence[Condition]
 ) -> list[_Literals] | None:
     """Conjunctions that together cover `wanted`, with no literal and no conjunction to spare."""
-    found: list[_Literals] = []
+    found: list[tuple[_Literals, BDDFunction]] = []
     rest = wanted
     while rest.satisfiable():
         if len(found) == _MOST_ALTERNATIVES:
             return None
         literals, point = [], rest
         for atom in mentioned:
-            literals.append(atom if (point & known.of(atom)).satisfiable() else ~atom)
-            point &= known.of(literals[-1])
-        for literal in tuple(literals):
-            fewer = [each for each in literals if each is not literal]
-            if not (known.all_of(fewer) & unwanted).satisfiable():
-                literals = fewer
-        found.append(tuple(literals))
-        rest &= ~known.all_of(literals)
-    for each in tuple(found):
-        others = [other for other in found if other is not each]
-        if not (wanted & ~known.of(any_of(map(all_of, others)))).satisfiable():
-            found = others
-    return found
+            is_on = (point & (variable := known.of(atom))).satisfiable()
+            literals.append((atom, variable) if is_on else (~atom, ~variable))
+            point &= literals[-1][1]
+        needed, cube = _needed(literals, and_, known.true, lambda whole: (whole & unwanted).satisfiable())
+        found.append((needed, cube))
+        rest &= ~cube
+    return list(_needed(found, or_, known.false, lambda whole: (wanted & ~whole).satisfiable())[0])
+
+
+def _needed(
+    parts: Sequence[tuple[T, BDDFunction]],
+    join: Callable[[BDDFunction, BDDFunction], BDDFunction],
+    kept: BDDFunction,
+    falls_short: Callable[[BDDFunction], bool],
+) -> tuple[tuple[T, ...], BDDFunction]:
+    """Drops each part in turn, if the others do without it. Also gives the rest, joined."""
+    later = list(accumulate((each for _, each in reversed(parts)), join, initial=kept))
+    needed = []
+    for (part, function), others in zip(parts, reversed(later[:-1]), strict=True):
+        if falls_short(join(kept, others)):
+            needed.append(part)
+            kept = join(kept, function)
+    return tuple(needed), kept
 
 
 def factored(alternatives: Sequence[_Literals]) -> Condition:

@@ -27,6 +27,9 @@ from rbacgen.model.simplify import simplified
 from rbacgen.model.solver import conjuncts, fewest_true
 from rbacgen.model.value_tests import Relatives, Test, parse_path
 
+_Terms = dict[str, list[tuple[Condition, set[str]]]]
+"""Terms with their atoms, under the name of each atom. Under no name are those that a default breaks."""
+
 
 def _as_feature_gates(values: Mapping[str, bool]) -> str:
     return f"--feature-gates {format_feature_gates(values)}"
@@ -114,6 +117,7 @@ class SettingSpace:
     charts: tuple[Values, ...] = ()
     _witnesses: dict[Condition, Witness | None] = field(default_factory=dict, init=False, repr=False)
     _wordings: dict[Condition, Condition] = field(default_factory=dict, init=False, repr=False)
+    _unmet: dict[Setting, Condition] = field(default_factory=dict, init=False, repr=False)
     _requirements: dict[Release | None, Condition] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -191,6 +195,8 @@ class SettingSpace:
         """A short condition that holds in the same valid settings: `ALWAYS` for all, `NEVER` for none."""
         if condition is ALWAYS or condition is NEVER:
             return condition
+        if self._relations is not ALWAYS and not (self.possible(condition) and self.possible(~condition)):
+            return constant(self.possible(condition))
         if condition not in self._wordings:
             constraint = self._bearing_on(condition)
             mentioned = set(atoms([condition, constraint]))
@@ -228,14 +234,16 @@ class SettingSpace:
     def flipped(self, start: Setting, gate: Gate) -> dict[str, bool] | None:
         """The values that flip one gate, with the gates that must follow it. None if no setting does."""
         values = flipped(self.gates, start, gate)
-        if values is None or changed(start, values).holds(self._bearing_on(gate)):
+        if values is None or not self._broken(values, changed(start, values)):
             return values
         # As with `requires`, others follow it on or off. Only if that cannot be do any go the other way.
         is_on = values[gate.name]
-        bound = {*atoms([self._bearing_on(gate), self._required(start.release)])}
-        staying = (e if is_on else ~e for e in self.gates if e in bound and start.holds(e) == is_on)
-        wanted = gate if is_on else ~gate
-        return self.nearest(wanted & all_of(staying), start) or self.nearest(wanted, start)
+        wanted = staying = gate if is_on else ~gate
+        while (found := self.nearest(staying, start)) and (
+            wrong := [each for each in self.gates if found.get(each.name, is_on) != is_on]
+        ):
+            staying &= all_of(each if is_on else ~each for each in wrong)
+        return found or self.nearest(wanted, start)
 
     def in_release(self, release: Release | None) -> SettingSpace:
         return replace(self, releases=(release,))
@@ -243,14 +251,34 @@ class SettingSpace:
     def _fewest_flags(
         self, condition: Condition, release: Release | None, start: Setting | None
     ) -> dict[str, bool] | None:
+        """Takes in a further term of the constraint only when an answer breaks it, as most never matter."""
+        asked = condition & self._required(release)
+        asked &= self._bearing_on(asked)
+        if start and start not in self._unmet:
+            self._unmet[start] = all_of(self._broken(self._terms, start))
+        asked &= self._unmet[start] if start else ALWAYS
+        while values := self._solved(asked, release, start):
+            if not (
+                broken := self._broken(values, changed(start, values) if start else Witness(release, values))
+            ):
+                break
+            asked &= all_of(broken)
+        return values
+
+    def _broken(self, names: Iterable[str], setting: Setting | Witness) -> list[Condition]:
+        terms = dict.fromkeys(term for name in names for term, _ in self._terms.get(name, ()))
+        return [each for each in terms if not setting.holds(each)]
+
+    def _solved(
+        self, asked: Condition, release: Release | None, start: Setting | None
+    ) -> dict[str, bool] | None:
         def value(atom: Condition) -> Condition:
             if not (isinstance(atom, Gate) and atom.settable(release)):
                 return unset_value(atom, release)
             is_on = atom.default(release) if start is None else start.holds(atom)
             return ~_Flag(atom.name, False) if is_on else _Flag(atom.name, True)
 
-        asked = condition & self._required(release)
-        formula = substitute(condition & self._bearing_on(asked, start) & self._required(release), value)
+        formula = substitute(asked, value)
         flags = {atom for atom in atoms([formula]) if isinstance(atom, _Flag)}
         twice = [name for name, count in Counter(flag.name for flag in flags).items() if count > 1]
         formula &= all_of(~(_Flag(name, True) & _Flag(name, False)) for name in sorted(twice))
@@ -264,10 +292,16 @@ class SettingSpace:
         return relations(self.gates)
 
     @cached_property
-    def _terms(self) -> dict[str, list[tuple[Condition, set[str]]]]:
-        """The terms of the constraint and the relations, with their atoms, under the name of each atom."""
-        found: dict[str, list[tuple[Condition, set[str]]]] = defaultdict(list)
-        for term in conjuncts(self.constraint & self._relations):
+    def _terms(self) -> _Terms:
+        return self._indexed(self.constraint & self._relations)
+
+    @cached_property
+    def _constraints(self) -> _Terms:
+        return self._indexed(self.constraint)
+
+    def _indexed(self, condition: Condition) -> _Terms:
+        found: _Terms = defaultdict(list)
+        for term in conjuncts(condition):
             names = set(map(_name, atoms([term])))
             is_met = all(Witness(release, {}).holds(term) for release in self.releases)
             for name in names if is_met else (*names, ""):
@@ -278,23 +312,21 @@ class SettingSpace:
     def _known(self) -> set[Condition]:
         return set(self.gates)
 
-    def _bearing_on(self, condition: Condition, start: Setting | None = None) -> Condition:
-        """As much of the constraint and the relations as can matter, so that a question stays small."""
+    def _bearing_on(self, condition: Condition) -> Condition:
+        """The constraint as far as it can matter, and the relations among the atoms of both."""
         strangers = [
             each for each in atoms([condition]) if isinstance(each, Gate) and each not in self._known
         ]
         terms = dict.fromkeys(conjuncts(relations(strangers, self.gates)) if strangers else ())
-        if start and not start.holds(everything := self.constraint & self._relations):
-            return everything & all_of(terms)
-        seen, pending = set(), ["", *map(_name, atoms([condition, *terms]))]
+        seen, pending = dict[str, None](), ["", *map(_name, atoms([condition, *terms]))]
         while pending:
             if (name := pending.pop()) not in seen:
-                seen.add(name)
-                for term, names in self._terms.get(name, ()):
-                    if term not in terms:
-                        terms[term] = None
-                        pending += sorted(names)
-        return all_of(terms)
+                seen[name] = None
+                for term, names in self._constraints.get(name, ()):
+                    terms[term] = None
+                    pending += sorted(names)
+        related = (term for name in seen for term, names in self._terms.get(name, ()) if names <= seen.keys())
+        return all_of(terms | dict.fromkeys(related))
 
     def _required(self, release: Release | None) -> Condition:
         if release not in self._requirements:

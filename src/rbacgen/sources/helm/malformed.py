@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import yaml
 
 from rbacgen.errors import Diagnostic, Location, digest_of
+from rbacgen.model.value_tests import STAND_IN
 from rbacgen.sources.helm.documents import is_unread
 from rbacgen.sources.helm.lines import GAP, Line, documents_in, lines_of
-from rbacgen.sources.helm.logic import When, every
+from rbacgen.sources.helm.logic import TRUE, When
 from rbacgen.sources.helm.model import Model
 
 _MOST_TRIES = 16
@@ -19,12 +20,11 @@ def malformed(model: Model) -> Iterator[tuple[When, Diagnostic]]:
     """Each line is tried in one setting, so a fault that takes two options together may be missed."""
     logic = model.logic
     lines = (lines_of(model.terms, text, Location(helper.file, 1)) for _, helper, text in model.texts)
-    for document in filter(is_unread, (document for each in lines for document in documents_in(each))):
-        vague = [each.when for each in document if each.lost or GAP in each.text or "your-" in each.text]
-        start = every(~each for each in vague if not logic.holds(each, {}))
+    for whole in filter(is_unread, (document for each in lines for document in documents_in(each))):
+        document = [e for e in whole if not (e.lost or GAP in e.text or e.text.lstrip().startswith(STAND_IN))]
         pending = [e for e in dict.fromkeys(each.when for each in document) if not logic.holds(e, {})]
         for _ in range(_MOST_TRIES):
-            chosen, wanted = start, []
+            chosen, wanted = TRUE, []
             for each in pending:
                 if (both := chosen & each).satisfiable():
                     chosen = logic.cube(both, logic.near_default(both))
@@ -40,7 +40,7 @@ def malformed(model: Model) -> Iterator[tuple[When, Diagnostic]]:
 
 def _fault(model: Model, document: list[Line], when: When) -> Diagnostic | None:
     point = model.logic.near_default(when)
-    lines = [each for each in document if model.logic.holds(each.when, point) and not each.lost]
+    lines = [each for each in document if model.logic.holds(each.when, point)]
     try:
         for _ in yaml.parse("\n".join(each.text for each in lines), yaml.CSafeLoader):
             pass

@@ -151,7 +151,7 @@ class Objects:
                 into[each._replace(place=place, digest=digest)] |= when
 
     def _add_pod(self, root: Branch, pod: PodLines) -> None:
-        """Its secrets are all that it may have. What it has of its node is exact."""
+        """Its secrets are all that it may have. Whether it has anything of its node is exact."""
         for when, head in self._variants(with_parents(pod.identity), root.when):
             point = self._logic.near_default(when)
             images = [each for each in pod.images if self._logic.holds(each.when, point)]
@@ -195,12 +195,9 @@ class Objects:
             halves = (h for w, has in ways_of_host for h in ((w & there, [*has, each]), (w & ~there, has)))
             ways_of_host = [half for half in halves if half[0].satisfiable()]
             if len(ways_of_host) > _MOST_HOST_VARIANTS:
-                # Several then stand for one pod, each with a part of what it has.
-                ways_of_host = [(when & ~some(optional.values()), always)]
-                ways_of_host += [
-                    (w, [*always, *(e for e in optional if optional[e] == w)])
-                    for w in dict.fromkeys(optional.values())
-                ]
+                # It then has all that it may have, wherever it has anything.
+                any_host = when if always else when & some(optional.values())
+                ways_of_host = [(when & ~any_host, []), (any_host, [*always, *optional])]
                 break
         self.facts += [
             (w, replace(base, secrets=secrets, host=tuple(sorted(set(has))))) for w, has in ways_of_host

@@ -184,9 +184,7 @@ def text_in(part: Any) -> str:
     """The words that one part of a term may print, as the values are configured."""
     data = part.default if isinstance(part, Ref) else part
     if isinstance(data, dict | list):
-        return "\n".join(
-            text_in(each) for each in (data if isinstance(data, list) else (*data, *data.values()))
-        )
+        return "\n".join(map(text_in, data if isinstance(data, list) else (*data, *data.values())))
     return "\n".join(data.entries) if isinstance(data, Table) else data if isinstance(data, str) else ""
 
 
