@@ -72,6 +72,11 @@ def test_a_label_that_misses_its_tenants_proves_nothing(proved, objects):
     assert "wrong reason" in proved(BY_LABEL, *objects)[0].failure
 
 
+def test_the_stray_binding_is_cut_before_the_tenants_own(proved):
+    (found,) = proved(BY_LABEL, *TENANTS, binding("oops", "view", "Group/blue", namespace="vault"))
+    assert [each.binding.name for each in found.cuts] == ["oops", "devs"]
+
+
 def test_every_namespace_has_its_name_as_a_label(proved):
     assert names(proved('[[expect]]\nisolated_by = "kubernetes.io/metadata.name"', *TENANTS)[0]) == {"red"}
 

@@ -85,7 +85,9 @@ def best_cuts(
             still = {each.subject for each in left if after.find(each, None)}
             if closes := len(subjects) - len(still):
                 cuts = sorted([*cuts, Cut(binding, entry[1], closes)], key=lambda each: each.rank)
-    return cuts[:MOST_CUTS]
+    # Of equal cuts, one that only takes a tenant out of its own namespace comes last.
+    grounds = {entry for some in by_subject.values() for each in some for entry in each.grounds}
+    return sorted(cuts[:MOST_CUTS], key=lambda e: (-e.closes, (e.binding.key, e.subject) in grounds))
 
 
 def _own_binding(graph: EscalationGraph, entry: Entry, witness: Witness) -> Binding | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
 from rbacgen.access.escalation import steps
@@ -74,8 +75,7 @@ class StepMatcher:
             for rule in need.rules
             if (when := dated(step.origin.condition & rule.origin.condition)) is not NEVER
         ]
-        self._index = RuleIndex([rule for _, _, rule, _ in self._needs])
-        self._of_rule: dict[Rule, list[tuple[int, Rule]]] = {}
+        self._meeting = _meeting(tuple(rule for _, _, rule, _ in self._needs))
         self._of_set: dict[tuple[PermissionSet, bool], tuple[list[Allowed], list[Partial]]] = {}
 
     def of(self, held: PermissionSet, cluster_wide: bool) -> tuple[list[Allowed], list[Partial]]:
@@ -110,12 +110,6 @@ class StepMatcher:
                     by_limit.setdefault(limit, []).append(evidence)
         return met
 
-    def _meeting(self, rule: Rule) -> list[tuple[int, Rule]]:
-        if rule not in self._of_rule:
-            shared = ((at, meet(rule, self._index.rules[at])) for at in self._index.near(rule))
-            self._of_rule[rule] = [(at, each) for at, each in shared if each]
-        return self._of_rule[rule]
-
     def _sorted(
         self,
         met: Mapping[Step, Sequence[Mapping[Limit, list[SourcedRule]]]],
@@ -142,6 +136,13 @@ class StepMatcher:
                     Partial(step, at, *each) for at, need in enumerate(needs) for each in need.items()
                 )
         return allowed, partial
+
+
+@lru_cache(maxsize=16)
+def _meeting(needs: tuple[Rule, ...]) -> Callable[[Rule], list[tuple[int, Rule]]]:
+    """What a rule shares with each of the needs. Graphs with the same steps share the answers."""
+    index = RuleIndex(needs)
+    return cache(lambda rule: [(at, each) for at in index.near(rule) if (each := meet(rule, needs[at]))])
 
 
 def _is_on_post(rule: Rule) -> bool:
