@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
@@ -45,43 +46,53 @@ def apis_named(files: Mapping[str, bytes]) -> set[str]:
 def questions_of_rbac(files: Mapping[str, bytes]) -> Questions:
     """A template that calls `tpl` may run any other file, and so `files` also holds the values."""
     found = Questions(set(), {}, [])
-    asking = {name for name, data in files.items() if b"lookup" in data or b"APIVersions" in data}
-    names = [name for name in files if "templates/" in name or (name in asking and not name.endswith(".md"))]
-    pieces = {name: list(_pieces(name, decode(files[name]))) for name in names if asking}
-    asks = {
-        piece: (apis, others)
-        for name in asking & pieces.keys()
-        for piece in pieces[name]
-        for apis, others in [(_NAMED_API.findall(piece.text), dict(_open_questions(piece)))]
-        if apis or others
-    }
-    helpers: dict[str, list[_Piece]] = {}
-    for piece in (piece for some in pieces.values() for piece in some[1:]):
-        helpers.setdefault(piece.name, []).append(piece)
-
-    @cache
-    def called(piece: _Piece) -> list[_Piece]:
-        text = piece.text
-        named = helpers if _ANY_HELPER.search(text) else [e for call in _CALLS for e in call.findall(text)]
-        some = [each for name in named for each in helpers.get(name, ())]
-        if "BasePath" in text:
-            some += (e for name in pieces if name.rpartition("templates")[2] in text for e in pieces[name])
-        return some + [each for each in asks if "templates/" not in each.place.file and "tpl " in text]
-
-    for name in pieces if asks else ():
-        if "templates/" in name and not name.rpartition("/")[2].startswith("_"):
-            reached, seen = list(pieces[name]), set(pieces[name])
-            for piece in reached:
-                reached += (each for each in dict.fromkeys(called(piece)) if each not in seen)
-                seen.update(called(piece))
-            if not seen.isdisjoint(asks) and any(_MAKES_RBAC.search(each.text) for each in reached):
-                asked = [asks[each] for each in reached if each in asks]
-                for apis, others in asked:
-                    found.apis.update(apis)
-                    found.open.update(others)
-                if any(others for _, others in asked):
-                    found.words.extend(word for each in reached for word in each.text.split())
+    for reached in _Calls(files).of_asking_templates():
+        if any(_MAKES_RBAC.search(each.text) for each in reached):
+            found.apis.update(api for each in reached for api in _NAMED_API.findall(each.text))
+            if asked := [question for each in reached for question in _open_questions(each)]:
+                found.open.update(asked)
+                found.words.extend(word for each in reached for word in each.text.split())
     return found
+
+
+class _Calls:
+    """Which pieces each one may run. In doubt it names too many."""
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        asking = [name for name, data in files.items() if b"lookup" in data or b"APIVersions" in data]
+        read = (e for e in files if "templates/" in e or (e in asking and not e.endswith(".md")))
+        self._files = {name: list(_pieces(name, decode(files[name]))) for name in read if asking}
+        self._asking = dict.fromkeys(
+            each
+            for name in asking
+            for each in self._files.get(name, ())
+            if _NAMED_API.search(each.text) or any(_open_questions(each))
+        )
+        self._helpers: dict[str, list[_Piece]] = defaultdict(list)
+        for piece in (piece for pieces in self._files.values() for piece in pieces[1:]):
+            self._helpers[piece.name].append(piece)
+        self._called = cache(self._called_by)
+
+    def of_asking_templates(self) -> Iterator[list[_Piece]]:
+        """All that a template runs, for each that reaches a question."""
+        for name, pieces in self._files.items() if self._asking else ():
+            if "templates/" in name and not name.rpartition("/")[2].startswith("_"):
+                reached, seen = list(pieces), set(pieces)
+                for piece in reached:
+                    reached += (each for each in self._called(piece) if each not in seen)
+                    seen.update(self._called(piece))
+                if not seen.isdisjoint(self._asking):
+                    yield reached
+
+    def _called_by(self, piece: _Piece) -> list[_Piece]:
+        text = piece.text
+        names = self._helpers if _ANY_HELPER.search(text) else [e for c in _CALLS for e in c.findall(text)]
+        called = [each for name in names for each in self._helpers.get(name, ())]
+        for name, pieces in self._files.items() if "BasePath" in text else ():
+            called += pieces if name.rpartition("templates")[2] in text else ()
+        if "tpl " in text:
+            called += (each for each in self._asking if "templates/" not in each.place.file)
+        return list(dict.fromkeys(called))
 
 
 def _pieces(file: str, text: str) -> Iterator[_Piece]:
