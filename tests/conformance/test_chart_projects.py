@@ -59,7 +59,7 @@ def test_init_takes_the_kustomization_that_is_deployed(project, run):
             "config/default/kustomization.yaml": "{namePrefix: my-, resources: [../rbac]}",
         }
     )
-    assert "not named in the configuration: kustomize:config/rbac" in run("init").stderr
+    assert "the RBAC of kustomize:config/default changes" in run("init").stderr
     assert "name: my-app" in Path("fixtures/default/cluster-roles.yaml").read_text()
     assert run("check").exit_code == 0
 

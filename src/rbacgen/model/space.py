@@ -27,6 +27,8 @@ from rbacgen.model.simplify import simplified
 from rbacgen.model.solver import conjuncts, fewest_true
 from rbacgen.model.value_tests import Relatives, Test, parse_path
 
+_MOST_TESTS_TO_REWORD = 24
+"""A chart's conditions come worded, and a diagram of a longer one may be huge."""
 _Terms = dict[str, list[tuple[Condition, set[str]]]]
 """Terms with their atoms, under the name of each atom. Under no name are those that a default breaks."""
 
@@ -195,14 +197,20 @@ class SettingSpace:
         """A short condition that holds in the same valid settings: `ALWAYS` for all, `NEVER` for none."""
         if condition is ALWAYS or condition is NEVER:
             return condition
-        if self._relations is not ALWAYS and not (self.possible(condition) and self.possible(~condition)):
-            return constant(self.possible(condition))
         if condition not in self._wordings:
-            constraint = self._bearing_on(condition)
-            mentioned = set(atoms([condition, constraint]))
-            valid = any_of(self._valid_in(release, mentioned) for release in self.releases)
-            self._wordings[condition] = simplified(condition, valid & constraint)
+            self._wordings[condition] = self._worded(condition)
         return self._wordings[condition]
+
+    def _worded(self, condition: Condition) -> Condition:
+        if self._relations is not ALWAYS:
+            if not (self.possible(condition) and self.possible(~condition)):
+                return constant(self.possible(condition))
+            if len(set(atoms([condition]))) > _MOST_TESTS_TO_REWORD:
+                return condition
+        constraint = self._bearing_on(condition)
+        mentioned = set(atoms([condition, constraint]))
+        valid = any_of(self._valid_in(release, mentioned) for release in self.releases)
+        return simplified(condition, valid & constraint)
 
     def in_words(self, witness: Witness) -> str:
         """The flags that give this setting."""

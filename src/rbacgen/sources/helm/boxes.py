@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from rbacgen.sources.helm.cases import applied
-from rbacgen.sources.helm.containers import Containers
+from rbacgen.sources.helm.containers import Containers, is_a_map
 from rbacgen.sources.helm.logic import FALSE, TRUE, When
 from rbacgen.sources.helm.questions import MERGES
 from rbacgen.sources.helm.terms import (
@@ -120,8 +120,15 @@ class Boxes(Containers):
             for chosen, each in whole.options:
                 self.merge(each, name, other, when & chosen)
         elif isinstance(whole, Box) and other not in (None, {}):
-            old = self.frozen(whole)
+            old, inner = self.frozen(whole), dict(whole.children)
             self._replace(whole, other if old in (None, {}) else applied(name, [old, other]), when)
+            # The maps inside it stay the same ones, which a variable may hold too.
+            for key, child in inner.items():
+                if isinstance(child, Box) and is_a_map(self.frozen(child)):
+                    theirs = self.get(other, key)
+                    if theirs is None or is_a_map(theirs):
+                        self.merge(child, name, theirs, when)
+                        whole.children[key] = child
 
     def _replace(self, box: Box, value: Any, when: When) -> None:
         box.value = either(self._within(box, when), value, self.frozen(box))

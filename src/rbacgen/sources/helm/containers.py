@@ -60,7 +60,7 @@ class Containers(Questions):
                 mine, theirs = self.get(into, key), self.get(other, key)
                 if mine is None or theirs is None:
                     return theirs if mine is None else mine
-                if {True} == {_is_map(mine), _is_map(theirs)} - {None}:
+                if {True} == {is_a_map(mine), is_a_map(theirs)} - {None}:
                     return Call(name, (mine, theirs))
                 wins = self.has_key(other, key, is_asked=False)
                 return either(wins & ~self.truthy(mine) if name == "merge" else wins, theirs, mine)
@@ -248,13 +248,13 @@ class Containers(Questions):
         return list(found.values())
 
 
-def _is_map(value: Any) -> bool | None:
+def is_a_map(value: Any) -> bool | None:
     """None if that is not known."""
     if isinstance(value, Choice):
-        return max((_is_map(each) for _, each in value.options), key=[None, False, True].index)
+        return max((is_a_map(each) for _, each in value.options), key=[None, False, True].index)
     value = value.default if isinstance(value, Ref) else value
     if isinstance(value, Call) and value.name == "parsed":
-        return _is_map(value.arguments[0])
+        return is_a_map(value.arguments[0])
     is_merged = isinstance(value, Call) and value.name in (*MERGES, "omit")
     return None if value is None else is_merged or isinstance(value, dict | Table)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rbacgen.errors import Location
-from rbacgen.model.value_tests import OTHER, Test
+from rbacgen.model.value_tests import OTHER, Test, ValuePath
 from rbacgen.sources.helm.boxes import Boxes
 from rbacgen.sources.helm.functions import call, method, usual_name
 from rbacgen.sources.helm.logic import FALSE, TRUE, When, some
@@ -48,7 +48,8 @@ class Helper(NamedTuple):
 
 class Refusal(NamedTuple):
     when: When
-    message: str = ""
+    word: ValuePath | None = None
+    """It counts only if this value is a name or a word of a rule, and so is never false or 0."""
 
 
 class Evaluation(Boxes):
@@ -260,11 +261,11 @@ class Evaluation(Boxes):
                 isinstance(above.default, dict) or above.path[-1] == OTHER or not is_first
             ):
                 is_there = TRUE if isinstance(above.default, dict) else ~self.is_kind(above, "invalid")
-                self._refuse(is_there & self.is_kind(ref, "invalid"), "")
+                self._refuse(is_there & self.is_kind(ref, "invalid"))
 
-    def _refuse(self, when: When, message: Any) -> None:
+    def _refuse(self, when: When, word: ValuePath | None = None) -> None:
         if (when := when & self.reached).satisfiable():
-            self.refusals.append(Refusal(when, message if isinstance(message, str) else ""))
+            self.refusals.append(Refusal(when, word))
 
     def _function(self, name: str, arguments: list[Any]) -> Any:
         match name, arguments:
@@ -272,12 +273,14 @@ class Evaluation(Boxes):
                 return self._include(self.plain(helper), dot)
             case "tpl", [text, dot]:
                 return self._tpl(self.frozen(text), dot)
-            case "fail", [message]:
-                self._refuse(TRUE, self.plain(message))
+            case "fail", [_]:
+                self._refuse(TRUE)
                 return ""
-            case "required", [message, value]:
+            case "required", [_, value]:
                 given = self.frozen(value)
-                self._refuse(self.equal(given, "") | self.is_kind(given, "invalid"), self.plain(message))
+                self._refuse(self.equal(given, "") | self.is_kind(given, "invalid"))
+                if isinstance(given, Ref) and given.default is None:
+                    self._refuse(~self.truthy(given), given.path)
                 return value
             case "fromYaml" | "fromYamlArray", [text] if isinstance(self.plain(text), Term):
                 return self.boxed(parsed(self, self.frozen(text), name, self.reached))
@@ -294,7 +297,7 @@ class Evaluation(Boxes):
                     found.append((when, self._under(when, self._run, helper, dot)))
                     rest &= ~when
         # Helm fails where there is no such helper.
-        self._refuse(rest if isinstance(name, Term) else FALSE, "")
+        self._refuse(rest if isinstance(name, Term) else FALSE)
         return choice(found) if found else Opaque("it includes a helper that is not defined", name)
 
     def _tpl(self, text: Any, dot: Any) -> Any:

@@ -110,7 +110,7 @@ class Installation:
             ):
                 text = text[: word.start] + _STEADYING[word.text] + text[word.end :]
             files[path] = text.encode()
-        return files | {"templates/_rbacgen.tpl": _STEADY_HELPERS.encode()}
+        return files | {"templates/_rbacgen-steady-names.tpl": _STEADY_HELPERS.encode()}
 
     def _probed(self, values: Mapping[str, Any], all_on: bool) -> list[dict[str, Any]]:
         """A copy whose only templates print what they are given."""

@@ -131,7 +131,9 @@ class Model:
         return found
 
     def _refusals(self, installation: Installation) -> list[When]:
-        found = [each.when for each in self.terms.refusals]
+        holes = (hole for each in self.documents.found for line in each.read for hole in line.holes)
+        words = {path for _, paths in holes for path in paths}
+        found = [each.when for each in self.terms.refusals if each.word is None or each.word in words]
         for chart, when in self.contexts.is_on.items():
             if data := chart.files.get(schemas.FILE):
                 found += [when & each for each in schemas.Schema(data, self.values).refusals(chart.prefix)]
@@ -141,7 +143,7 @@ class Model:
         ]
 
     def named_late(self) -> dict[ValuePath, list[Any]]:
-        """The items that the templates ask for and did not go through, of lists whose items bear on access."""
+        """The items that the templates ask for and did not go through, where items bear on access."""
         tests = [each.gate.test for each in self.gates if each.gate.test]
         bearing = {each.path for each in tests if each.function == "other"}
         bearing |= {each.path[: each.path.index(OTHER)] for each in tests if OTHER in each.path}

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from oxidd.bdd import BDDFunction
 
@@ -37,8 +38,8 @@ class Names:
         self._named["other"].update(found.named)
         self._described = found.described
         read = [each.read for each in documents]
-        selected = " ".join(e.text for some in read for e in some if e.keys(0)[:1] == ["aggregationRule"])
-        for each in (each for some in read for each in some if each.keys(0) == ["metadata", "labels"]):
+        selected = " ".join(e.text for e in chain(*read) if e.keys(0)[:1] == ["aggregationRule"])
+        for each in (each for each in chain(*read) if each.keys(0) == ["metadata", "labels"]):
             if each.parent and _REMARK.fullmatch(each.key) and each.key not in selected:
                 is_there = logic.holds(each.when, logic.near_default(each.parent.when))
                 each.when = each.parent.when & truth(is_there)

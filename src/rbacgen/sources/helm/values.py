@@ -44,7 +44,8 @@ class Configured(NamedTuple):
 def stand_in(path: ValuePath) -> str:
     """A valid name for whatever the user gives this value."""
     words = re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", " ".join(k for k in path if isinstance(k, str)))
-    return (STAND_IN + "-".join(words).lower()[-40:].lstrip("-")).rstrip("-")
+    name = "-".join(words).lower()
+    return (STAND_IN + (name if len(name) <= 50 else name[-50:].split("-", 1)[-1])).rstrip("-")
 
 
 class Values:
