@@ -265,6 +265,13 @@ def test_a_generated_client_takes_its_group_from_the_code(requests):
     assert requests("", files=files) == ["list proxies.example.com"]
 
 
+def test_a_tree_without_go_mod_has_its_groups(project):
+    files = module("c.Create(ctx, &api.Goose{})")
+    project.write({name: text for name, text in files.items() if name != "go.mod"})
+    (need,) = needs(".").programs[0].needs
+    assert (str(need.permission), need.is_guess) == ("create geese.example.com", False)
+
+
 def test_a_type_that_is_nested_past_all_reason_is_refused(requests):
     with pytest.raises(RbacgenError, match="nested too deeply"):
         requests("", "type deep " + "[]" * 3000 + "int")

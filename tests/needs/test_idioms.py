@@ -33,6 +33,8 @@ CLIENT_GO = {
     "cs.CertificatesV1().CertificateSigningRequests().UpdateApproval(ctx, n, r, o)": (
         "approve signers.certificates.k8s.io, update certificatesigningrequests.certificates.k8s.io/approval"
     ),
+    'r := schema.ParseGroupResource("bees.a.io").WithVersion(v)\n'
+    "dynamic.New(cs).Resource(r).List(ctx, o)": "list bees.a.io",
     "cs.Discovery().ServerVersion()": "",
     f'{REST}.Post().Resource("pods").Name(n).SubResource("exec").URL()': "create pods/exec",
     f'r := {REST}.Get()\nr.Resource("pods")\nr.Do(ctx)': "list pods",
@@ -119,6 +121,7 @@ UNRESOLVED = {
     ),
     f"c.SubResource(name).Create(ctx, {POD}, e)": "?",
     "stranger.Run(c)": "?",
+    f"stranger.Create({POD})\nstranger.Describe({POD})": "?",
     "stranger.NewInCluster(ctx)": "?",
     "h := stranger.New()\nh.Client = c": "?",
     "stranger.From(ctx).Bees(ns).Delete(ctx, n, metav1.DeleteOptions{})": "?",
@@ -153,6 +156,11 @@ def test_the_default_lock_follows_go_mod(requests, version, locks):
     [
         ("os/exec", 'lib.Command("sh", "-c", "cat a | kubectl apply -f -")', "?"),
         ("os/exec", 'lib.Command("git", "doc")', ""),
+        (
+            "github.com/operator-framework/operator-sdk/pkg/sdk",
+            f'lib.Delete({POD})\nlib.Watch("apps/v1", "Deployment", ns, 5)',
+            "delete pods, list deployments.apps, watch deployments.apps",
+        ),
         ("plugin", "lib.Open(path)", "?"),
         ("sigs.k8s.io/custom-metrics-apiserver/pkg/cmd", "(&struct{ lib.AdapterBase }{}).Run(ctx)", "?"),
         (

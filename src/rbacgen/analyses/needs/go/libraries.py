@@ -23,6 +23,7 @@ _LOGGING = re.compile("Info|Error|Debug|Warn|Print|Fatal|Log|With(Values|Field)"
 _APPLY = ("Apply", "ApplyPatchType", "ApplyYAMLPatchType")
 _TOOL = re.compile(r"(^|[\s/])(kubectl|oc|helm)(\s|$)")
 _SETS_STATUS = re.compile(r"\.Status\b[\w.\[\]]* *\+?=[^=]|&\w+\.Status\b")
+_WRITING = ("Create", "Update", "Patch", "Apply")
 _KEEPING = ("Register", "Add", "Set", "With")
 _OPTIONS = "k8s.io/apimachinery/pkg/apis/meta/v1.{}Options"
 _MOST_STRINGS = 100
@@ -140,16 +141,18 @@ class Libraries:
         """A stranger is an object of which nothing is known, not even its library."""
         if value <= UNKNOWN:
             return
-        is_harmless = self._is_harmless(path)
+        is_harmless, callee = self._is_harmless(path), f"{path}.{name}".strip(".")
         self.escape(value, call, is_known=is_harmless)
         if is_harmless and not is_stranger:
             return
+        has_client = any(map(self._is_client, value))
         for each in value:
             if each.sort == "object" and (found := self._idioms.find(each.package + each.name, "handed")):
                 self._apply(*found, each, call)
             elif self._is_client(each) and not (is_stranger and each.package):
-                callee = f"{path}.{name}".strip(".")
                 call.run.found.append(Unread(call.line, "a client is handed to a library", callee))
+            elif name in _WRITING and not (is_stranger or has_client) and self.types.shape(each) == "kind":
+                call.run.found.append(Unread(call.line, "this library may have a client of its own", callee))
             elif is_stranger and (name.startswith(_KEEPING) or self._holds_client(each)):
                 self.escape(frozenset([each]), call, is_known=False)
 

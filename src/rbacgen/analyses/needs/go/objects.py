@@ -100,6 +100,8 @@ class Objects:
         """Of an API object or a library's."""
         if name in thing.fields:
             return thing.fields[name]
+        if thing.sort == "text" and name in ("Resource", "Group"):
+            return self.things.text(thing.name.partition(".")[0 if name == "Resource" else 2])
         is_kind = self.types.shape(thing) == "kind"
         if name in _PARTS and (is_kind or thing.name in ("request-key", "Unstructured")):
             return frozenset([thing])

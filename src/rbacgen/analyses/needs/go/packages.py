@@ -81,7 +81,7 @@ class Module:
         self.path = named[1] if named else ""
         replaced = re.findall(r"(\S+)(?: v\S+)?\s+=>\s+(\.\S*)", self._manifest)
         self._folders = {of: (self.root / to).resolve() for of, to in replaced if not idioms().knows(of)}
-        self._folders |= {self.path: self.root} if self.path else {}
+        self._folders[self.path or "."] = self.root
         self._by_folder: dict[Path, Package | None] = {}
         self._by_path: dict[str, Package | None] = {}
 
