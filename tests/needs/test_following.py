@@ -145,6 +145,7 @@ CASES = {
         DROP + "type list []client.Object\nfunc (l *list) add(o client.Object) { *l = append(*l, o) }",
         BOTH,
     ),
+    "a copy of nothing": ("copy()", "", ""),
     "a copy": (f"{PODS}\ncopy(all, []client.Object{{&corev1.Node{{}}}})\n{DROP_ALL}", DROP, BOTH),
     "the next round of a loop": (
         "var o client.Object = &corev1.Pod{}\nfor { drop(c, o); o = &corev1.Node{} }",

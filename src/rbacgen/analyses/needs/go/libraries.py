@@ -190,7 +190,7 @@ class Libraries:
         if idiom.option:
             call.run.found.append(Option(call.line, idiom.option, arguments[0] if arguments else UNKNOWN))
         call.run.found += (self._sent(text, idiom, owner, arguments, call.line) for text in idiom.sends)
-        if idiom.fills:
+        if idiom.fills and call.arguments:
             call.leaves(0, self._refer(idiom.fills, owner, arguments))
         if idiom.gives.startswith("$"):
             return self._refer(idiom.gives, owner, arguments), before
