@@ -7,7 +7,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: policy test coverage lower-bounds fixtures check lint conformance bench constraints clean
+.PHONY: policy test coverage lower-bounds fixtures check lint test-charts conformance bench constraints clean
 
 policy: .venv/runtime
 	$(BIN)/rbacgen render -o manifests --release "$$RELEASE" --feature-gates "$$FEATURE_GATES"
@@ -38,6 +38,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test-charts: .venv/test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m conformance tests/conformance/test_chart*.py
 
 conformance: .venv/spark
 	$(BIN)/pytest -m conformance tests/conformance

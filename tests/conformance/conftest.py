@@ -16,6 +16,17 @@ def kubectl_on_path():
         yield
 
 
+@pytest.fixture(params=["helm", "helm4"])
+def helm(request, monkeypatch):
+    """Helm 3, and then Helm 4."""
+    monkeypatch.setenv("PATH", str(binary(request.param).parent), prepend=os.pathsep)
+
+
+@pytest.fixture
+def helm3(monkeypatch):
+    monkeypatch.setenv("PATH", str(binary("helm").parent), prepend=os.pathsep)
+
+
 @pytest.fixture(scope="module")
 def server():
     """A real 1.34 API server with default gates, fresh for each test module."""

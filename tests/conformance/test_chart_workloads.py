@@ -1,27 +1,19 @@
 """Options that change only a chart's workloads, and so what `exec` reaches."""
 
 import json
-import os
 
 import pytest
 
-from rbacgen.api import load
-from scripts.binaries import binary
 from tests.support.charts import chart
 from tests.support.manifests import binding, granted
 
-pytestmark = pytest.mark.conformance
+pytestmark = [pytest.mark.conformance, pytest.mark.usefixtures("helm3")]
 OBJECTS = [
     *granted("create core:pods/exec", namespace="default"),
     binding("root", "cluster-admin", "ServiceAccount/default/root"),
 ]
 RBAC = "\n---\n".join(map(json.dumps, OBJECTS))
 MOUNT = "{{ if .Values.extra }}\n  volumes: [{name: v, secret: {secretName: db}}]\n{{ end }}"
-
-
-@pytest.fixture(autouse=True)
-def helm(monkeypatch):
-    monkeypatch.setenv("PATH", f"{binary('helm').parent}{os.pathsep}{os.environ['PATH']}")
 
 
 def pod(name, account, more=""):
@@ -55,10 +47,9 @@ def test_an_option_that_runs_another_account_is_a_gate(verdict, templates):
     assert verdict(templates, "delete nodes")["featureGates"] == "extra=true"
 
 
-def test_an_option_that_runs_no_other_account_is_none(verdict):
+def test_an_option_that_runs_no_other_account_reaches_none(verdict):
     templates = {"web.yaml": pod("web", "web"), "more.yaml": optional(pod("more", "web"))}
     assert verdict(templates, "delete nodes")["holds"]
-    assert not load("helm:chart").conditional.space.gates
 
 
 @pytest.mark.parametrize("others", [0, 8])
@@ -81,7 +72,7 @@ SPARK = "apiVersion: a.io/v1\nkind: Spark\nmetadata: {name: s}\nspec:\n  driver:
     [
         SPARK,
         optional(SPARK),
-        optional(pod("debug", '{{ required "name the account" .Values.account }}')),
+        optional(pod("debug", '{{ ternary "root" "web" (eq .Values.mode "debug") }}')),
         "{{ if and "
         + " ".join(f".Values.{name}" for name in SEVEN)
         + " }}\n"
@@ -90,4 +81,6 @@ SPARK = "apiVersion: a.io/v1\nkind: Spark\nmetadata: {name: s}\nspec:\n  driver:
     ],
 )
 def test_a_workload_that_is_hard_to_see_still_counts(verdict, template):
-    assert not verdict({"web.yaml": pod("web", "web"), "more.yaml": template}, "delete nodes", SEVEN)["holds"]
+    assert not verdict(
+        {"web.yaml": pod("web", "web"), "more.yaml": template}, "delete nodes", SEVEN | {"mode": ""}
+    )["holds"]

@@ -4,10 +4,13 @@ import os
 import subprocess
 
 import pytest
+from oxidd.util import DDMemoryError
 
 from rbacgen.api import load
+from rbacgen.sources.helm import model
+from rbacgen.sources.helm.sprig import FUNCTIONS
 from scripts.binaries import binary
-from tests.support.charts import RBAC, chart, conditions, role
+from tests.support.charts import RBAC, chart, conditions, role, rule
 from tests.support.git import commit
 
 pytestmark = pytest.mark.conformance
@@ -71,19 +74,27 @@ def test_a_change_to_that_grant_fails_a_fixture(project, run):
     assert "configmaps" in result.stdout
 
 
-def test_gates_names_the_values_that_were_not_varied(project, run):
-    body = "{{ if .Values.more }}<secrets>{{ end }}{{ range .Values.kinds }}<'{{ . }}'>{{ end }}"
+def test_a_grant_that_needs_an_item_of_a_list_is_refuted_with_values_that_helm_has_rendered(project, run):
+    body = '<pods>{{ range .Values.kinds }}{{ if eq . "safe" }}<secrets>{{ end }}{{ end }}'
+    project.write(chart({"a.yaml": role("app", body), "b.yaml": BINDING}, "kinds: [jars]"))
+    project.write({"rbacgen.toml": CONFIGURATION + EXPECTATION})
+    (verdict,) = run("check", "--update", "--format=json").json["expectations"]
+    assert (verdict["verdict"], verdict["values"]) == ("fails", {"kinds": ["jars", "safe"]})
+    assert "--namespace=ops" in verdict["helmFlags"]
+
+    project.write({"rbacgen.toml": CONFIGURATION + 'fixed = ["kinds"]' + EXPECTATION})
+    (verdict,) = run("check", "--update", "--format=json").json["expectations"]
+    assert verdict["verdict"] == "holds"
+    assert "kinds" in str(verdict["assumptions"])
+
+
+def test_gates_names_what_the_user_supplies(project, run):
+    body = "{{ if .Values.more }}<secrets>{{ end }}{{ with .Values.extra }}\n{{ toYaml . }}{{ end }}"
     other = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: '{{ .Values.title }}{{ .Values.debug }}'}"
-    project.write(
-        chart(
-            {"a.yaml": role("app", body), "b.yaml": other}, "{more: true, kinds: [pods], title: a, debug: no}"
-        )
-    )
+    project.write(chart({"a.yaml": role("app", body), "b.yaml": other}, "{more: true, title: a, debug: no}"))
     listing = run("gates", "helm:chart", "--format=json").json
-    assert [(each["name"], each["default"], each["value"]) for each in listing["gates"]] == [
-        ("more", True, "more")
-    ]
-    assert (listing["fixed"], listing["exhaustive"]) == (["kinds"], True)
+    assert [(each["name"], each["default"]) for each in listing["gates"]] == [("more", True)]
+    assert (listing["supplied"], listing["exhaustive"]) == (["extra"], True)
 
 
 def test_values_files_and_gates_of_the_configuration(project, run):
@@ -95,73 +106,94 @@ def test_values_files_and_gates_of_the_configuration(project, run):
     project.write(chart({"a.yaml": role("app", body)}, "{more: false, kinds: []}"))
     project.write({"rbacgen.toml": CONFIGURATION + more, "a,b.yaml": "more: true"})
     source = load()
-    assert conditions(source) == {"x": "Kinds", "more": "Kinds & more", "routes": "always"}
-    space = source.conditional.space
-    assert space.in_words(space.smallest(space.gates[0] & space.gates[1])) == """--set-json 'kinds=["x"]'"""
+    assert conditions(source)["x"] == "Kinds"
+    assert {rule.resources[0] for rule in source.rbac.roles[0].rules} == {"routes"}
+    assert source.conditional.space.confirmed(source.conditional.space.gates[0])[1].values == {"kinds": ["x"]}
 
 
-def test_a_schema_refusal_that_a_gate_of_the_configuration_lifts(project):
-    schema = (
-        '{"if": {"properties": {"more": {"const": true}}},'
-        ' "then": {"properties": {"mode": {"const": "cluster"}}}}'
-    )
-    project.write(chart(SIMPLE, "{more: false, mode: local}", files={"values.schema.json": schema}))
-    project.write({"rbacgen.toml": CONFIGURATION + 'gates.Cluster = { mode = "cluster" }\n'})
-    space = load().conditional.space
-    cluster, more = space.gates
-    assert (space.possible(more & cluster), space.possible(more & ~cluster)) == (True, False)
+def test_gates_on_one_key_exclude_each_other_and_an_idle_one_is_named(project):
+    body = '{{ if eq .Values.mode "full" }}<pods>{{ else if eq .Values.mode "lite" }}<nodes>{{ end }}'
+    project.write(chart({"r.yaml": role("r", body)}, "mode: none"))
+    project.write({"rbacgen.toml": '[helm.gates]\nFull.mode = "full"\nLite.mode = "lite"\nTypo.mdoe = 1\n'})
+    source = load("helm:chart")
+    full, lite = source.conditional.space.gates[:2]
+    assert not source.conditional.space.possible(full & lite)
+    assert [(each.code, each.place.line) for each in source.diagnostics] == [("idle-gate", 4)]
 
 
-def test_an_option_that_needs_a_value_which_nobody_gave_is_a_doubt(project):
-    body = "<pods>{{ if .Values.more }}<'{{ required \"name the kind\" .Values.kind }}'>{{ end }}"
-    project.write(chart({"a.yaml": role("app", body)}, "more: false"))
-    (doubt,) = load("helm:chart").doubts
-    assert doubt.code == "refused-gate"
-    assert "--set more=true" in doubt.message
-    assert "name the kind" in doubt.message
-
-
-NEEDS_TOKEN = (
-    '{{ if .Values.a }}{{ if .Values.b }}{{ $_ := required "which?" .Values.token }}{{ end }}{{ end }}'
-)
+NEEDS_TOKEN = '{{ if and .Values.a .Values.b }}{{ $_ := required "which?" .Values.token }}{{ end }}'
 BOTH = role("app", "<pods>{{ if and .Values.a .Values.b }}<secrets>{{ end }}")
-TOKEN_SCHEMA = (
-    '{"if": {"properties": {"a": {"const": true}, "b": {"const": true}}},'
-    ' "then": {"properties": {"token": {"minLength": 1}}}}'
-)
 
 
 @pytest.mark.parametrize(
-    ("files", "flags"),
+    ("other", "verdict"),
     [
-        ({"templates/r.yaml": BOTH + NEEDS_TOKEN}, "--set a=true --set b=true"),
-        ({"templates/other.yaml": NEEDS_TOKEN}, "--set a=true --set b=true"),
-        ({"values.schema.json": TOKEN_SCHEMA}, "--set a=true --set b=true"),
-        (
-            {"templates/o.yaml": '{{ if and .Values.a (not .Values.token) }}{{ fail "no" }}{{ end }}'},
-            "--set a=true",
-        ),
-        (
-            {
-                "templates/o.yaml": "{{ if .Values.c }}"
-                + role('{{ required "?" .Values.token }}', "")
-                + "{{ end }}"
-            },
-            "--set c=true",
-        ),
-        # No value would help, or the same RBAC shows in a setting that is accepted.
-        ({"templates/o.yaml": '{{ if and .Values.a .Values.b }}{{ fail "never" }}{{ end }}'}, None),
-        ({"templates/o.yaml": NEEDS_TOKEN.replace(".b", ".c")}, None),
+        (NEEDS_TOKEN, "fails"),
+        ('{{ if and .Values.a (not .Values.token) }}{{ fail "no" }}{{ end }}', "fails"),
+        ('{{ if and .Values.a .Values.b }}{{ fail "never" }}{{ end }}', "holds"),
     ],
 )
-def test_a_combination_that_lacks_only_a_value_is_a_doubt(project, files, flags):
-    project.write(chart({"r.yaml": BOTH}, '{a: false, b: false, c: false, token: ""}', files=files))
-    doubts = load("helm:chart").doubts
-    assert [each.code for each in doubts] == (["refused-gate"] if flags else [])
-    assert all(f"refuses {flags}," in each.message for each in doubts)
-    if flags:
-        project.write({"v.yaml": "token: t", "rbacgen.toml": CONFIGURATION + 'values = ["v.yaml"]'})
-        assert load().doubts == ()
+def test_a_counterexample_has_the_values_that_it_requires(project, run, other, verdict):
+    project.write(
+        chart({"r.yaml": BOTH, "b.yaml": BINDING, "o.yaml": other}, '{a: false, b: false, token: ""}')
+    )
+    project.write({"rbacgen.toml": CONFIGURATION + EXPECTATION})
+    (found,) = run("check", "--update", "--format=json").json["expectations"]
+    assert (found["verdict"], "token" in (found.get("values") or {})) == (verdict, verdict == "fails")
+
+
+def test_a_required_word_is_never_empty(project):
+    body = "<pods>{{ if .Values.more }}<'{{ required \"name the kind\" .Values.kind }}'>{{ end }}"
+    project.write(chart({"a.yaml": role("app", body)}, "more: false"))
+    source = load("helm:chart")
+    assert (conditions(source)["your-kind"], source.diagnostics) == ("more", ())
+
+
+def test_hooks_may_share_a_name_if_they_grant_the_same(project, run):
+    def hook(event, body):
+        return role(f"job, annotations: {{helm.sh/hook: {event}}}", body)
+
+    both = hook("pre-install", "<pods>") + "---\n" + hook("pre-upgrade", "<pods>")
+    project.write(
+        chart({"a.yaml": both, "b.yaml": role("job", "<pods>"), "c.yaml": hook("unknown", "<nodes>")})
+    )
+    assert conditions(load("helm:chart")).keys() == {"pods"}
+    project.write(chart({"a.yaml": hook("pre-install", "<secrets>")}))
+    assert run("render", "helm:chart")[0] == 2
+
+
+@both_helms
+def test_subcharts_are_matched_by_name_and_version_and_one_that_is_off_gives_nothing(project):
+    listed = [{"name": "db", "version": f"{at}.0.0", "alias": f"db{at}"} for at in (1, 2)]
+    project.write(
+        chart(
+            {},
+            "spare: {enabled: false}",
+            dependencies=[*listed, {"name": "spare", "version": "1.0.0", "condition": "spare.enabled"}],
+        )
+    )
+    for at, resource in ((1, "pods"), (2, "nodes")):
+        template = role("'{{ .Chart.Name }}'", f"<{resource}>")
+        project.write(chart({"r.yaml": template}, "", f"chart/charts/v{at}", name="db", version=f"{at}.0.0"))
+    project.write(chart({}, "", "chart/charts/spare", {"crds/r.yaml": role("spare", "<secrets>")}))
+    source = load("helm:chart")
+    assert conditions(source) == {"pods": "always", "nodes": "always", "secrets": "spare.enabled"}
+
+
+def test_helpers_that_fan_out_or_recur_end_in_a_doubt_at_worst(project):
+    helpers = "".join(
+        f'{{{{ define "h{at}" }}}}{{{{ if .Values.a }}}}'
+        + f'{{{{ include "h{at + 1}" . }}}}' * 2
+        + "{{ end }}{{ end }}"
+        for at in range(30)
+    )
+    helpers += '{{ define "h30" }}' + rule("secrets") + "{{ end }}"
+    project.write(
+        chart({"_h.tpl": helpers, "r.yaml": role("r", '<pods>{{ include "h0" . }}'), **SIMPLE}, "a: false")
+    )
+    source = load("helm:chart")
+    assert {each.code for each in source.doubts} == {"unread-template"}
+    assert conditions(source)["pods"] == "always"
 
 
 @both_helms
@@ -181,21 +213,46 @@ def test_a_revision_takes_a_local_dependency_from_itself_and_another_from_todays
     assert set(conditions(load("git:HEAD:helm:chart"))) == {"pods", "nodes"}
 
 
-def test_lookup_forbids_a_proof_and_random_names_stand_still(project):
+def test_what_lookup_may_find_is_undecided_and_random_names_stand_still(project, run):
     body = '{{ if lookup "v1" "Secret" "a" "b" }}<secrets>{{ end }}<pods>'
-    project.write(chart({"a.yaml": role("'app-{{ randAlpha 3 }}'", body)}))
+    templates = {
+        "a.yaml": role("app", body),
+        "b.yaml": BINDING,
+        "c.yaml": role("'x-{{ randAlpha 3 }}'", "<pods>"),
+    }
+    project.write(chart(templates) | {"rbacgen.toml": CONFIGURATION + EXPECTATION})
+    assert [role.name for role in load().rbac.roles] == ["app", "x-xxx"]
+    assert run("check", "--update", "--format=json").json["expectations"][0]["verdict"] == "undecided"
+
+
+def test_a_model_that_differs_from_helm_is_never_trusted(project, monkeypatch):
+    monkeypatch.setitem(FUNCTIONS, "lower", str.upper)
+    project.write(chart({"r.yaml": role("r", '<pods>{{ if .Values.more }}<{{ lower "Secrets" }}>{{ end }}')}))
     source = load("helm:chart")
-    assert [role.name for role in source.rbac] == ["app-xxx"]
-    assert [each.code for each in source.doubts] == ["chart-lookup"]
+    assert [each.code for each in source.doubts] == ["chart-mismatch"]
     assert not source.conditional.space.exhaustive
 
 
-def test_a_model_that_differs_from_helm_is_never_trusted(project, run, monkeypatch):
-    monkeypatch.setattr("rbacgen.sources.helm.trials.Trials.mask", lambda *_: 0)
+def test_conditions_past_the_limit_leave_the_configured_values_and_a_doubt(project, monkeypatch):
+    def refusing(installation, configured, overlays):
+        if not configured.fixed:
+            raise DDMemoryError
+        return real(installation, configured, overlays)
+
+    real = model._model
+    monkeypatch.setattr(model, "_model", refusing)
     project.write(chart(SIMPLE, "more: false"))
     source = load("helm:chart")
-    assert conditions(source)["secrets"] == "more"
-    assert not source.conditional.space.exhaustive
+    assert (conditions(source), [each.code for each in source.doubts]) == (
+        {"pods": "always"},
+        ["unread-template"],
+    )
+
+
+def test_init_keeps_the_values_that_a_chart_requires(project, run):
+    project.write(chart({"r.yaml": role("r", '{{ if required "give x" .Values.x }}<x>{{ end }}')}, {}))
+    project.write({"ci.yaml": "x: given"})
+    assert [run(*each).exit_code for each in (["init", "--values", "ci.yaml"], ["check"])] == [0, 0]
 
 
 def test_an_archive_with_a_suffix_and_the_chart_stays_as_it_was(project, run):

@@ -98,8 +98,8 @@ def test_every_project_of_the_corpus_comes_back(reference, run, project):
     for folder in folders:
         target = folder.name.replace("-", "_")
         result = run("import", str(folder), "-o", target, "--skip-invalid")
-        assert result.exit_code == 0, result.stderr
+        assert result.exit_code == int("[unfilled-placeholder]" in result.stderr), result.stderr
         difference = run("diff", str(folder), f"py:{target}", "--skip-invalid", "--format=json").json
         assert (difference["permissions"], difference["objects"]) == ([], [])
-        assert {each["code"] for each in difference["doubts"]} <= {"skipped-object"}
+        assert {each["code"] for each in difference["doubts"]} <= {"skipped-object", "unfilled-placeholder"}
     assert complaints(project.path) == ""

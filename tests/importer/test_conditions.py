@@ -10,12 +10,13 @@ from rbacgen.groups import CORE
 from rbacgen.model.conditions import ALWAYS
 from rbacgen.model.rbac import Rbac
 from rbacgen.model.space import SettingSpace
+from rbacgen.model.value_tests import Test as ValueTest
 from rbacgen.outputs.importer.roundtrip import check_every_setting
 from rbacgen.sources.source import Source
 
-CREATE = Gate("rbac.create", default=True, value="rbac.create")
-VAULT = Gate("vault.enabled", default=False, value="vault.enabled")
-WIDE = Gate("wide", default=False, value="wide")
+CREATE = Gate.testing(ValueTest(("rbac", "create")), True)
+VAULT = Gate.testing(ValueTest(("vault", "enabled")), False)
+WIDE = Gate.testing(ValueTest(("wide",)), False)
 ROLE = ClusterRole(
     "app",
     allow("get", when(WIDE, "list")).on(CORE, "pods"),
@@ -61,12 +62,14 @@ def test_forms_that_overlap_only_where_the_chart_refuses(project):
     assert policy.resolve(gates={"wide": True}).accounts[0].labels == (("for", "wide"),)
 
 
-def test_a_sampled_chart_says_so():
-    assert "sampled" in import_policy(chart(ROLE, exhaustive=False)).notes[0]
+def test_a_chart_that_was_not_all_worked_out_says_so():
+    assert "not worked out" in import_policy(chart(ROLE, exhaustive=False)).notes[0]
 
 
 def test_the_round_trip_sees_a_condition_that_differs_in_one_setting():
     source = chart(ROLE.when(CREATE))
     other = source.conditional.with_objects(ROLE.when(CREATE | VAULT & WIDE).objects)
     with pytest.raises(RbacgenError, match="does not reproduce"):
-        check_every_setting(import_policy(source).files, other)
+        check_every_setting(
+            import_policy(source).files, other, {gate.name: gate for gate in other.space.gates}
+        )

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 MAX_NODES = 1 << 22
 # One diagram of many unrelated alternatives can be huge, so those are tried one at a time.
 _MOST_ATOMS_AT_ONCE = 24
+_kept = [0]
+"""How many nodes the last collection left."""
 
 
 @cache
@@ -84,11 +86,12 @@ class Diagrams:
 
 
 @contextmanager
-def diagrams() -> Iterator[Diagrams]:
+def diagrams(*, collect: bool = False) -> Iterator[Diagrams]:
     from oxidd.util import DDMemoryError
 
-    if _manager().approx_num_inner_nodes() > MAX_NODES // 4:
-        _manager().gc()
+    if (manager := _manager()).approx_num_inner_nodes() > _kept[0] + MAX_NODES // 8 or collect:
+        manager.gc()
+        _kept[0] = manager.approx_num_inner_nodes()
     try:
         yield Diagrams()
     except DDMemoryError:

@@ -45,13 +45,15 @@ class Sides:
         all_settings: bool,
         renamed: Iterable[str] | Mapping[str, str],
     ) -> None:
-        self.options, self.all_settings = options, all_settings
         olds, news = (
             [str(side)] if isinstance(side, str | os.PathLike) else list(side) for side in (old, new)
         )
         if not (olds and news):
             raise RbacgenError("a diff needs an old and a new side", "Give a source for each.")
         renaming, specs = Renaming(renamed), [parse_spec(str(text)) for text in (*olds, *news)]
+        # Most of a chart's rules are off by default, and its users choose the values.
+        all_settings |= all(each.kind == "helm" and not (each.gates or each.profile) for each in specs)
+        self.options, self.all_settings = options, all_settings
         for spec in specs if all_settings else ():
             if spec.gates or spec.profile:
                 remedy = "Leave it out. To hold a gate fixed on both sides, use --feature-gates."

@@ -43,7 +43,7 @@ def model_of(installation: Installation, configured: Configured, overlays: Overl
     """If its conditions are too intricate, the values stay as configured, and all else is a doubt."""
     with suppress(DDMemoryError):
         return _model(installation, configured, overlays)
-    with diagrams():
+    with diagrams(collect=True):
         model = _model(installation, configured._replace(fixed=[()]), overlays)
     message = (
         f"only its configured values were tried, as the others take more than {MAX_NODES:,} diagram nodes"

@@ -12,7 +12,7 @@ from rbacgen.errors import Location
 from rbacgen.model.value_tests import OTHER, is_stand_in
 from rbacgen.sources.helm.cases import MAX_CASES, applied
 from rbacgen.sources.helm.containers import Containers
-from rbacgen.sources.helm.lines import GAP, Line, Paths, lines_of
+from rbacgen.sources.helm.lines import GAP, LOST, Line, Paths, lines_of
 from rbacgen.sources.helm.logic import FALSE, TRUE, When
 from rbacgen.sources.helm.sprig import from_yaml
 from rbacgen.sources.helm.terms import Call, Choice, Opaque, Spread, Text, choice, items, table
@@ -91,11 +91,9 @@ def outline(lines: Iterable[Line]) -> Branch:
         while True:
             dash = None if is_text else _DASH.match(text)
             # A list may stand at the indentation of its key, and so may a closing bracket.
-            level = (
-                2 * indent + bool(dash or text[:1] in ("]", "}"))
-                if not is_text
-                else 2 * (text_below or 0) + 2
-            )
+            is_unknown = text[:1] in (GAP, LOST) and not text.endswith(":")
+            is_item = dash or text[:1] in ("]", "}") or (is_unknown and _is_in_list(open_, indent, line.when))
+            level = 2 * (text_below or 0) + 2 if is_text else 2 * indent + bool(is_item)
             for parent, when in _parents(open_, level, line.when):
                 if dash and (old := dashes.get((parent, line.number, indent))):
                     old.when |= when
@@ -104,7 +102,7 @@ def outline(lines: Iterable[Line]) -> Branch:
                     branch = Branch(when, "-" if dash else text, indent, line, parent, is_text=is_text)
                     parent.children.append(branch)
                     dashes[parent, line.number, indent] = branch
-                open_.append((level, branch))
+                open_.append((level | (is_unknown and not is_text), branch))
             if not is_text:
                 text_below = (
                     (indent if KEY.match(text) else max(indent - 2, 0)) if _OPENS_TEXT.search(text) else None
@@ -113,6 +111,13 @@ def outline(lines: Iterable[Line]) -> Branch:
                 break
             text, indent = text[dash.end() :], indent + dash.end()
     return root
+
+
+def _is_in_list(open_: list[tuple[int, Branch]], indent: int, when: When) -> bool:
+    """Whether a list's item may stand here, after another or at the indentation of its key."""
+    before = (e for _, e in reversed(open_) if e.indent <= indent and (e.when & when).satisfiable())
+    last = next((each for each in before if each.text[:1] not in (GAP, LOST)), None)
+    return bool(last and last.indent == indent and (last.is_dash or last.text.endswith(":")))
 
 
 def _parents(open_: list[tuple[int, Branch]], level: int, when: When) -> list[tuple[Branch, When]]:

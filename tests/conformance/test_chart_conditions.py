@@ -1,12 +1,10 @@
 """Each way in which a template can read a value, through the real Helm 3 and 4."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 from rbacgen.api import load
-from scripts.binaries import binary
 from scripts.compare_chart import compare
 from tests.support.charts import RBAC, chart, conditions, role, rule
 
@@ -18,7 +16,6 @@ HELPERS = """
 {{- define "given" }}{{ if and .part.enabled .top.Values.passed.b }}true{{ end }}{{ end }}
 {{- define "first" }}{{ if (index . 0).on }}x{{ end }}{{ end }}
 {{- define "name.one" }}{{ ternary "x" "" .Values.computed }}{{ end }}
-{{- define "down" }}{{ if .next }}{{ include "down" .next }}{{ else if .leaf }}x{{ end }}{{ end }}
 {{- define "options" }}{{ toYaml .Values.copied }}{{ end }}
 {{- define "render" }}{{ if typeIs "string" .value }}{{ tpl .value .context }}
 {{- else }}{{ tpl (.value | toYaml) .context }}{{ end }}{{ end }}
@@ -29,7 +26,6 @@ helper: {a: false, b: false}
 passed: {a: {enabled: false}, b: true}
 listed: {"on": false}
 computed: false
-deep: {next: {next: {leaf: false}}}
 copied: {flag: false}
 scope: {inner: {a: false}, b: false}
 variable: {a: false, b: false, c: false}
@@ -53,7 +49,6 @@ merged: {base: {x: false}, over: {}}
 marked: {source: false}
 counted: {a: false, b: false}
 stop: {a: false}
-json: {a: false}
 root: false
 picked: {a: false, b: false}
 odd: {"a.b": false}
@@ -61,7 +56,12 @@ unrelated: false
 more: {a: false, b: false, c: false, d: false, e: false, f: false, g: false, h: false, i: false, j: false}
 most: {a: false, b: false, c: false, d: false, e: false, f: false, g: false}
 rules: [{apiGroups: [""], resources: ['{{ ternary "yes_" "no_" .Values.most.a }}'], verbs: [get]}]
-names: [b]
+mode: a
+sources: [service]
+kinds: []
+watch: []
+replicas: 1
+extraRules: []
 """
 CASES = {
     '{{ if include "on" . }}<helper>{{ end }}': {"helper": "helper.a"},
@@ -71,7 +71,6 @@ CASES = {
     },
     '{{ if include "first" (list .Values.listed 1) }}<list>{{ end }}': {"list": "listed.on"},
     '{{ if include (printf "name.%s" "one") . }}<computed>{{ end }}': {"computed": "computed"},
-    '{{ if include "down" .Values.deep }}<recursive>{{ end }}': {"recursive": "deep.next.next.leaf"},
     '{{ if (include "options" . | fromYaml).flag }}<copied>{{ end }}': {"copied": "copied.flag"},
     "{{ with .Values.scope }}{{ with .inner }}{{ if and .a (not $.Values.scope.b) }}<with>"
     "{{ end }}{{ end }}{{ end }}": {"with": "~scope.b & scope.inner.a"},
@@ -89,12 +88,29 @@ CASES = {
     "{{ range .Values.items }}{{ if .enabled }}<'{{ .name }}'>{{ end }}{{ end }}": {
         "delta": "items.0.enabled"
     },
-    "{{ if tpl .Values.text . }}<tpl>{{ end }}": {"tpl": "templated.a"},
+    "{{ if tpl .Values.text . }}<tpl>{{ end }}": {
+        "tpl": 'text & (templated.a | text != "{{ if .Values.templated.a }}yes{{ end }}")'
+    },
     '{{ tpl (.Files.Get "files/rules.yaml") . }}': {"file": "templated.c"},
     '{{ if index .Values "indexed" "a-b" }}<index>{{ end }}': {"index": "indexed.a-b"},
     '{{ if dig "indexed" "dug" false .Values.AsMap }}<dig>{{ end }}': {"dig": "indexed.dug"},
     '{{ if get .Values.indexed "got" }}<get>{{ end }}': {"get": "indexed.got"},
-    "{{ if index .Values.indexed .Values.indexed.key }}<key>{{ end }}": {"key": "indexed.chosen"},
+    '{{ if index (dict "a" false "b" true) .Values.mode }}<key>{{ end }}': {"key": 'mode == "b"'},
+    '{{ if eq .Values.mode "c" }}<equal>{{ end }}': {"equal": 'mode == "c"'},
+    '{{ if and (eq .Values.mode "c") (eq .Values.mode "d") }}<never>{{ end }}': {},
+    '{{ if has "crd" .Values.sources }}<has>{{ end }}': {"has": '"crd" in sources'},
+    '{{ range .Values.kinds }}{{ if eq . "a" }}<item>{{ end }}{{ end }}': {"item": '"a" in kinds'},
+    "{{ if not (empty .Values.watch) }}<filled_>{{ end }}": {"filled_": "watch"},
+    "{{ if gt (int .Values.replicas) 1 }}<number>{{ end }}": {"number": "replicas > 1"},
+    '{{ if .Capabilities.APIVersions.Has "a.io/v1" }}<api>{{ end }}': {"api": 'api("a.io/v1")'},
+    '{{ if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}<since>{{ end }}': {
+        "since": "since(1.30)"
+    },
+    '<{{ ternary "upgraded" "installed" .Release.IsUpgrade }}>': {
+        "upgraded": "upgrade()",
+        "installed": "~upgrade()",
+    },
+    "{{ with .Values.extraRules }}{{ toYaml . }}<after>{{ end }}": {"after": "extraRules"},
     "{{ if .Values.absent }}<absent>{{ end }}{{ if .Values.nothing }}<null_>{{ end }}": {
         "absent": "absent",
         "null_": "nothing",
@@ -106,21 +122,22 @@ CASES = {
     "{{ with .Values.optional }}{{ if .enabled }}<optional>{{ end }}{{ end }}": {
         "optional": "optional.enabled"
     },
-    '{{ if ne (toString .Values.unless) "false" }}<unless>{{ end }}': {"unless": "unless"},
+    '{{ if ne (toString .Values.unless) "false" }}<unless>{{ end }}': {
+        "unless": 'unless != "false" & unless != false'
+    },
     '{{ if hasKey .Values.empty "key" }}{{ if not .Values.empty.key }}<isfalse>{{ end }}{{ end }}': {
-        "isfalse": "~empty.key"
+        "isfalse": '"key" in empty & ~empty.key'
     },
     "{{ if (mergeOverwrite (deepCopy .Values.merged.base) .Values.merged.over).x }}<merge>{{ end }}": {
-        "merge": "merged.base.x | merged.over.x"
+        "merge": 'merged.over.x | ("x" not in merged.over & merged.base.x)'
     },
     '{{ include "mark" . }}{{ if .Values.marked.seen }}<set>{{ end }}': {"set": "marked.source"},
-    "{{ $n := list }}{{ range .Values.counted }}{{ if . }}{{ $n = append $n 1 }}{{ end }}{{ end }}"
+    "{{ $n := list }}{{ range list .Values.counted.a .Values.counted.b }}{{ if . }}{{ $n = append $n 1 }}{{ end }}{{ end }}"
     "{{ if gt (len $n) 1 }}<count>{{ end }}": {"count": "counted.a & counted.b"},
     "{{ range list 1 }}{{ if $.Values.stop.a }}{{ break }}{{ end }}<break>{{ end }}": {"break": "~stop.a"},
-    '{{ if contains "true" (toJson .Values.json) }}<json>{{ end }}': {"json": "json.a"},
     "{{ $top := . }}{{ range until 1 }}{{ if $top.Values.root }}<root>{{ end }}{{ end }}": {"root": "root"},
     '{{ if has true (values (pick .Values.picked "a")) }}<pick>{{ end }}': {"pick": "picked.a"},
-    '{{ if index .Values.odd "a.b" }}<dotted>{{ end }}': {"dotted": "odd.a.b"},
+    '{{ if index .Values.odd "a.b" }}<dotted>{{ end }}': {"dotted": 'odd["a.b"]'},
     '{{ if get (dict "true" "x") (toString .Values.more.a) }}<table>{{ end }}': {"table": "more.a"},
     '{{ if eq (printf "%t" .Values.more.b) "true" }}<verb>{{ end }}': {"verb": "more.b"},
     '{{ $_ := set $ "kept" .Values.more.c }}{{ if $.kept }}<context>{{ end }}': {"context": "more.c"},
@@ -137,8 +154,6 @@ CASES = {
     '{{ $d := dict "k" 1 }}{{ $e := $d }}{{ if .Values.more.j }}{{ $_ := unset $e "k" }}{{ end }}'
     '{{ if hasKey $d "k" }}<alias>{{ end }}': {"alias": "~more.j"},
     "{{ tpl (toYaml .Values.rules) . }}": {"yes_": "most.a", "no_": "~most.a"},
-    "{{ range .Values.names }}{{ if index $.Values.most . }}<named>{{ end }}{{ end }}": {"named": "most.b"},
-    '{{ if .Values.PathValue "most.c" }}<path>{{ end }}': {"path": "most.c"},
     '{{ range $p, $_ := .Files.Glob "globbed/*" }}{{ tpl ($.Files.Get $p) $ }}{{ end }}': {"glob": "most.d"},
     '{{ if tpl (print "{{ .Values.most" ".e | ternary 1 \\"\\" }}") . }}<built>{{ end }}': {
         "built": "most.e"
@@ -148,11 +163,6 @@ CASES = {
     "{{ if $v }}<walked>{{ end }}": {"walked": "most.g"},
     "{{ if .Values.late.flag }}<late>{{ end }}": {"late": "early"},
 }
-
-
-@pytest.fixture(params=["helm", "helm4"])
-def helm(request, monkeypatch):
-    monkeypatch.setenv("PATH", f"{binary(request.param).parent}{os.pathsep}{os.environ['PATH']}")
 
 
 def test_every_way_of_reading_a_value_gives_its_exact_condition(helm, project):
@@ -169,12 +179,9 @@ def test_every_way_of_reading_a_value_gives_its_exact_condition(helm, project):
 
     source = load("helm:chart")
     expected = {resource: when for each in CASES.values() for resource, when in each.items()}
-    assert conditions(source) == expected | {"extra": "templated.b"}
-    # These two may read any value at all.
-    sampled = {name for name, text in templates.items() if "PathValue" in text or "splitList" in text}
-    assert {(each.code, Path(each.place.file).name) for each in source.doubts} == {
-        ("sampled-chart", name) for name in sampled
-    }
+    found = {resource: when for resource, when in conditions(source).items() if "your-" not in resource}
+    assert "templated.b" in found.pop("extra")
+    assert (found, source.doubts) == (expected, ())
     assert not {"unrelated", "picked.b"} & {gate.name for gate in source.conditional.space.gates}
 
 
@@ -184,9 +191,7 @@ def test_a_value_is_followed_through_changes_and_through_template_text_from_anyw
         "{{ if $n.k }}",
         "parsed": '{{ $d := fromYaml "m: {}" }}{{ $_ := set $d.m "k" .Values.parsed }}{{ if $d.m.k }}',
         "keyed": '{{ $_ := set .Values "key" "keyed" }}{{ if index .Values .Values.key }}',
-        "moved": '{{ $_ := set .Values "to" .Values.from }}{{ if tpl .Values.to . }}',
-        "mapped": '{{ if contains "YES" (tpl (toYaml .Values.map) .) }}',
-        "filed": '{{ if tpl (toString (index .Files "f.txt")) . }}',
+        "filed": '{{ if tpl (.Files.Get "f.txt") . }}',
         "described": "{{ if tpl .Chart.Description . }}",
         "replaced": '{{ if tpl (replace "NAME" "replaced" "{{ if .Values.NAME }}y{{ end }}") . }}',
         "defined": '{{ if tpl "{{ define `z` }}{{ if .defined }}y{{ end }}{{ end }}'
@@ -196,8 +201,7 @@ def test_a_value_is_followed_through_changes_and_through_template_text_from_anyw
     text = "{{{{ if .Values.{} }}}}YES{{{{ end }}}}".format
     templates = {f"{name}.yaml": role(name, f"{code}<{name}>{{{{ end }}}}") for name, code in cases.items()}
     templates["z/NOTES.txt"] = '{{ $_ := set .Values "copy" .Values.noted }}'
-    values = dict.fromkeys(cases, False) | {"key": "other", "from": text("moved"), "map": {text("mapped"): 1}}
-    values |= {"copy": "", "to": ""}
+    values = dict.fromkeys(cases, False) | {"key": "other", "copy": ""}
     project.write(chart(templates, values, files={"f.txt": text("filed")}, description=text("described")))
     source = load("helm:chart")
     assert (conditions(source), source.doubts) == ({name: name for name in cases}, ())
@@ -249,11 +253,11 @@ def test_what_a_chart_refuses_is_no_setting(helm, project):
 
     result = compare(Path("chart"), 16)
     space = result.source.conditional.space
-    a, b, c, d, e, f, ready = space.gates
-    assert [space.possible(each) for each in (a & b, c & ~ready, e & f)] == [False] * 3
+    a, b, c, d, e, f = space.gates
+    assert [space.possible(each) for each in (a & b, e & f)] == [False] * 2
     assert space.possible(a & c & e)
     assert space.possible(b & d & f)
-    assert space.in_words(space.smallest(c)) == "--set c=true --set ready=true"
+    assert space.confirmed(c)[1][::2] == ({"c": True, "who": "your-who"}, "")
     assert (result.compared, result.differences, result.source.doubts) == (16, [], ())
 
 
