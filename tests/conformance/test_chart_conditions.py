@@ -276,7 +276,7 @@ def test_one_fail_for_many_checks_adds_no_idle_gates(helm, project):
     assert (conditions(source), source.doubts) == ({"secrets": "more"}, ())
 
 
-def test_a_template_with_too_many_options_is_sampled_and_says_so(helm, project):
+def test_a_template_with_many_options_is_exact(helm, project):
     names = [f"v{number:02}" for number in range(30)]
     body = "".join(f"{{{{ if .Values.{name} }}}}<{name}>{{{{ end }}}}" for name in names)
     body += "{{ if and .Values.v03 (not .Values.v11) .Values.v17 .Values.v20 .Values.v29 }}<five>{{ end }}"
@@ -284,10 +284,7 @@ def test_a_template_with_too_many_options_is_sampled_and_says_so(helm, project):
 
     source = load("helm:chart")
     assert conditions(source) == {name: name for name in names} | {"five": "v03 & ~v11 & v17 & v20 & v29"}
-    assert not source.conditional.space.exhaustive
-    assert [(each.code, each.place.file) for each in source.doubts] == [
-        ("sampled-chart", "chart/templates/role.yaml")
-    ]
+    assert (source.conditional.space.exhaustive, source.doubts) == (True, ())
 
 
 def test_the_documents_of_a_long_template_are_varied_apart_and_in_full(helm, project):

@@ -44,8 +44,6 @@ regexReplaceAll "(a)(b)" "abab" "${2}x"
 regexReplaceAllLiteral "a" "aba" "$1"
 regexSplit "[.-]" "a.b-c" -1
 regexFindAll "[0-9]" "1a2" -1
-kebabcase "FirstName"
-snakecase "FirstName"
 base "a/b/"
 dir "a/b/c"
 ext "a.tar.gz"

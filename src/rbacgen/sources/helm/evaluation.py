@@ -62,6 +62,8 @@ class Evaluation(Boxes):
         self._variables: list[dict[str, tuple[When, Any]]] = []
         self._broken = self._skipped = FALSE
         self._steps = self._depth = 0
+        self.endless = FALSE
+        """Where helpers were cut short. Helm may not end there."""
 
     def template(self, helper: Helper, context: Any) -> Any:
         self._steps, self.reached = 0, helper.when
@@ -280,6 +282,7 @@ class Evaluation(Boxes):
                 given = self.frozen(value)
                 self._refuse(self.equal(given, "") | self.is_kind(given, "invalid"))
                 if isinstance(given, Ref) and given.default is None:
+                    self.values.sample(given.path)
                     self._refuse(~self.truthy(given), given.path)
                 return value
             case "fromYaml" | "fromYamlArray", [text] if isinstance(self.plain(text), Term):
@@ -289,6 +292,7 @@ class Evaluation(Boxes):
     def _include(self, name: Any, dot: Any) -> Any:
         if self._steps > MAX_STEPS or self._depth > MAX_DEPTH:
             reason = f"its helpers take more than {MAX_STEPS:,} steps, or nest more than {MAX_DEPTH} deep"
+            self.endless |= self.reached
             return self.past_limit(reason)
         found, rest = [], TRUE
         for known in self._helpers if isinstance(name, Term) else [name]:

@@ -6,7 +6,6 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple, TypeGuard
@@ -30,7 +29,7 @@ from rbacgen.sources.helm.output import bare
 from rbacgen.sources.helm.program import Outcome, in_one_line
 from rbacgen.sources.helm.realising import Realised, Realiser, Wanted, changes, set_flags
 from rbacgen.sources.helm.values import dotted
-from rbacgen.support.signals import unwinding
+from rbacgen.support.signals import side_by_side
 from rbacgen.support.text import counted, listed
 
 MISMATCH = "chart-mismatch"
@@ -122,6 +121,8 @@ class Judge:
         flags = (f"--name-template={helm.release_name}", *helm.flags(trial.realised.flags))
         if trial.realised.unmet:
             return Confirmation(trial.values, flags, f"Helm cannot be given {listed(trial.realised.unmet)}")
+        if [self._logic.holds(self.model.terms.endless, each) for each in ({}, trial.point)] == [False, True]:
+            return Confirmation(trial.values, flags, "its helpers may never end with those values")
         trial, outcome = self._rendered(trial)
         if not outcome.succeeded:
             return Confirmation(
@@ -146,8 +147,7 @@ class Judge:
     def check(self, default: Outcome) -> Iterator[Diagnostic]:
         """Compares the default, and a few more settings that between them reach every part."""
         trials, unreached = self._covering()
-        with unwinding(), ThreadPoolExecutor(4) as pool:
-            rendered = [(self._trial({}), default), *pool.map(self._rendered, trials)]
+        rendered = [(self._trial({}), default), *side_by_side(self._rendered, trials, 4)]
         place = Location(self._installation.location)
         for trial, outcome in rendered:
             self.outputs += [outcome.output] * outcome.succeeded
@@ -197,6 +197,7 @@ class Judge:
         pending = [e for e in dict.fromkeys(parts.values()) if e.satisfiable() and not logic.holds(e, {})]
         steady = [*model.names.held, *(e for e in logic.atoms if _cannot_be_set(e.gate.test, e.default))]
         start = every(e.when if e.default else ~e.when for e in steady) & ~some(model.problems.values())
+        start &= TRUE if logic.holds(model.terms.endless, {}) else ~model.terms.endless
         trials: list[Trial] = []
         while pending and len(trials) < MAX_RENDERINGS:
             chosen, point = start, None

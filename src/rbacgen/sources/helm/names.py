@@ -39,10 +39,10 @@ class Names:
         self._described = found.described
         read = [each.read for each in documents]
         selected = " ".join(e.text for e in chain(*read) if e.keys(0)[:1] == ["aggregationRule"])
-        for each in (each for each in chain(*read) if each.keys(0) == ["metadata", "labels"]):
-            if each.parent and _REMARK.fullmatch(each.key) and each.key not in selected:
-                is_there = logic.holds(each.when, logic.near_default(each.parent.when))
-                each.when = each.parent.when & truth(is_there)
+        for label in (each for each in chain(*read) if each.keys(0) == ["metadata", "labels"]):
+            if label.parent and _REMARK.fullmatch(label.key) and label.key not in selected:
+                is_there = logic.holds(label.when, logic.near_default(label.parent.when))
+                label.when = label.parent.when & truth(is_there)
         for document, branches in zip(documents, read, strict=True):
             kinds = " ".join(each.text for each in document.root.children if each.key == "kind")
             is_role = bool(re.search(r"Role\b", kinds))

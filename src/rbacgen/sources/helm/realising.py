@@ -85,7 +85,9 @@ class Realiser:
                 value = self._with_member(path, value, test.operand, passes)
             if test.function == "other" and passes:
                 value = self._with_other(path, value)
-        for tests in (wanted, [each for each in wanted if each.is_firm]):
+        # What must be given is not given as false, only so that it stays empty.
+        liked = [each for each in wanted if each.is_firm or value is not None or each.test != Test(path)]
+        for tests in (liked, [each for each in wanted if each.is_firm]):
             for at, each in enumerate(self._candidates(path, value)):
                 if all(
                     test.function == "other" or _passes(test, each) == passes for test, passes, _ in tests

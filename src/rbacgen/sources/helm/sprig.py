@@ -149,6 +149,12 @@ def _replaced(pattern: str, source: str, by: str) -> str:
     return _pattern(pattern).sub(expanded, source)
 
 
+def _split(pattern: str, source: str, most: int) -> list[str]:
+    if (compiled := _pattern(pattern)).groups or compiled.match("") or most in (0, 1):
+        raise ValueError("Python splits there differently")
+    return compiled.split(source, max(most - 1, 0))
+
+
 def _merged(overwrites: bool, into: Any, other: Any) -> dict[str, Any]:
     result = dict(into or {})
     for key, value in (other or {}).items():
@@ -223,6 +229,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "split": lambda between, source: {f"_{at}": each for at, each in enumerate(source.split(between))},
     "regexMatch": lambda pattern, source: bool(_pattern(pattern).search(source)),
     "regexFind": lambda pattern, source: (_pattern(pattern).search(source) or [""])[0],
+    "regexFindAll": lambda pattern, source, most: [e[0] for e in _pattern(pattern).finditer(source)][
+        : None if most < 0 else most
+    ],
+    "regexSplit": _split,
     "regexReplaceAll": _replaced,
     "regexReplaceAllLiteral": lambda pattern, source, by: _pattern(pattern).sub(lambda _: by, source),
     "base": lambda path: posixpath.basename(path.rstrip("/")) or path[:1] or ".",
@@ -245,6 +255,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "mul": lambda *numbers: math.prod(map(_integer, numbers)),
     "div": lambda one, other: int(_integer(one) / _integer(other)),
     "mod": lambda one, other: int(math.fmod(_integer(one), _integer(other))),
+    "ceil": lambda number: float(math.ceil(as_number(number))),
+    "floor": lambda number: float(math.floor(as_number(number))),
     "max": lambda *numbers: max(map(_integer, numbers)),
     "min": lambda *numbers: min(map(_integer, numbers)),
     "until": lambda count: list(range(0, _bounded(count), 1 if count >= 0 else -1)),
