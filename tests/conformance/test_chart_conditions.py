@@ -132,7 +132,8 @@ CASES = {
         "merge": 'merged.over.x | ("x" not in merged.over & merged.base.x)'
     },
     '{{ include "mark" . }}{{ if .Values.marked.seen }}<set>{{ end }}': {"set": "marked.source"},
-    "{{ $n := list }}{{ range list .Values.counted.a .Values.counted.b }}{{ if . }}{{ $n = append $n 1 }}{{ end }}{{ end }}"
+    "{{ $n := list }}{{ range list .Values.counted.a .Values.counted.b }}"
+    "{{ if . }}{{ $n = append $n 1 }}{{ end }}{{ end }}"
     "{{ if gt (len $n) 1 }}<count>{{ end }}": {"count": "counted.a & counted.b"},
     "{{ range list 1 }}{{ if $.Values.stop.a }}{{ break }}{{ end }}<break>{{ end }}": {"break": "~stop.a"},
     "{{ $top := . }}{{ range until 1 }}{{ if $top.Values.root }}<root>{{ end }}{{ end }}": {"root": "root"},

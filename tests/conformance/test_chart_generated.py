@@ -16,7 +16,8 @@ from tests.support.generated_charts import Generated, drawn_values
 
 pytestmark = [pytest.mark.conformance, pytest.mark.usefixtures("helm")]
 SEEDS = range(int(os.environ.get("RBACGEN_CHART_SEEDS", "2")))
-CONFIGURATION = f'source = "helm:chart"\nrelease = "{KUBERNETES}"\n[helm]\nrelease = "{RELEASE}"\nnamespace = "{NAMESPACE}"\n'
+CONFIGURATION = f'source = "helm:chart"\nrelease = "{KUBERNETES}"\n'
+CONFIGURATION += f'[helm]\nrelease = "{RELEASE}"\nnamespace = "{NAMESPACE}"\n'
 
 
 def held(rbac):

@@ -12,7 +12,8 @@ BINDING = (
     f"{RBAC}kind: RoleBinding\nmetadata: {{name: app}}\nroleRef: {{kind: ClusterRole, name: app}}\n"
     "subjects:\n- kind: ServiceAccount\n  name: app\n  namespace: {{ .Release.Namespace }}\n"
 )
-POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: app}\nspec:\n  serviceAccountName: app\n  containers: [{name: c}]\n"
+POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: app}\n"
+POD += "spec:\n  serviceAccountName: app\n  containers: [{name: c}]\n"
 SOUND = {"account": OPTIONAL_ACCOUNT, "role": role("app", "<pods>"), "binding": BINDING, "pod": POD}
 OPTIONS = "- apiGroups: [a.io]\n  verbs: [get]\n  resources:\n{{ if .Values.on }}\n  - a\n{{ end }}"
 SERVICE = "apiVersion: v1\nkind: Service\nmetadata:\n  name: app\n{{ if not .Values.on }}\n   a: b\n{{ end }}"

@@ -45,7 +45,11 @@ if TYPE_CHECKING:
     multiple=True,
     help="What gives exit 1; repeat it for several. Indirect changes and doubts count.",
 )
-@click.option("--all-settings", is_flag=True, help="Compare every combination of gates, in every release.")
+@click.option(
+    "--all-settings",
+    is_flag=True,
+    help="Compare every combination of gates and releases, as two charts always are.",
+)
 @click.option(
     "--map", "renamed", metavar="OLD=NEW", multiple=True, help="Two subjects or namespaces are one, renamed."
 )

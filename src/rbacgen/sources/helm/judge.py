@@ -33,7 +33,9 @@ from rbacgen.support.signals import side_by_side
 from rbacgen.support.text import counted, listed
 
 MISMATCH = "chart-mismatch"
-MAX_RENDERINGS = 6
+MAX_RENDERINGS = 8
+_USUAL_RENDERINGS = 3
+"""Once every rule is reached, the other ways in which they come out get no more than these."""
 
 
 class Trial(NamedTuple):
@@ -166,7 +168,7 @@ class Judge:
                 yield Diagnostic(message, "", place, code="chart-unconfirmed", severity="note")
         if unreached:
             message = (
-                f"Helm was not asked about {counted(unreached, 'condition')}, which its flags do not reach"
+                f"Helm was not asked about {counted(unreached, 'condition')} that no values were found for"
             )
             yield Diagnostic(message, "", place, code="chart-unconfirmed", severity="note")
 
@@ -188,18 +190,22 @@ class Judge:
 
     def _covering(self) -> tuple[list[Trial], int]:
         logic, model = self._logic, self.model
-        parts: dict[object, When] = defaultdict(lambda: FALSE)
+        lines, words = (defaultdict[object, When](lambda: FALSE) for _ in range(2))
         for form in model.forms:
-            parts[form.item.origin[:2], form.item.kind] |= form.when
+            lines[form.item.origin[:2]] |= form.when
             for when, part, guards in form.entries.values():
+                lines[part.origin[:2], part.__class__] |= form.when & when
                 for word, guard in ((None, TRUE), *guards.items()):
-                    parts[part.origin[:2], part, word] |= form.when & when & guard
-        pending = [e for e in dict.fromkeys(parts.values()) if e.satisfiable() and not logic.holds(e, {})]
+                    words[part.origin[:2], form.item.kind, part, word] |= form.when & when & guard
+        needed = {each for each in lines.values() if not logic.holds(each, {})}
+        pending = [e for e in dict.fromkeys((*lines.values(), *words.values())) if not logic.holds(e, {})]
         steady = [*model.names.held, *(e for e in logic.atoms if _cannot_be_set(e.gate.test, e.default))]
         start = every(e.when if e.default else ~e.when for e in steady) & ~some(model.problems.values())
         start &= TRUE if logic.holds(model.terms.endless, {}) else ~model.terms.endless
         trials: list[Trial] = []
-        while pending and len(trials) < MAX_RENDERINGS:
+        while pending and len(trials) < (
+            MAX_RENDERINGS if needed.intersection(pending) else _USUAL_RENDERINGS
+        ):
             chosen, point = start, None
             for each in pending:
                 if (found := model.accepted(chosen & each)).satisfiable():
@@ -210,7 +216,7 @@ class Judge:
             trial = self._trial(point)
             trials += [] if trial.realised.unmet else [trial]
             pending = [each for each in pending if not logic.holds(each, point)]
-        return trials, sum(model.accepted(each).satisfiable() for each in pending)
+        return trials, sum(model.accepted(each).satisfiable() for each in needed.intersection(pending))
 
     def differing(self, point: Point, output: str, is_default: bool) -> str:
         """The first object that Helm's output has otherwise than the model. Empty if there is none."""

@@ -102,7 +102,8 @@ def _shaped(value: Any, shape: type) -> Any:
 
 
 def _to_json(value: Any) -> str:
-    return json.dumps(with_integers(value), separators=(",", ":"), sort_keys=True, ensure_ascii=False)
+    dumped = json.dumps(with_integers(value), separators=(",", ":"), sort_keys=True, ensure_ascii=False)
+    return re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", dumped)
 
 
 def _printf(form: str, *arguments: Any) -> str:
@@ -196,7 +197,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **STEADY,
     "eq": lambda one, *others: any(same(one, each) for each in others),
     "gt": lambda one, other: one > other,
-    "len": len,
+    "len": lambda value: len(value.encode() if isinstance(value, str) else value),
     "index": _index,
     "print": _print,
     "printf": _printf,
