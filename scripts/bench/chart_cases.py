@@ -1,7 +1,7 @@
 """`check` on a generated chart, beside one `helm template`.
 
-The chart has the size of Argo Workflows' without its CRDs: 35 templates, 60 booleans of which 24 bear on
-RBAC, and 1,100 lines of values.
+The chart has the size of Argo Workflows' without its CRDs: 35 templates and 1,100 lines of values. Its RBAC
+depends on booleans, on a string and on lists.
 """
 
 from __future__ import annotations
@@ -14,14 +14,14 @@ from pathlib import Path
 import yaml
 
 from rbacgen.support.disk import write_files
-from scripts.bench.measure import RBACGEN, Program, Row, measure, require
+from scripts.bench.measure import RBACGEN, Cost, Program, Row, measure, require
 from scripts.binaries import binary
 
 _COMPONENTS = ("controller", "server", "agent")
 _RBAC_OPTIONS = ("create", "secrets", "configMaps", "templates", "editing")
 _OTHER_OPTIONS = tuple(f"option{number}" for number in range(12))
-_GATES = 24
-_MOST_TIMES = 30
+_SOURCES = ("services", "nodes", "endpoints", "namespaces")
+_MOST_TIMES, _MOST_GROWTH, _MOST_MIB = 15, 12, 500
 
 _HELPERS = """\
 {{- define "flow.name" }}{{ default .Chart.Name .Values.nameOverride | trunc 63 | trimSuffix "-" }}{{ end }}
@@ -33,7 +33,7 @@ app.kubernetes.io/component: {{ .component }}
 {{ toYaml . }}
 {{- end }}
 {{- end }}
-{{- define "flow.kind" }}{{ ternary "Role" "ClusterRole" .Values.singleNamespace }}{{ end }}
+{{- define "flow.kind" }}{{ ternary "Role" "ClusterRole" (eq .Values.mode "namespaced") }}{{ end }}
 """
 _HEAD = """\
 apiVersion: {version}
@@ -54,30 +54,42 @@ when = "~server.rbac.secrets"
 
 
 def rows(folder: Path, runs: int) -> Iterator[Row]:
-    folder /= "chart"
-    write_files(folder, {"rbacgen.toml": _CONFIGURATION, "kubeconfig": "", **_chart()})
+    (ours, theirs), (larger, _) = (
+        _costs(folder / "chart", 1, runs),
+        _costs(folder / "large-chart", 10, min(runs, 3)),
+    )
+    met = ours.seconds <= _MOST_TIMES * theirs.seconds and ours.mebibytes <= _MOST_MIB
+    yield Row("check, a chart (CPU)", ours, "helm template", theirs, f"{_MOST_TIMES} times", met)
+    met = larger.seconds <= _MOST_GROWTH * ours.seconds
+    yield Row("check, ten times that chart (CPU)", larger, "a tenth", ours, f"{_MOST_GROWTH} times", met)
+
+
+def _costs(folder: Path, size: int, runs: int) -> list[Cost]:
+    write_files(folder, {"rbacgen.toml": _CONFIGURATION, "kubeconfig": "", **_chart(size)})
     path = {"PATH": f"{binary('helm').parent}{os.pathsep}{os.environ['PATH']}"}
     check = Program([RBACGEN, "check", "--format", "json"], folder / "check.json", environment=path)
-    gates = Program([RBACGEN, "gates", "--format", "json"], folder / "gates.json", environment=path)
     helm = Program([binary("helm"), "template", "chart", "--kubeconfig", "kubeconfig"], folder / "helm.yaml")
-    measure(1, gates, check._replace(command=[*check.command, "--update"]))
-    ours, theirs = measure(runs, check, helm)
-    require(len(json.loads(gates.output.read_bytes())["gates"]) == _GATES, "some gates were not found")
+    measure(1, check._replace(command=[*check.command, "--update"]))
+    costs = measure(runs, check, helm, cpu=True)
+    pinned = (folder / "fixtures/conditions.txt").read_text()
+    require(
+        pinned.count(".sources': {default") == size * len(_COMPONENTS) * len(_SOURCES), "a gate is missing"
+    )
     (verdict,) = json.loads(check.output.read_bytes())["expectations"]
-    require(verdict["exhaustive"], "the chart was sampled")
-    met = ours.seconds <= _MOST_TIMES * theirs.seconds
-    yield Row(f"check, a chart of {_GATES} gates", ours, "helm template", theirs, f"{_MOST_TIMES} times", met)
+    require(verdict["exhaustive"], "a part of the chart was not worked out")
+    return costs
 
 
-def _chart() -> dict[str, str]:
-    values: dict[str, object] = {"singleNamespace": False, "aggregate": True, "sso": False}
+def _chart(size: int) -> dict[str, str]:
+    values: dict[str, object] = {"mode": "cluster", "aggregate": True, "sso": False}
     templates = {
         "_helpers.tpl": _HELPERS,
         "aggregate.yaml": _under(".Values.aggregate", _role("view", "", "ClusterRole")),
     }
-    for name in _COMPONENTS:
+    for name in (f"{each}{at or ''}" for at in range(size) for each in _COMPONENTS):
         values[name] = {
             "enabled": True,
+            "sources": ["services"],
             "serviceAccount": {"create": True},
             "rbac": {each: each == "create" for each in _RBAC_OPTIONS},
             **dict.fromkeys(_OTHER_OPTIONS, False),
@@ -98,6 +110,7 @@ def _component(name: str) -> Iterator[tuple[str, str]]:
         _under(f"{own}.rbac.secrets", _rule("", "secrets"))
         + _under(f"{own}.rbac.configMaps", _rule("", "configmaps"))
         + _under(f"and .Values.sso {own}.rbac.templates", _rule("", "serviceaccounts"))
+        + "".join(_under(f'has "{each}" {own}.sources', _rule("", each)) for each in _SOURCES)
     )
     editing = _under(f"{own}.rbac.editing", _rule("flow.example.com", "drafts"))
     account = _head("v1", "ServiceAccount", name)

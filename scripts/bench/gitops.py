@@ -6,13 +6,12 @@ The figures are CPU time, since rbacgen renders side by side.
 from __future__ import annotations
 
 import os
-import statistics
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from rbacgen.support.disk import write_files
-from scripts.bench.measure import RBACGEN, Cost, Program, Row, measure
+from scripts.bench.measure import RBACGEN, Program, Row, measure
 from scripts.binaries import binary
 
 _RELEASES = 70
@@ -101,18 +100,10 @@ def rows(folder: Path, runs: int) -> Iterator[Row]:
         "helm.yaml": ["/bin/sh", "-ec", 'for chart in charts/*; do helm template "$chart"; done'],
     }
     bindings = ("kind: ClusterRoleBinding", 3 * _RELEASES)
-    ours, theirs = (
-        _cpu(runs, Program(command, folder / output, environment=environment, prints=bindings))
-        for output, command in commands.items()
+    programs = (
+        Program(e, folder / output, environment=environment, prints=bindings)
+        for output, e in commands.items()
     )
+    ours, theirs = measure(runs, *programs, cpu=True)
     met = ours.seconds <= 2 * theirs.seconds
     yield Row(f"flux:, {_RELEASES} releases (CPU)", ours, "helm template of each", theirs, "2 times", met)
-
-
-def _cpu(runs: int, program: Program) -> Cost:
-    seconds, peak = [], 0.0
-    for _ in range(runs):
-        before = sum(os.times()[2:4])
-        peak = max(peak, measure(1, program)[0].mebibytes)
-        seconds.append(sum(os.times()[2:4]) - before)
-    return Cost(statistics.median(seconds), peak)

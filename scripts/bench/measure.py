@@ -18,6 +18,7 @@ output = [(os.POSIX_SPAWN_OPEN, 1, sys.argv[1], os.O_WRONLY | os.O_CREAT | os.O_
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ, file_actions=output), 0)
 print(os.waitstatus_to_exitcode(status), time.perf_counter() - start, usage.ru_maxrss)
+print(usage.ru_utime + usage.ru_stime)
 """
 _MAXRSS_PER_MIB = 1 << 20 if sys.platform == "darwin" else 1 << 10
 
@@ -59,16 +60,16 @@ def require(holds: bool, fault: str) -> None:
         raise BenchmarkError(fault)
 
 
-def measure(runs: int, *programs: Program) -> list[Cost]:
+def measure(runs: int, *programs: Program, cpu: bool = False) -> list[Cost]:
     """Each program's median time and highest peak. They take turns, so that noise falls on all alike."""
-    rounds = [[_once(program) for program in programs] for _ in range(runs)]
+    rounds = [[_once(program, cpu) for program in programs] for _ in range(runs)]
     return [
         Cost(statistics.median(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
         for costs in zip(*rounds, strict=True)
     ]
 
 
-def _once(program: Program) -> Cost:
+def _once(program: Program, cpu: bool) -> Cost:
     run = subprocess.run(
         [sys.executable, "-S", "-c", _LAUNCHER, program.output, *program.command],
         cwd=program.output.parent,
@@ -83,5 +84,5 @@ def _once(program: Program) -> Cost:
         text, count = program.prints
         if program.output.read_bytes().count(text.encode()) != count:
             raise BenchmarkError(f"{program.output.name} does not hold {text!r} {count:,} times")
-    _, seconds, peak = run.stdout.split()
-    return Cost(float(seconds), int(peak) / _MAXRSS_PER_MIB)
+    _, seconds, peak, used = run.stdout.split()
+    return Cost(float(used if cpu else seconds), int(peak) / _MAXRSS_PER_MIB)

@@ -92,19 +92,14 @@ def helm_source(spec: Spec, options: Options) -> Source:
         optional_problems=tuple(optional),
         invalid_yaml=cache(judge.invalid_yaml),
         create_options=tuple(_create_options(installation, given)),
-        elsewhere=cache(elsewhere) if _names_its_namespace(model, helm.namespace) else None,
+        elsewhere=cache(elsewhere) if _names_its_namespace(installation) else None,
     )
 
 
-def _names_its_namespace(model: Model, namespace: str) -> bool:
-    """Whether a subject is in the release's namespace by a word of the template's own."""
-    lines = (each for document in model.documents.found for each in document.root.below())
-    files = {each.line.place.file for each in lines if each.keys()[:1] == ["subjects"]}
-    word = re.compile(rf"namespace\W+{re.escape(namespace)}(?![\w-])".encode())
-    installation = model.installation
-    return any(
-        word.search(data) for path, data in installation.files.items() if installation.file(path) in files
-    )
+def _names_its_namespace(installation: Installation) -> bool:
+    """Whether a template with subjects in it spells out the release's namespace."""
+    word = re.compile(rf"namespace\W+{re.escape(installation.helm.namespace)}(?![\w-])".encode())
+    return any(b"subjects" in data and word.search(data) for data in installation.files.values())
 
 
 def _create_options(installation: Installation, given: Configured) -> Iterator[tuple[str, Origin]]:

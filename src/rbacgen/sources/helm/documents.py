@@ -252,10 +252,14 @@ def _is_whole(tops: list[Line], text: str) -> bool:
 
 def _is_bare(branch: Branch) -> bool:
     """Whether a string is printed where YAML's structure belongs."""
-    keys = branch.keys()
-    is_word = re.fullmatch(r"[\w-]+", branch.text) and not branch.is_text
-    return bool(is_word) and (
-        not keys or keys[-1] in (*ENTRIES, *_POD_PARTS, "labels", "annotations", "metadata")
+    if branch.is_text or not re.fullmatch(r"[\w-]+", branch.text):
+        return False
+    return not (keys := branch.keys()) or keys[-1] in (
+        *ENTRIES,
+        *_POD_PARTS,
+        "labels",
+        "annotations",
+        "metadata",
     )
 
 

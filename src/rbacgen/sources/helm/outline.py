@@ -17,7 +17,7 @@ from rbacgen.sources.helm.logic import FALSE, TRUE, When
 from rbacgen.sources.helm.sprig import from_yaml
 from rbacgen.sources.helm.terms import Call, Choice, Opaque, Spread, Text, choice, items, table
 
-KEY = re.compile(r"""["']?([\w./-]+)(?:["']\s*:|\s*:(?=\s|$))""")
+KEY = re.compile(r"""["']?(?<![\w./-])([\w./-]++)(?:["']\s*:|\s*:(?=\s|$))""")
 _DASH = re.compile(r"-(?: +|$)")
 _OPENS_TEXT = re.compile(r"(?:^|[\s:])[|>][+\d-]*\s*$")
 
