@@ -254,7 +254,8 @@ def _is_bare(branch: Branch) -> bool:
     """Whether a string is printed where YAML's structure belongs."""
     if branch.is_text or not re.fullmatch(r"[\w-]+", branch.text):
         return False
-    return not (keys := branch.keys()) or keys[-1] in (
+    keys = branch.keys()
+    return not keys or keys[-1] in (
         *ENTRIES,
         *_POD_PARTS,
         "labels",
