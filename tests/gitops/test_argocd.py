@@ -5,7 +5,7 @@ import pytest
 from rbacgen.errors import RbacgenError
 from rbacgen.sources.loading import load
 from tests.support.gitops import URL, application, application_set, clone, read, text, thing
-from tests.support.manifests import binding
+from tests.support.manifests import binding, granted
 
 
 def bound(name, who="ann"):
@@ -190,3 +190,13 @@ def test_a_folder_that_only_a_plugin_could_read_is_a_doubt(project):
     assert read("argocd:apps")[1] == []
     project.write({"x/helmfile.yaml": "releases: []"})
     assert read("argocd:apps")[1] == ["it has no manifests, so a plugin may make them from helmfile.yaml"]
+
+
+@pytest.mark.parametrize(("namespace", "exit_code"), [("argocd", 0), ("web", 1)])
+def test_argo_cd_lends_its_rights_though_the_repository_does_not_install_it(
+    project, run, namespace, exit_code
+):
+    objects = granted("create argoproj.io:applications", to="ann", namespace=namespace)
+    project.write({"app.yaml": text(application("web", path="web")), "web/rbac.yaml": text(*objects)})
+    question = ("can-i", "delete", "nodes", "--as", "ann", "--indirectly")
+    assert run(*question, "-f", "argocd:app.yaml").exit_code == exit_code

@@ -17,7 +17,7 @@ from tests.support.gitops import (
     text,
     thing,
 )
-from tests.support.manifests import binding, role
+from tests.support.manifests import binding, granted, role
 
 VIEW = text(binding("b", "view", "ann"))
 ENCRYPTED = "ENC[AES256_GCM,data:abc,type:str]"
@@ -298,3 +298,30 @@ def test_each_cluster_is_found(project):
         }
     )
     assert gitops_sources(project.path) == ["flux:clusters/a", "flux:clusters/b", "argocd:argo"]
+
+
+@pytest.mark.parametrize(
+    ("args", "reaches"), [(None, True), ([], True), (["--default-service-account=x"], False)]
+)
+def test_flux_lends_its_rights_though_the_repository_does_not_install_it(project, run, args, reaches):
+    objects = granted("create kustomize.toolkit.fluxcd.io:kustomizations", to="ann", namespace="red")
+    if args is not None:
+        pod = {"serviceAccountName": "kustomize-controller", "containers": [{"name": "main", "args": args}]}
+        objects += [
+            thing("apps/v1", "Deployment", "kustomize-controller", spec={"template": {"spec": pod}}),
+            binding("flux", "cluster-admin", "ServiceAccount/flux-system/kustomize-controller"),
+        ]
+    project.write({"c/apps.yaml": text(kustomization("apps", "apps")), "apps/rbac.yaml": text(*objects)})
+    result = run("can-i", "delete", "nodes", "--as", "ann", "--indirectly", "-f", "flux:c")
+    assert (result.exit_code, "[flux-kustomization]" in result.stdout) == (int(not reaches), reaches)
+
+
+def test_a_cluster_is_found_whose_paths_lie_in_generated_artifacts(project):
+    artifact = {"kind": "ExternalArtifact", "name": "apps"}
+    project.write(
+        {
+            "clusters/a/apps.yaml": text(kustomization("apps", "./staging", artifact)),
+            "clusters/b/apps.yaml": text(kustomization("apps", "./", artifact)),
+        }
+    )
+    assert gitops_sources(project.path) == ["flux:clusters/a", "flux:clusters/b"]

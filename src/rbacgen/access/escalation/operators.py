@@ -21,6 +21,8 @@ _APPLICATION = "argocd-application"
 _APPLICATIONS = (
     Need((Rule(("create", "patch", "update"), ("argoproj.io",), ("applications", "applicationsets")),)),
 )
+_FLUX = {"kustomize-controller", "helm-controller"}
+_UNLISTED_FLUX = "have Flux, whose Deployment and lockdown flags are in no source, apply anything"
 _GAINS = {
     "everything": steps.ALL_RIGHTS,
     "accounts": Key(steps.NEW_POD, HERE, ""),
@@ -54,9 +56,30 @@ def operator_steps(grants: Grants) -> Iterator[Step]:
         present = Origin(*origins[0][:2], condition=any_of(each.condition for each in origins))
         flagged = ((loan, _with_its_flags(loan, workloads[name, account])) for loan in loans[name])
         found = [_step(loan, account, present.narrowed(when)) for loan, when in flagged if when is not NEVER]
-        found += _of_projects(grants, account, present) if name == "argocd" else ()
+        found += _of_projects(grants, account, account.namespace, present) if name == "argocd" else ()
         is_sole = len(origins) == 1 and not workloads[name, account]
         yield from (replace(each, known_by=entries[account][0]) if is_sole else each for each in found)
+    yield from _of_unlisted(grants, {name for name, _ in signs})
+
+
+def _of_unlisted(grants: Grants, listed: set[str]) -> Iterator[Step]:
+    """What deploys the source runs, even if something else installs it. It is taken to be as it ships."""
+    rbac = grants.rbac
+    deployers = {each.origin.deployer for each in (*rbac.bindings, *rbac.facts)}
+    places = {tuple(each.name.split("/")[:2]): each for each in sorted(filter(None, deployers), key=str)}
+    for (kind, *namespace), deployer in places.items():
+        origin = Origin(deployer.file, deployer.line)
+        if kind == "Application" and "argocd" not in listed:
+            # Projects stand beside Argo CD. Without any, so do all Applications.
+            homes = sorted({each.key.namespace for each in rbac.projects}) or namespace
+            yield from (
+                step for home in homes for step in _of_projects(grants, steps.ALL_RIGHTS, home, origin)
+            )
+        elif kind in ("Kustomization", "HelmRelease") and "kustomize-controller" not in listed:
+            loans = (loan for each in operators() if each.name in _FLUX - listed for loan in each.loans)
+            for loan in (each for each in loans if each.gives == "operator" and not each.only_with):
+                yield replace(_step(loan, steps.ALL_RIGHTS, origin), summary=_UNLISTED_FLUX)
+            listed = listed | _FLUX
 
 
 def _with_its_flags(loan: Loan, workloads: Sequence[Workload]) -> Condition:
@@ -80,9 +103,9 @@ def _rule(text: str) -> Rule:
     return Rule(verbs, ("",) if group == ("core",) else group, resources, names[0] if names else ())
 
 
-def _of_projects(grants: Grants, account: Key, present: Origin) -> Iterator[Step]:
+def _of_projects(grants: Grants, account: Key, home: str, present: Origin) -> Iterator[Step]:
     """An Application beside Argo CD may use any project, and one elsewhere those that name its namespace."""
-    rbac, home = grants.rbac, account.namespace
+    rbac = grants.rbac
     known = {each.namespace for each in (*rbac, *grants.subjects)} | {each.name for each in rbac.namespaces}
     known = (known | {"kube-system"}) - {""}
     # Argo CD makes a project `default` that allows everything, unless there is one.

@@ -58,9 +58,11 @@ def _deployers(root: Path) -> Iterator[tuple[str, str, list[str]]]:
                 yield from [(folder.parent.as_posix(), "Application", list[str]())] * is_start
             elif _DEPLOYS.search(content):
                 for each in manifests_of([file]):
-                    paths = [path for path in _paths(each) if os.path.lexists(root / path)]
+                    # A generated artifact has paths of its own.
+                    is_generated = text(each.spec, "sourceRef", "kind") == "ExternalArtifact"
+                    paths = [e for e in _paths(each) if not is_generated and os.path.lexists(root / e)]
                     if (each.group, each.kind) in (APPLICATION, APPLICATION_SET) or (
-                        paths and (each.group, each.kind) == KUSTOMIZATION
+                        (paths or is_generated) and (each.group, each.kind) == KUSTOMIZATION
                     ):
                         yield folder.as_posix(), each.kind, paths
 
