@@ -42,6 +42,15 @@ def test_each_meets_its_own_expectations_and_the_projects(run, installs):
     installs.write({"west.yaml": as_yaml(granted("get,delete core:nodes,pods"))})
     verdicts = run("check", "--update", "--format", "json").json["expectations"]
     assert [(each["line"], each["holds"]) for each in verdicts] == [(4, True), (11, True), (11, False)]
+    assert [each["source"] for each in verdicts] == ["east", "east", "west"]
+    assert "rbacgen.toml:11: expected in west: " in run("check").stdout
+
+
+def test_other_sources_can_be_checked_past_the_projects_invalid_objects(run, installs):
+    twice = as_yaml([*granted("get core:pods"), *granted("list core:pods")])
+    config = 'source = "east.yaml"\n[[expect]]\nonly = []\nmay = "delete pods"'
+    installs.write({"rbacgen.toml": config, "east.yaml": twice})
+    assert [run("check", "-f", "east.yaml", *flags).exit_code for flags in ([], ["--skip-invalid"])] == [2, 0]
 
 
 def test_a_question_is_about_one_of_them(run, installs):

@@ -11,7 +11,7 @@ from rbacgen.model.facts import AppProject, Fact, Membership, Namespace, Workloa
 from rbacgen.model.objects import Key
 from rbacgen.model.rbac import Rbac
 from rbacgen.schemas import validator
-from tests.support.facts import account, aws_auth, namespace, openshift_group, token, workload
+from tests.support.facts import account, aws_auth, namespace, openshift_group, token, unread, workload
 from tests.support.manifests import as_file, binding, granted, role
 
 ROOT, READER = "ServiceAccount/ops/root", "ServiceAccount/ops/reader"
@@ -23,6 +23,8 @@ BASE = [
 ]
 OF_OPS = binding("all", "cluster-admin", "Group/system:serviceaccounts:ops")
 EXEC = [*granted("create core:pods/exec", name="exec", namespace="ops"), workload("default", namespace="web")]
+NO_TOKEN = {"automountServiceAccountToken": False}
+PROJECTED = {"volumes": [{"name": "t", "projected": {"sources": [{"serviceAccountToken": {"path": "t"}}]}}]}
 HOST = {"volumes": [{"name": "etc", "hostPath": {"path": "/etc"}}]}
 
 
@@ -69,6 +71,19 @@ CHANGES = {
     "renamed": ([workload("root", **HOST)], [workload("root", "other", **HOST)], ""),
     "removed": ([workload("root", **HOST)], [], ""),
     "mounts the host": ([workload("web")], [workload("web", **HOST)], "granted privileged"),
+    "gets its token": ([workload("root", **NO_TOKEN)], [workload("root")], "granted privileged"),
+    "gets a token that gives nothing": ([workload("web", **NO_TOKEN)], [workload("web")], ""),
+    "projects its token": (
+        [workload("reader", **NO_TOKEN)],
+        [workload("reader", **NO_TOKEN, **PROJECTED)],
+        "granted",
+    ),
+    "overrules its account": (
+        [account("root") | NO_TOKEN, workload("root")],
+        [account("root") | NO_TOKEN, workload("root", automountServiceAccountToken=True)],
+        "granted privileged",
+    ),
+    "spells out the default": ([workload("root")], [workload("root", automountServiceAccountToken=True)], ""),
     "mounts a secret": ([workload("web")], [workload("web", **mounting("db"))], "granted"),
     "mounts a token": (
         [token("root"), workload("web")],
@@ -95,6 +110,7 @@ CHANGES = {
 @pytest.mark.parametrize("by", ["role", "subject"])
 def test_what_fails(failing, by, old, new, kinds):
     base = [*BASE, role("cluster-admin", "* *:*"), role("view", "get core:pods")]
+    base = [each for each in base if each | NO_TOKEN not in old]
     assert failing([*base, *old], [*base, *new], by, no_builtin=True) == kinds
 
 
@@ -150,12 +166,23 @@ def tenant(level="restricted", role_name="edit"):
     return [namespace(level, "red"), binding("devs", role_name, "Group/devs", namespace="red")]
 
 
+def in_red(rule):
+    return [
+        role("more", rule, namespace="red"),
+        binding("more", "more", "Group/devs", namespace="red", kind="Role"),
+    ]
+
+
 CI = "ServiceAccount/red/ci"
 ONBOARDINGS = {
     "edit": (tenant(), False),
     "admin": (tenant("baseline", "admin"), False),
     "with an account": ([*tenant(role_name="view"), binding("ci", "edit", CI, namespace="red")], False),
     "with its own role": ([*tenant(), role("r", "get core:secrets", namespace="red")], False),
+    "every verb on a custom resource": ([*tenant(), *in_red("* example.com:widgets")], False),
+    "every verb on roles": ([*tenant(), *in_red("* rbac.authorization.k8s.io:roles")], True),
+    "all of the core group": ([*tenant(), *in_red("* core:*")], True),
+    "every group": ([*tenant(), *in_red("get *:widgets")], True),
     "unlabelled": (tenant(None), True),
     "privileged": (tenant("privileged"), True),
     "undefined": (tenant()[1:], True),
@@ -196,3 +223,12 @@ def test_markers_are_compared_as_if_the_other_sides_account_held_them(run, proje
     assert "1 permission granted, 0 revoked" in result.stdout
     refused = run("diff", "two.json", "go:go", "--by", "subject")
     assert (refused.exit_code, "nobody holds" in refused.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("output_format", ["text", "markdown"])
+def test_an_accepted_doubt_that_is_unchanged_is_only_counted(diff, project, output_format):
+    project.write({"rbacgen.toml": '[[accept]]\ncode = "unread-deployer"\nbecause = "reviewed"'})
+    same, bumped = (diff([*BASE, unread("1")], [*BASE, unread(e)], "--format", output_format) for e in "12")
+    assert "identical; 1 doubt accepted." in same.stdout
+    assert (same.exit_code, "HelmChart" in same.stdout) == (0, False)
+    assert (bumped.exit_code, "HelmChart" in bumped.stdout) == (1, True)

@@ -228,3 +228,10 @@ def test_several_clusters_are_each_judged_alone(project, run):
     assert [(each["source"], each["holds"]) for each in found] == [("open.yaml", False), ("safe.yaml", True)]
     findings = run("lint", "open.yaml", "safe.yaml", "--format", "json").json["findings"]
     assert [each["file"] for each in findings if each["check"] == "cluster-admin"] == ["open.yaml"]
+
+
+def test_a_leaking_account_does_not_hide_groups_that_are_bound_elsewhere(proved):
+    teams = ["a", "b", "c", "d"]
+    strays = [binding("oops", "view", f"Group/{each}", namespace=f"x-{each}") for each in teams]
+    (found,) = proved(BY_LABEL, *TENANTS, LEAK, *(part for each in teams for part in tenant(each)), *strays)
+    assert sorted((each.subject.name, len(each.hops)) for each in found.chains) == [("a", 0), ("red", 1)]

@@ -87,7 +87,8 @@ def check(
         views = view(named, options).apart()
         each = [_checked(options, False, one, one.sources[0].name if views[1:] else "") for one in views]
     else:
-        each = [_checked(one, update) for one in options.installs]
+        installs = options.installs
+        each = [_checked(one, update, name=(one.install or "") if installs[1:] else "") for one in installs]
     said = [said for one in each for said in one.diagnostics]
     # An acceptance may be meant for another install than the one that was named.
     unused = () if options.install else unused_acceptances(config, said)
@@ -104,7 +105,7 @@ def check(
     )
 
 
-def _checked(options: Options, update: bool, named: View | None = None, cluster: str = "") -> Checked:
+def _checked(options: Options, update: bool, named: View | None = None, name: str = "") -> Checked:
     """One install, or other sources."""
     config = options.config
     suite = Suite(config, options=options, sources=named or ())
@@ -121,11 +122,11 @@ def _checked(options: Options, update: bool, named: View | None = None, cluster:
     # Other people's manifests do not get to excuse themselves.
     settings = replace(LintSettings.of(config), ignore_waiver_annotations=True) if named else None
     dead = dead_rule_warnings(View(suite.view.sources, suite.view.options), settings)
-    fixtures = [suite.compare(name) for name in suite.fixtures]
+    fixtures = [suite.compare(each) for each in suite.fixtures]
     verdicts = []
     with working("Proving the expectations", len(suite.expectations)) as advance:
         for expectation in suite.expectations:
-            verdicts.append(suite.prove(expectation)._replace(source=cluster))
+            verdicts.append(suite.prove(expectation)._replace(source=name))
             advance(1)
     updated += suite.mend(fixtures) if update else []
     said = list(suite.diagnostics)

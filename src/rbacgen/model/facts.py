@@ -34,6 +34,8 @@ class Workload:
     """The operator that it runs, if that is one whose steps are bundled."""
     flags: tuple[str, ...] = ()
     """Those of the operator's flags that bear on its steps and are set, sorted and without their dashes."""
+    automount: bool | None = None
+    """Whether its pods get their account's token. None leaves that to the account."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,7 +37,11 @@ def changed_actors(facts: FactComparison) -> list[Actor]:
         # A person keeps the groups that other objects list.
         listed += ((e.key, e) for e in table.rbac.memberships if e.key not in facts.differing)
         for key, fact in listed:
-            for actor, subject, when in _acting(key, fact, tokens):
+            # Without a token it had nothing of its account. That counts only if it now gets one.
+            is_idle = (
+                not side and _has_no_token(fact) and not all(map(_has_no_token, facts.differing[key][1]))
+            )
+            for actor, subject, when in _acting(key, fact, tokens, is_idle):
                 known = actors.setdefault(actor, Actor(actor, {}, {}))
                 subjects = known.now if side else known.was
                 subjects[subject] = subjects.get(subject, NEVER) | when
@@ -50,10 +54,16 @@ def changed_actors(facts: FactComparison) -> list[Actor]:
     ]
 
 
-def _acting(key: Key, fact: Fact, tokens: Mapping[Key, Workload]) -> Iterator[tuple[Key, Key, Condition]]:
+def _has_no_token(fact: Fact) -> bool:
+    return isinstance(fact, Workload) and fact.automount is False
+
+
+def _acting(
+    key: Key, fact: Fact, tokens: Mapping[Key, Workload], is_idle: bool
+) -> Iterator[tuple[Key, Key, Condition]]:
     when = fact.origin.condition
     if isinstance(fact, Workload):
-        yield key, fact.account, when
+        yield from () if is_idle else [(key, fact.account, when)]
         for name in fact.secrets or ():
             if token := tokens.get(Key("Secret", key.namespace, name)):
                 yield key, token.account, when & token.origin.condition

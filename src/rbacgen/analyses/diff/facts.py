@@ -137,6 +137,8 @@ def _traits_of(fact: Fact) -> Iterator[Trait]:
     if isinstance(fact, Workload):
         verb = {"pods": "runs as", "possible": "may run as", "token": "holds a token of"}[fact.form]
         yield Trait(f"{verb} {fact.account}", subject=fact.account)
+        if fact.automount is not None:
+            yield Trait("mounts its token" if fact.automount else "mounts no token")
         yield from (Trait(f"mounts the secret {name}", grants=True) for name in fact.secrets or ())
         if fact.secrets is None and fact.form == "pods":
             yield Trait("may mount any secret", grants=True)

@@ -13,6 +13,7 @@ from rbacgen.access.privileges import (
     BROAD_SUBJECT,
     BROAD_SUBJECTS,
     CLUSTER_ADMIN,
+    WILDCARD,
     privilege_names,
     privileges,
     scope_of,
@@ -92,13 +93,18 @@ def _flagged(
         rules = [
             each._replace(
                 rule=replace(piece, origin=each.rule.origin),
-                flags=tuple(flag for flag in flags if not (is_confined and flag in _OF_ONE_NAMESPACE))
+                flags=tuple(flag for flag in flags if not (is_confined and _stays_inside(flag, piece)))
                 + (BROAD_SUBJECT,) * (is_broad and not expected.covers(piece)),
             )
             for each in group.rules
             for piece, flags in _by_flags(each.rule, namespace, release, opening)
         ]
         yield group._replace(rules=rules, holdings=holdings)
+
+
+def _stays_inside(flag: str, rule: Rule) -> bool:
+    """What a wildcard reaches in the groups that it names has flags of its own, and is judged by those."""
+    return flag in _OF_ONE_NAMESPACE or (flag == WILDCARD and "*" not in rule.groups)
 
 
 @lru_cache(maxsize=4096)

@@ -63,9 +63,12 @@ def lasting_key(fact: Fact) -> Key:
 
 
 def without_hashes(rbac: Rbac) -> Rbac:
-    """With `HASH` for what a generator adds to the name of a Secret or a ConfigMap, wherever it is named."""
+    """With `HASH` for what a generator adds to the name of a Secret or a ConfigMap, wherever it is named.
+
+    A workload says only whether it goes without a token, whether it or its account decides that.
+    """
     changed = {id(each): now for each in rbac if (now := _object(each)) is not each}
-    facts = tuple(map(_fact, rbac.facts))
+    facts = tuple(_with_token_settled(_fact(each), rbac) for each in rbac.facts)
     if not changed and facts == rbac.facts:
         return rbac
     return Rbac((changed.get(id(each), each) for each in rbac), rbac.space, facts)
@@ -97,3 +100,12 @@ def _fact(fact: Fact) -> Fact:
     if fact.form == "token":
         return replace(fact, key=fact.key._replace(name=_names((fact.key.name,))[0]))
     return replace(fact, secrets=_names(fact.secrets)) if fact.secrets else fact
+
+
+def _with_token_settled(fact: Fact, rbac: Rbac) -> Fact:
+    if not isinstance(fact, Workload) or fact.automount is False or fact.form != "pods":
+        return fact
+    # Of a chart's pods, the field is not worked out.
+    accounts = () if fact.automount or rbac.space.charts else rbac.versions(fact.account)
+    is_withheld = {each.automount_token for each in accounts if isinstance(each, Account)} == {False}
+    return replace(fact, automount=False if is_withheld else None)

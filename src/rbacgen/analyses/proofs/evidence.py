@@ -100,9 +100,18 @@ def _of_ways(breaches: Sequence[Breach], witness: Witness) -> list[_Cause]:
         for way in breach.ways(witness) if breach.ways else ():
             if nearest.setdefault(way.cause, way) is way:
                 alike[way.kind][way.cause].append((way, breach.subject))
-    causes = (cause for by_cause in alike.values() for cause in _merged(by_cause.values()))
-    # The longest shows the others' part too.
-    return [(max(each, key=lambda e: e[0].length)[0].chain, [who for _, who in each]) for each in causes]
+    # One chain cannot stand for bindings that are reached in another way.
+    shaped: dict[object, list[list[tuple[WayOut, Key]]]] = defaultdict(list)
+    for kind, by_cause in alike.items():
+        for cause in by_cause.values():
+            shaped[kind, _longest(cause).length].append(cause)
+    causes = (cause for same in shaped.values() for cause in _merged(same))
+    return [(_longest(each).chain, [who for _, who in each]) for each in causes]
+
+
+def _longest(cause: Iterable[tuple[WayOut, Key]]) -> WayOut:
+    """It shows the others' part too."""
+    return max((way for way, _ in cause), key=lambda way: way.length)
 
 
 def _merged(causes: Collection[list[T]]) -> Iterable[list[T]]:

@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
     cuts: tuple[Cut, ...] = ()
     """What to take away first, in that setting."""
     source: str = ""
-    """The cluster that it is about, where several were checked."""
+    """The cluster or install that it is about, where several were checked."""
     confirmation: Confirmation | None = None
     """Of a chart: the witness as values, and what Helm made of them."""
     supplied: tuple[str, ...] = ()

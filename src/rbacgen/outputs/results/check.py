@@ -33,8 +33,10 @@ def as_text(result: Checked, hidden_notes: int = 0) -> str:
 
 def _premises(result: Checked) -> Iterator[str]:
     pinned = (each for each in result.doubts if each not in result.unpinned)
-    doubts = sorted(pinned, key=lambda each: each.code != "unknown-role")
-    yield from (f"Not checked: {each.brief}" for each in doubts[:_MOST_DOUBTS])
+    ordered = sorted(pinned, key=lambda each: each.code != "unknown-role")
+    # Installs may share a file, and so word a doubt alike.
+    doubts = list(dict.fromkeys(each.brief for each in ordered))
+    yield from (f"Not checked: {each}" for each in doubts[:_MOST_DOUBTS])
     if len(doubts) > _MOST_DOUBTS:
         yield f"Not checked: {len(doubts) - _MOST_DOUBTS:,} more, which --format json lists"
     resting: dict[str, list[str]] = {}

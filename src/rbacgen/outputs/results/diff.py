@@ -35,6 +35,8 @@ def headline(difference: Difference) -> str:
         parts.append(counted(len(difference.breaking), "breaking change"))
     if difference.doubts:
         parts.append(f"{counted(len(difference.doubts), 'thing')} could not be compared")
+    if difference.accepted:
+        parts.append(f"{counted(len(difference.accepted), 'doubt')} accepted")
     return "; ".join(parts) + "."
 
 

@@ -85,7 +85,7 @@ def sections(difference: Difference, *, fold_metadata: bool = True) -> list[Sect
             gravest = len(found)
     found[gravest:gravest] = _chains(difference)
     return [
-        *_told("?", difference.diagnostics),
+        *_told("?", (each for each in difference.diagnostics if not each.accepted)),
         *found,
         *_told("!", difference.unmatched),
         *_metadata(folded),

@@ -25,6 +25,7 @@ _OF_WORKLOADS = frozenset(
         "hostNetwork",
     }
     | {"secretName", "secretKeyRef", "secretRef", "kubernetes.io/service-account.name"}
+    | {"automountServiceAccountToken"}
 )
 
 

@@ -48,7 +48,7 @@ def workloads_of(manifest: Mapping[str, Any], file: str, default_namespace: str)
         pod = mapping_at(manifest, *path)
         if is_known or "containers" in pod:
             found = of(_account(pod) or "default", secrets=_secrets(pod), host=tuple(sorted(set(_host(pod)))))
-            return [_with_operator(found, pod)]
+            return [_with_operator(replace(found, automount=_automount(pod)), pod)]
     names = dict.fromkeys(_accounts_within(manifest.get("spec")))
     return [of(name, form="possible") for name in names]
 
@@ -74,6 +74,15 @@ def _with_operator(workload: Workload, pod: Mapping[str, Any]) -> Workload:
 def _account(pod: Mapping[str, Any]) -> object:
     # The server still takes the field's older name.
     return pod.get("serviceAccountName") or pod.get("serviceAccount")
+
+
+def _automount(pod: Mapping[str, Any]) -> bool | None:
+    """A projected token counts too, unless it is meant for another audience than the API server."""
+    projected = (mapping_at(each, "projected").get("sources") for each in entries(pod.get("volumes")))
+    tokens = (mapping_at(each, "serviceAccountToken") for sources in projected for each in entries(sources))
+    if any(each and not each.get("audience") for each in tokens):
+        return True
+    return None if (stated := pod.get("automountServiceAccountToken")) is None else stated is not False
 
 
 def _accounts_within(spec: object) -> Iterator[str]:
