@@ -100,10 +100,10 @@ def rows(folder: Path, runs: int) -> Iterator[Row]:
         "helm.yaml": ["/bin/sh", "-ec", 'for chart in charts/*; do helm template "$chart"; done'],
     }
     bindings = ("kind: ClusterRoleBinding", 3 * _RELEASES)
-    programs = (
+    both = (
         Program(e, folder / output, environment=environment, prints=bindings)
         for output, e in commands.items()
     )
-    ours, theirs = measure(runs, *programs, cpu=True)
+    ours, theirs = measure(runs, *both, cpu=True)
     met = ours.seconds <= 2 * theirs.seconds
     yield Row(f"flux:, {_RELEASES} releases (CPU)", ours, "helm template of each", theirs, "2 times", met)

@@ -1,5 +1,7 @@
 """An edit to a chart fails a fixture and a diff if it changes a grant in any setting, and not otherwise."""
 
+import textwrap
+
 import pytest
 
 from rbacgen.api import Options, compare
@@ -15,7 +17,22 @@ BOUND = (
 )
 NARROW, WIDE = (BOUND.replace("KIND", kind) for kind in ("RoleBinding", "ClusterRoleBinding"))
 FILES = {"files/lite.yml": rule("pods"), "files/full.yml": rule("secrets"), "files/wide.yml": WIDE}
-VALUES = {"watch": [], "mode": "lite", "tins": ["jars"], "secret": "own", "extra": [], "vault": ""}
+VALUES = {
+    "watch": [],
+    "mode": "lite",
+    "tins": ["jars"],
+    "secret": "own",
+    "extra": [],
+    "vault": "",
+    "map": {"a": 1},
+    "on": False,
+}
+
+TO = "rbac.authorization.k8s.io/aggregate-to-"
+AGGREGATED = f"{RBAC}kind: ClusterRole\nmetadata:\n  name: s\nLABELS\nrules:{rule('secrets')}"
+DEFINITION = (
+    "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: as.a.io}\n"
+)
 
 
 def rules(body):
@@ -65,6 +82,59 @@ GRANTING = {
     "out of a condition": [rules("{{ if .Values.secret }}<nodes>{{ end }}"), rules("<nodes>")],
     "item": [
         rules(f'{{{{ if has "{each}" .Values.tins }}}}<nodes>{{{{ end }}}}') for each in ("jars", "cans")
+    ],
+    "a word for a boolean": [
+        rules("<pods>"),
+        rules('{{ if eq (toString .Values.on) "auto" }}<secrets>{{ end }}<pods>'),
+    ],
+    "a third item": [
+        rules("<pods>"),
+        rules("<pods>{{ range $i, $_ := .Values.watch }}{{ if gt $i 1 }}<secrets>{{ end }}{{ end }}"),
+    ],
+    "a count of items": [
+        rules("<pods>"),
+        rules(
+            "<pods>{{ $n := 0 }}{{ range .Values.watch }}{{ $n = add1 $n }}{{ end }}"
+            "{{ if gt $n 1 }}<secrets>{{ end }}"
+        ),
+    ],
+    "a number with no default": [
+        rules("<pods>"),
+        rules("<pods>{{ range until (int .Values.size) }}<secrets>{{ end }}"),
+    ],
+    "a key of a copied map": [
+        rules("<pods>"),
+        rules("<pods>{{ if (tpl (toYaml .Values.map) . | fromYaml).vault }}<secrets>{{ end }}"),
+    ],
+    "labels under a condition": [
+        AGGREGATED.replace("LABELS", each)
+        for each in (
+            "",
+            "{{ if .Values.on }}\n  labels:\n    " + TO + "view: 'true'\n{{ end }}",
+        )
+    ],
+    "a label's key": [
+        AGGREGATED.replace("LABELS", "  labels:\n    a: b\n" + each)
+        for each in (
+            "",
+            "{{ range .Values.watch }}\n    " + TO + "{{ . }}: 'true'\n{{ end }}",
+        )
+    ],
+    "a subject's namespace": [
+        WIDE.replace("User, name: ann", f"ServiceAccount, name: a, namespace: {each}")
+        for each in ("own", "{{ .Values.secret }}")
+    ],
+    "indented after a definition": [
+        DEFINITION,
+        DEFINITION + "{{ if .Values.on }}\n---\n" + textwrap.indent(WIDE, "  ") + "{{ end }}",
+    ],
+    "beside an item that is required": [
+        rules("<pods>"),
+        rules(
+            "<pods>{{ $ok := false }}{{ range .Values.watch }}"
+            "{{ if .main }}{{ $ok = true }}{{ else }}<secrets>"
+            '{{ end }}{{ end }}{{ if and .Values.watch (not $ok) }}{{ fail "no" }}{{ end }}'
+        ),
     ],
     "upgrade": [rules("<pods>"), rules("<pods>{{ if .Release.IsUpgrade }}<secrets>{{ end }}")],
     "lookup": [rules("<pods>"), rules('<pods>{{ if lookup "v1" "Pod" "a" "b" }}<secrets>{{ end }}')],

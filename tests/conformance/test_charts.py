@@ -142,6 +142,51 @@ def test_a_counterexample_has_the_values_that_it_requires(project, run, other, v
     assert (found["verdict"], "token" in (found.get("values") or {})) == (verdict, verdict == "fails")
 
 
+def test_no_output_repeats_a_password_from_a_list(project, run):
+    body = '<pods>{{ range .Values.users }}{{ if eq .role "admin" }}<secrets>{{ end }}{{ end }}'
+    body += '{{ range .Values.args }}{{ if hasPrefix "--wide" . }}<nodes>{{ end }}{{ end }}'
+    project.write(chart({"a.yaml": role("app", body), "b.yaml": BINDING}, "{users: [], args: []}"))
+    project.write({"own.yaml": "{users: [{role: guest, password: hunter2}], args: [--token=hunter2]}"})
+    project.write({"rbacgen.toml": CONFIGURATION + 'values = "own.yaml"' + EXPECTATION})
+    result = run("check", "--update")
+    assert '"role":"admin"' in result.stdout
+    assert "hunter2" not in result.stdout + (project.path / "fixtures/conditions.txt").read_text()
+
+
+def test_names_and_the_users_own_yaml_multiply_no_objects(project):
+    name = "system:{{ .Values.fullnameOverride | default .Release.Name }}"
+    body = '<pods>{{ with .Values.rules }}\n{{ ternary . (toYaml .) (typeIs "string" .) }}{{ end }}'
+    template = role("app", body).replace("metadata: {name: app}", f"metadata:\n  name: {name}")
+    binding = BINDING.replace(
+        "roleRef: {kind: ClusterRole, name: app}", f"roleRef:\n  kind: ClusterRole\n  name: {name}"
+    )
+    project.write(chart({"a.yaml": template, "b.yaml": binding}, '{fullnameOverride: "", rules: []}'))
+    source = load("helm:chart")
+    space = source.conditional.space
+    assert (len(source.declared), space.gates, space.supplied, source.optional_problems) == (
+        2,
+        (),
+        ("rules",),
+        (),
+    )
+
+
+def test_a_pod_that_is_tidied_is_read_and_one_that_is_lost_is_a_doubt(project):
+    pod = '{{ define "pod" }}\nspec:\n  serviceAccountName: app\n  containers: [{name: c}]\n{{ end }}'
+    head = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec:\n  template: "
+    for function, doubts, accounts in (
+        ("fromYaml | toYaml", 0, ["app"]),
+        ("swapcase | swapcase", 1, ["default"]),
+    ):
+        template = head + f'{{{{ include "pod" . | {function} | nindent 4 }}}}'
+        project.write(chart({"a.yaml": template, "_h.tpl": pod, **SIMPLE}))
+        source = load("helm:chart")
+        assert (len(source.doubts), [each.account.name for each in source.rbac.workloads]) == (
+            doubts,
+            accounts,
+        )
+
+
 def test_a_required_word_is_never_empty(project):
     body = "<pods>{{ if .Values.more }}<'{{ required \"name the kind\" .Values.kind }}'>{{ end }}"
     project.write(chart({"a.yaml": role("app", body)}, "more: false"))

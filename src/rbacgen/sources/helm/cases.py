@@ -226,7 +226,7 @@ class Cases:
             match value:
                 case When():
                     number, branches = value.node_var(), value.cofactors()
-                    name = value.valid() if number is None else self.logic.name(number)
+                    name = value.valid() if number is None else self.logic.atom(number).gate.name
                     content: Any = (name, branches)
                 case Text():
                     content = tuple(parts_of(value))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 from rbacgen.model.value_tests import OTHER, Test, same
@@ -22,9 +23,11 @@ from rbacgen.sources.helm.terms import (
     choice,
     either,
     paths_in,
+    within,
 )
 from rbacgen.sources.helm.values import Values
 
+_MOST_PARTS = 500
 Member = tuple[When, Any, Any]
 """When it is there, its key or None, and its value."""
 
@@ -234,6 +237,10 @@ class Containers(Questions):
 
     def _computed_members(self, whole: Any) -> list[Member]:
         """Each stays a term, so that a test on it is not decided by the values as they are configured."""
+        if list(islice(within(whole), _MOST_PARTS, _MOST_PARTS + 1)):
+            return [
+                (self.truthy(lost := self.past_limit("what it goes through is too intricate")), None, lost)
+            ]
         found: dict[object, Member] = {}
         for when, value, _ in self.cases(whole, "varied"):
             if isinstance(value, Opaque | int):
@@ -245,6 +252,8 @@ class Containers(Questions):
                 term = Call("index", (whole, index)) if paths_in(whole) else each
                 there, _, old = found.get(index, (FALSE, None, None))
                 found[index] = (there | when, key, term if paths_in(whole) else either(when, term, old))
+        if not found and paths_in(whole):
+            return [(self.truthy(whole), None, Call("index", (whole, 0)))]
         return list(found.values())
 
 

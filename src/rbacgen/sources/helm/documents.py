@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -31,7 +32,10 @@ _HOLDS_RBAC = re.compile(
     r"\bkind\W{1,9}(Cluster)?Role(Binding)?\b.*\b(rules|roleRef)\W{0,9}:|name\W+aws-auth", re.S
 )
 _MAKES_PODS = re.compile(r"\b(containers|serviceAccount(Name)?)\W?:|kubernetes.io/service-account-token")
-_SIGNS = re.compile(rf"{_MAKES_PODS.pattern}|^(containers|serviceAccount(Name)?)$|Role|aws-auth", re.M)
+_IS_WORKLOAD = re.compile(r"^kind\W+(Pod|Deployment|(Daemon|Stateful|Replica)Set|(Cron)?Job)\W?$", re.M)
+_SIGNS = re.compile(
+    rf"{_MAKES_PODS.pattern}|{_IS_WORKLOAD.pattern}|^(containers|serviceAccount(Name)?)$|Role|aws-auth", re.M
+)
 _DEFINITION = "CustomResourceDefinition"
 _ACCOUNT = re.compile(r"\bserviceAccount(Name)?\W?:")
 _HOST = re.compile(r"\b(host(Path|PID|IPC|Network|Process)|privileged|capabilities)\W?:")
@@ -103,7 +107,7 @@ class Documents:
         words = "\n".join(map(text_in, within(text)))
         is_suspect = _SIGNS.search(words)
         if not is_suspect or _DEFINITION in words:
-            outer = [each for each in documents_in(outer_lines(terms, text, place)) if _tops(each)]
+            outer = [each for each in documents_in(outer_lines(terms, text, place)) if any(map(_says, each))]
             kinds = [_plain_kinds(each) for each in outer]
             is_idle = not is_suspect and not any(_is_whole(_tops(each), "") for each in outer)
             if all(kinds) and (is_idle or all(each == {_DEFINITION} for each in kinds)):
@@ -112,7 +116,7 @@ class Documents:
         for document in documents_in(lines_of(terms, text, place)):
             if _plain_kinds(document) != {_DEFINITION}:
                 words = "\n".join(each.text for each in document)
-                if not is_unread(document) or _MAKES_PODS.search(words):
+                if not is_unread(document) or _MAKES_PODS.search(words) or _IS_WORKLOAD.search(words):
                     self._add(outline(document), words)
                 self.named.update(_name_in(document) if is_unread(document) else ())
 
@@ -152,6 +156,14 @@ class Documents:
             pattern, by = rf"{GAP}([\w-]+)", r"[\1]" if branch.key or branch.text[0] != GAP else r"- \1"
             branch.text = re.sub(pattern, by, branch.text)
             self.samples.update((path, []) for path in paths if path not in self.samples)
+        elif key == "clusterRoleSelectors":
+            selector = {"matchLabels": {USERS_OWN: "true"}}
+            self.samples.update((path, selector if is_item else [selector]) for path in paths)
+            self.supplied.update(paths)
+            written = json.dumps([selector] if branch.key else selector)
+            branch.text = re.sub(
+                rf"{GAP}[\w-]+", written if branch.key or is_item else f"- {written}", branch.text
+            )
         elif (key in WORD_LISTS and keys[0] == "rules") or (branch.key and key in ("name", "namespace")):
             branch.text = branch.text.replace(GAP, "")
         else:
@@ -186,7 +198,7 @@ class Documents:
                 "namespace",
                 "kind",
             )
-            matters = bool(is_read) or is_name or (not is_value and _POD_PARTS.issuperset(keys))
+            matters = bool(is_read) or is_name or _POD_PARTS.issuperset(keys)
         entry = next((e for e in branch.above() if e.is_dash and e.keys() in (["rules"], ["subjects"])), None)
         if matters:
             around = tuple(each.text for each in (entry.below() if entry else [branch]))
@@ -206,6 +218,10 @@ def is_unread(document: list[Line]) -> bool:
     """Whether it is surely of a kind that is not read whole."""
     text = "\n".join(each.text for each in document)
     return bool(_plain_kinds(document)) and not _is_whole(_tops(document), text)
+
+
+def _says(line: Line) -> bool:
+    return line.text.lstrip()[:1] not in "#"
 
 
 def _tops(document: list[Line]) -> list[Line]:

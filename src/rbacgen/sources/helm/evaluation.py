@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +13,15 @@ from rbacgen.sources.helm.functions import call, method, usual_name
 from rbacgen.sources.helm.logic import FALSE, TRUE, When, some
 from rbacgen.sources.helm.outline import parsed
 from rbacgen.sources.helm.sprig import FAULTS, NO_VALUE, printed
-from rbacgen.sources.helm.syntax import Command, Node, Operand, Pipeline, Template, TemplateSyntaxError
+from rbacgen.sources.helm.syntax import (
+    Command,
+    Node,
+    Operand,
+    Pipeline,
+    Template,
+    TemplateSyntaxError,
+    words_of,
+)
 from rbacgen.sources.helm.terms import (
     Box,
     Call,
@@ -62,6 +71,11 @@ class Evaluation(Boxes):
         self._variables: list[dict[str, tuple[When, Any]]] = []
         self._broken = self._skipped = FALSE
         self._steps = self._depth = 0
+        self._counting: set[str] = set()
+        """The variables that may count the items of a user's list, where one item stands for any number."""
+        self._stands_for_many = False
+        self._running: list[Any] = []
+        self._taken: set[int] = set()
         self.endless = FALSE
         """Where helpers were cut short. Helm may not end there."""
 
@@ -78,11 +92,13 @@ class Evaluation(Boxes):
         self._variables, self._place = [{"$": (self.reached, dot)}], Location(helper.file)
         self._broken = self._skipped = FALSE
         self._depth += 1
+        counting, self._counting = self._counting, set()
         try:
             return self._block(helper.body, dot)
         except RecursionError:
             return self.past_limit("it is nested too deeply")
         finally:
+            self._counting = counting
             self._variables, self._place, self._broken, self._skipped, self._depth, self.reached = outer
 
     def _under(self, when: When, run: Callable[..., Any], *arguments: Any) -> Any:
@@ -135,8 +151,19 @@ class Evaluation(Boxes):
     def _if(self, node: Node, pipeline: Pipeline, dot: Any) -> Any:
         value = self._pipeline(pipeline, dot)
         test = self.truthy(self.frozen(value))
+        if self._counting and not self._counting.isdisjoint(words := list(words_of(pipeline))):
+            dead = node.otherwise if test.valid() else [] if test.satisfiable() else node.body
+            test ^= (
+                self.unknown(Call("withMoreItems", (" ".join(words),))) if self._is_unseen(dead) else FALSE
+            )
         inner = self._narrowed(value, test) if node.kind == "with" else dot
         return self._branches([(test, node.body, inner), (~test, node.otherwise, dot)])
+
+    def _is_unseen(self, nodes: list[Node]) -> bool:
+        """Whether they do more than put a comma between two items, and have not run."""
+        return id(nodes) not in self._taken and any(
+            e.kind != "text" or re.search(r"\w", e.text) for e in nodes
+        )
 
     def _narrowed(self, value: Any, when: When) -> Any:
         if not isinstance(value, Choice):
@@ -145,6 +172,7 @@ class Evaluation(Boxes):
 
     def _branches(self, branches: Sequence[tuple[When, list[Node], Any]]) -> Any:
         taken = [each for each in branches if (each[0] & self.reached).satisfiable()]
+        self._taken.update(id(nodes) for _, nodes, _ in taken)
         return choice((when, self._under(when, self._block, nodes, dot)) for when, nodes, dot in taken) or ""
 
     def _range(self, node: Node, pipeline: Pipeline, dot: Any) -> Any:
@@ -155,10 +183,14 @@ class Evaluation(Boxes):
         is_map = is_keyed and names[0] not in ("$i", "$n", "$idx", "$index")
         members = self.numbered(frozen, is_map) if is_keyed else self.members(frozen)
         outer, pieces = (self._broken, self._skipped), _Pieces()
-        self._broken = FALSE
+        self._broken, many = FALSE, self._stands_for_many
         for when, key, each in members:
+            self._stands_for_many = many or _stands_for_many(each)
+            self._counting.update(names[:1] if self._stands_for_many and is_keyed else ())
             self._skipped, when = FALSE, when & ~self._broken
+            self._steps += 1
             if self._steps > MAX_STEPS:
+                self.endless |= self.reached
                 break
             item = (
                 self.member(whole, key)
@@ -168,7 +200,7 @@ class Evaluation(Boxes):
             for name, value in zip(reversed(names), (item, key), strict=False):
                 self._variables[-1][name] = (self.reached & when, value)
             pieces.append((self._branches([(when, node.body, item), (~when, [], dot)]), None))
-        self._broken, self._skipped = outer
+        (self._broken, self._skipped), self._stands_for_many = outer, many
         if node.otherwise:
             there = some(when for when, _, _ in members)
             pieces.append((self._branches([(~there, node.otherwise, dot), (there, [], dot)]), None))
@@ -178,11 +210,14 @@ class Evaluation(Boxes):
         if _is_checksum(pipeline):
             return Opaque("it is the checksum of another template")
         piped: list[Any] = []
-        for command in pipeline.commands:
+        for command in _without_round_trips(pipeline.commands):
             piped = [self._command(command, dot, piped)]
         value = piped[0] if piped else None
         for name in pipeline.variables[:1]:
             scope = next((each for each in reversed(self._variables) if name in each), None)
+            is_counted = self._counting and not self._counting.isdisjoint(words_of(pipeline))
+            if is_counted or (self._stands_for_many and not pipeline.declares):
+                self._counting.add(name)
             if pipeline.declares or scope is None:
                 self._variables[-1][name] = (self.reached, value)
             else:
@@ -266,7 +301,10 @@ class Evaluation(Boxes):
                 self._refuse(is_there & self.is_kind(ref, "invalid"))
 
     def _refuse(self, when: When, word: ValuePath | None = None) -> None:
-        if (when := when & self.reached).satisfiable():
+        when &= self.reached
+        # What is asked of a whole list, another item than the one that stands for all may give.
+        paths = (path for number in self.logic.support(when) for path in self.logic.atom(number).paths)
+        if when.satisfiable() and (self._stands_for_many or not any(OTHER in each for each in paths)):
             self.refusals.append(Refusal(when, word))
 
     def _function(self, name: str, arguments: list[Any]) -> Any:
@@ -294,15 +332,19 @@ class Evaluation(Boxes):
             reason = f"its helpers take more than {MAX_STEPS:,} steps, or nest more than {MAX_DEPTH} deep"
             self.endless |= self.reached
             return self.past_limit(reason)
+        if self._running.count(name) > 1 and any(map(_is_absent, within(self.frozen(dot)))):
+            return self.past_limit("a helper calls itself for as deep as a user's value goes")
         found, rest = [], TRUE
+        self._running.append(name)
         for known in self._helpers if isinstance(name, Term) else [name]:
             for helper in self._helpers.get(known, ()):
                 if ((when := rest & helper.when & self.equal(name, known)) & self.reached).satisfiable():
                     found.append((when, self._under(when, self._run, helper, dot)))
                     rest &= ~when
+        self._running.pop()
         # Helm fails where there is no such helper.
-        self._refuse(rest if isinstance(name, Term) else FALSE)
-        return choice(found) if found else Opaque("it includes a helper that is not defined", name)
+        self._refuse(rest)
+        return choice(found) if found else ""
 
     def _tpl(self, text: Any, dot: Any) -> Any:
         """What a user gives is run only as it is configured."""
@@ -344,12 +386,28 @@ class Evaluation(Boxes):
         return known.replace(NO_VALUE, "") if isinstance(known, str) else result
 
 
+def _stands_for_many(item: Any) -> bool:
+    return (
+        item.path[-1] == OTHER if isinstance(item, Ref) else isinstance(item, Call) and item.name == "index"
+    )
+
+
+def _is_absent(value: Any) -> bool:
+    return isinstance(value, Opaque) or (isinstance(value, Ref) and value.default is None)
+
+
 def _is_leaf(value: Any) -> bool:
     return isinstance(value, Ref | str | dict)
 
 
 def _from(text: Any, refs: Any) -> Any:
     return Call("parsed", (text, *refs))
+
+
+def _without_round_trips(commands: list[Command]) -> list[Command]:
+    """`fromYaml | toYaml | nindent` only tidies the text."""
+    names = [each[0].text for each in commands[-3:]] if len(commands) > 3 else []
+    return [*commands[:-3], commands[-1]] if names == ["fromYaml", "toYaml", "nindent"] else commands
 
 
 def _is_checksum(pipeline: Pipeline) -> bool:

@@ -25,16 +25,18 @@ from rbacgen.sources.helm.installation import Installation
 from rbacgen.sources.helm.logic import FALSE, TRUE, Point, When, every, some
 from rbacgen.sources.helm.malformed import malformed
 from rbacgen.sources.helm.model import Model
+from rbacgen.sources.helm.names import is_emptiness
 from rbacgen.sources.helm.output import bare
 from rbacgen.sources.helm.program import Outcome, in_one_line
 from rbacgen.sources.helm.realising import Realised, Realiser, Wanted, changes, set_flags
+from rbacgen.sources.helm.terms import Term
 from rbacgen.sources.helm.values import dotted
 from rbacgen.support.signals import side_by_side
 from rbacgen.support.text import counted, listed
 
 MISMATCH = "chart-mismatch"
 MAX_RENDERINGS = 8
-_USUAL_RENDERINGS = 3
+_USUAL_RENDERINGS = 2
 """Once every rule is reached, the other ways in which they come out get no more than these."""
 
 
@@ -83,7 +85,8 @@ class Judge:
         more = [Wanted(test, values[str(test)], True) for test in strangers if test]
         return self._trial(self._logic.near_default(found), more)
 
-    def _trial(self, point: Point, wanted: Iterable[Wanted] = ()) -> Trial:
+    def _trial(self, point: Point, wanted: Iterable[Wanted] = (), *, is_free: bool = False) -> Trial:
+        """If it `is_free`, the unknowns go whichever way its values take them."""
         wanted, unknowns, overlays = list(wanted), {}, []
         for atom in self._logic.atoms:
             passes, test = self._logic.holds(atom.when, point), atom.gate.test
@@ -92,9 +95,14 @@ class Judge:
                 overlays += [self._overlays[atom.gate.name]] * passes
             elif atom.term is None:
                 wanted.append(Wanted(test, passes, is_firm))
-            elif is_firm:
+            elif is_firm and not is_free:
                 unknowns[atom] = passes
         realised = Realiser(self.model, wanted, unknowns).realised()
+        versions = (each.partition("=")[2] for each in realised.flags if each.startswith("--kube-version="))
+        version = next(versions, "")
+        for atom in (each for each in self.model.gates if is_free and each.term is not None):
+            outcome = self.model.terms.outcome(atom.term, realised.values, point, version)
+            point = point if isinstance(outcome, Term) else {**point, atom.number: bool(outcome)}
         values = changes(self._configured.values, realised.values)
         for overlay in overlays:
             values = laid_over(values, changes(None, overlay))
@@ -148,8 +156,8 @@ class Judge:
 
     def check(self, default: Outcome) -> Iterator[Diagnostic]:
         """Compares the default, and a few more settings that between them reach every part."""
-        trials, unreached = self._covering()
-        rendered = [(self._trial({}), default), *side_by_side(self._rendered, trials, 4)]
+        (trials, unreached), idle = self._covering(), self._with_idle_booleans_flipped()
+        rendered = [(self._trial({}), default), *side_by_side(self._rendered, [*trials, *idle], 4)]
         place = Location(self._installation.location)
         for trial, outcome in rendered:
             self.outputs += [outcome.output] * outcome.succeeded
@@ -162,7 +170,7 @@ class Judge:
                 )
                 yield Diagnostic(message, "", place, code=MISMATCH, digest=self._configured.digest)
                 return
-            if differing or not outcome.succeeded:
+            if (differing or not outcome.succeeded) and trial not in idle:
                 why = in_one_line(outcome)[:300] if not outcome.succeeded else "they change its names"
                 message = f"one set of values that was made up to check the model did not serve: {why}"
                 yield Diagnostic(message, "", place, code="chart-unconfirmed", severity="note")
@@ -184,9 +192,23 @@ class Judge:
 
     def _is_renamed(self, trial: Trial) -> bool:
         names = self.model.names
-        changed = (each for each in names.held if self._logic.holds(each.when, trial.point) != each.default)
+        words = (
+            e for e in names.held if not all(isinstance(self.model.values.shape(p), bool) for p in e.paths)
+        )
+        changed = (each for each in words if self._logic.holds(each.when, trial.point) != each.default)
         improvised = trial.realised.improvised
         return any(changed) or any(e[: len(path)] == path for path in improvised for e in names.printed)
+
+    def _with_idle_booleans_flipped(self) -> list[Trial]:
+        """Helm must also agree that what is no gate changes nothing."""
+        logic, model, point = self._logic, self.model, dict[int, bool]()
+        bound = {number for each in model.refusals for number in logic.support(each)}
+        for each in logic.atoms:
+            is_boolean = is_emptiness(each) and isinstance(model.values.shape(*each.paths), bool)
+            if is_boolean and each.gate.name not in self._gates and each.number not in bound:
+                point[each.number] = not each.default
+        is_sound = point and logic.holds(model.terms.endless, point) == logic.holds(model.terms.endless, {})
+        return [self._trial(point, is_free=True)] if is_sound else []
 
     def _covering(self) -> tuple[list[Trial], int]:
         logic, model = self._logic, self.model
@@ -213,7 +235,7 @@ class Judge:
                     chosen &= logic.cube(each, point)
             if point is None:
                 break
-            trial = self._trial(point)
+            trial = self._trial(point, is_free=True)
             trials += [] if trial.realised.unmet else [trial]
             pending = [each for each in pending if not logic.holds(each, point)]
         return trials, sum(model.accepted(each).satisfiable() for each in needed.intersection(pending))

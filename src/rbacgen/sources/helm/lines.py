@@ -8,7 +8,7 @@ from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from rbacgen.errors import Location
-from rbacgen.model.value_tests import OTHER, ValuePath
+from rbacgen.model.value_tests import OTHER, Test, ValuePath
 from rbacgen.sources.helm.cases import MAX_CASES
 from rbacgen.sources.helm.containers import Containers
 from rbacgen.sources.helm.logic import FALSE, TRUE, When, some
@@ -128,6 +128,19 @@ class _Flattener:
                 return self.flow(self._dumped(inner), when, place, pad)
             case Call("toJson", (Ref(_, list() | None) as ref,)):
                 return self.flow(self._given(ref, "toJson"), when, place, pad)
+            case Ref(path, list() | dict()) if Test(path, "==", "string", "kind") in self._values.tests.get(
+                path, ()
+            ):
+                # As a string, it is the user's own YAML.
+                is_text, gap = (
+                    self._values.is_kind(value, "string"),
+                    Call("parsed", (GAP + stand_in(path), value)),
+                )
+                forms = (
+                    (is_text & self._terms.truthy(value), gap),
+                    (~is_text, Call("concatenated", (value,))),
+                )
+                return self.flow(Choice(forms), when, place, pad)
             case Term():
                 cases = (each for each in self._terms.cases(value) if (each.when & when).satisfiable())
                 return [_Fork([(own, [_piece(each, place, pad, paths)]) for own, each, paths in cases])]
@@ -170,8 +183,13 @@ class _Flattener:
             isinstance(value, Call) and value.name in _COLLECTING
         )
         if not (is_nested or (isinstance(value, Ref) and isinstance(value.default, list | dict))):
-            return _by_cases(
+            whole = _by_cases(
                 "toYaml", (Call("list", (value,)) if key is None else Call("dict", (key, value)),)
+            )
+            # The key of what is lost says whether it matters.
+            lost = some(each.when for each in self._terms.cases(whole) if isinstance(each.value, Opaque))
+            return Text(
+                ((Choice(((lost, "- " if key is None else f"{to_yaml(key)}: "),)), None), (whole, None))
             )
         head = "-" if key is None else f"{to_yaml(key)}:"
         return Text(((f"{head}\n", None), (Call("indent", (2, Call("toYaml", (value,)))), None)))

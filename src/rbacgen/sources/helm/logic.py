@@ -69,8 +69,8 @@ class Logic:
     def variables(self, numbers: Iterable[int]) -> When:
         return every(self._numbered[each].variable for each in sorted(numbers, reverse=True))
 
-    def name(self, number: int) -> str:
-        return self._numbered[number].gate.name
+    def atom(self, number: int) -> Atom:
+        return self._numbered[number]
 
     def reserve(self, topic: object, size: int, within: Iterable[object] = ()) -> None:
         """The tests of one word or one entry stand together, or a diagram of them all would be huge."""

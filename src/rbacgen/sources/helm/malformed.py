@@ -12,6 +12,7 @@ from rbacgen.sources.helm.documents import is_unread
 from rbacgen.sources.helm.lines import GAP, Line, documents_in, lines_of
 from rbacgen.sources.helm.logic import TRUE, When
 from rbacgen.sources.helm.model import Model
+from rbacgen.sources.helm.names import is_emptiness
 
 _MOST_TRIES = 16
 
@@ -23,6 +24,7 @@ def malformed(model: Model) -> Iterator[tuple[When, Diagnostic]]:
     for whole in filter(is_unread, (document for each in lines for document in documents_in(each))):
         document = [e for e in whole if not (e.lost or GAP in e.text or e.text.lstrip().startswith(STAND_IN))]
         pending = [e for e in dict.fromkeys(each.when for each in document) if not logic.holds(e, {})]
+        pending = [each for each in pending if _takes_only_booleans(model, each)]
         for _ in range(_MOST_TRIES):
             chosen, wanted = TRUE, []
             for each in pending:
@@ -36,6 +38,12 @@ def malformed(model: Model) -> Iterator[tuple[When, Diagnostic]]:
                 faults = ((w, _fault(model, document, w)) for w in (*map(model.accepted, wanted), chosen))
                 yield next((when, said) for when, said in faults if said)
                 break
+
+
+def _takes_only_booleans(model: Model, when: When) -> bool:
+    """What odd strings and nulls do to other documents than RBAC is not for us to judge."""
+    changed = map(model.logic.atom, model.logic.near_default(when))
+    return all(is_emptiness(e) and isinstance(model.values.shape(*e.paths), bool) for e in changed)
 
 
 def _fault(model: Model, document: list[Line], when: When) -> Diagnostic | None:

@@ -32,32 +32,34 @@ class Names:
         """By the kind of thing that they name."""
         self.supplied: set[ValuePath] = set()
         self.printed: set[ValuePath] = set()
+        self._roles: set[str] = set()
         self._naming: set[Atom] = set()
         self._deciding: set[Atom] = set()
         self._empty = [(when, TRUE) for when in (*(each.when for each in found.lost), *refusals)]
         self._named["other"].update(found.named)
         self._described = found.described
         read = [each.read for each in documents]
-        selected = " ".join(e.text for e in chain(*read) if e.keys(0)[:1] == ["aggregationRule"])
+        self._selected = " ".join(e.text for e in chain(*read) if e.keys()[:1] == ["aggregationRule"])
         for label in (each for each in chain(*read) if each.keys(0) == ["metadata", "labels"]):
-            if label.parent and _REMARK.fullmatch(label.key) and label.key not in selected:
+            if label.parent and _REMARK.fullmatch(label.key) and label.key not in self._selected:
                 is_there = logic.holds(label.when, logic.near_default(label.parent.when))
                 label.when = label.parent.when & truth(is_there)
         for document, branches in zip(documents, read, strict=True):
             kinds = " ".join(each.text for each in document.root.children if each.key == "kind")
             is_role = bool(re.search(r"Role\b", kinds))
+            self._roles.update(e.text for e in branches if is_role and e.keys() == ["metadata", "name"])
             for keys, paths in _holes(branches):
                 self.printed |= paths
                 if keys[:1] == ["metadata"] and keys[-1] == "name":
                     self._named["role" if is_role else "other"] |= paths
+                elif keys == ["metadata", "namespace"]:
+                    self._named["namespace"] |= paths
         for document, branches in zip(documents, read, strict=True):
             self._weigh(branches, counts=True)
             if document.pod:
                 self._weigh([e for top in document.pod.secrets for e in top.below()], counts=False)
             else:
-                self.supplied.update(
-                    e for keys, paths in _holes(branches) for e in self._supplied(keys, paths)
-                )
+                self.supplied.update(e for each in branches for e in self._supplied(each))
         self._choose()
         # A name that is empty as configured would leave its object invalid or refused, and so unseen.
         for when, given in self._empty:
@@ -87,15 +89,18 @@ class Names:
             for other in each.paths
         )
 
-    def _supplied(self, keys: list[str], paths: frozenset[ValuePath]) -> frozenset[ValuePath]:
+    def _supplied(self, branch: Branch) -> Iterator[ValuePath]:
         """A name that the chart also gives to an object of its own still means that object."""
-        section, field = (keys[0], keys[-1]) if keys else ("", "")
-        if section == "roleRef" and field == "name":
-            return paths - self._named["role"]
-        if section == "aggregationRule" or (section in ENTRIES and field in ("name", "resourceNames")):
-            return paths - self._named["role"] - self._named["other"]
-        is_rbac = section in (*ENTRIES, "roleRef", "aggregationRule", "kind", "") or "aggregate" in field
-        return paths if is_rbac and field != "namespace" else frozenset()
+        for keys, paths in _holes([branch]):
+            section, field = (keys[0], keys[-1]) if keys else ("", "")
+            if section == "roleRef" and field == "name":
+                yield from paths - self._named["role"]
+            elif section == "aggregationRule" or (section in ENTRIES and field in ("name", "resourceNames")):
+                yield from paths - self._named["role"] - self._named["other"]
+            elif field == "namespace":
+                yield from paths - self._named["namespace"] if section == "subjects" else ()
+            elif section in (*ENTRIES, "roleRef", "kind", "") or "aggregate" in field + branch.key:
+                yield from paths
 
     def _weigh(self, branches: list[Branch], counts: bool) -> None:
         """Lines of one key are the ways to write one field."""
@@ -109,7 +114,7 @@ class Names:
             keys = group[0].keys()
             describes = any(each in _DESCRIBING for each in keys[:2]) and keys[0] not in ENTRIES
             names = {path for its, paths in _holes(group) for path in paths if self._is_name(its, path)}
-            is_heading = describes and all(each.children or each.text.endswith(":") for each in group)
+            is_heading = describes and all(map(self._heads_the_users, group))
             is_optional = describes or key == "namespace"
             there = some(each.when for each in group) if names and not is_optional else given
             deciding = self._logic.deciding(there, given)
@@ -118,7 +123,7 @@ class Names:
                     self._empty.append((branch.when, given))
                 for atom in self._logic.deciding(branch.when, given):
                     if (
-                        _chooses_a_name(atom, names)
+                        (_chooses_a_name(atom, names) and not self._chooses_a_role(atom, branch))
                         or self._only_spells(atom, branch)
                         or (describes and self._is_users_label(atom))
                     ):
@@ -128,6 +133,19 @@ class Names:
                     elif atom.paths:
                         self._naming.add(atom)
             self._deciding.update(deciding if counts else ())
+
+    def _heads_the_users(self, branch: Branch) -> bool:
+        """Whether it is a heading with no label or annotation of the chart's own below it."""
+        below = branch.children if branch.key in ("labels", "annotations") else ()
+        own = (e for e in below if not any(self._described & paths for _, paths in e.holes))
+        is_heading = branch.children or branch.text.endswith(":")
+        return bool(is_heading) and all(_REMARK.fullmatch(e.key) and e.key not in self._selected for e in own)
+
+    def _chooses_a_role(self, atom: Atom, branch: Branch) -> bool:
+        """Whether to give or to empty a name binds a role of another's, which the chart spells out."""
+        is_spelt = branch.keys()[:1] == ["roleRef"] and branch.text not in self._roles and not branch.holes
+        is_spelt &= is_emptiness(atom)
+        return is_spelt and branch.when.imp(~atom.when if atom.default else atom.when).valid()
 
     def _is_users_label(self, atom: Atom) -> bool:
         inside = (any(_is_above(each, path) for each in self._described) for path in atom.paths)

@@ -9,13 +9,13 @@ from functools import cached_property
 from typing import Any
 
 from rbacgen.errors import Location
-from rbacgen.model.value_tests import OTHER, is_stand_in
+from rbacgen.model.value_tests import OTHER, ValuePath, is_stand_in, value_at
 from rbacgen.sources.helm.cases import MAX_CASES, applied
 from rbacgen.sources.helm.containers import Containers
 from rbacgen.sources.helm.lines import GAP, LOST, Line, Paths, lines_of
 from rbacgen.sources.helm.logic import FALSE, TRUE, When
 from rbacgen.sources.helm.sprig import from_yaml
-from rbacgen.sources.helm.terms import Call, Choice, Opaque, Spread, Text, choice, items, table
+from rbacgen.sources.helm.terms import Call, Choice, Opaque, Ref, Spread, Text, choice, items, table
 
 KEY = re.compile(r"""["']?(?<![\w./-])([\w./-]++)(?:["']\s*:|\s*:(?=\s|$))""")
 _DASH = re.compile(r"-(?: +|$)")
@@ -65,8 +65,11 @@ class Branch:
 
     def keys(self, column: int | None = None) -> list[str]:
         """From the top of the document, to a column of its line."""
-        own = self.text if column is None else self.text[: max(column - self.indent, 0)]
-        return [*self._outer_keys, *(KEY.findall(own) if not self.is_text else ())]
+        found = () if self.is_text else KEY.finditer(self.text)
+        return [
+            *self._outer_keys,
+            *(e[1] for e in found if column is None or e.end() <= column - self.indent),
+        ]
 
     @cached_property
     def _outer_keys(self) -> list[str]:
@@ -156,7 +159,8 @@ def parsed(terms: Containers, text: Any, function: str, given: When) -> Any:
         return dumped
     whole, is_list = applied(function, [text]), function == "fromYamlArray"
     entries: list[tuple[When, Any, Any]] = []
-    under = None
+    under: Any = None
+    dumped_whole: list[Ref] = []
     for top in outline(lines_of(terms, text, Location("-"), given)).children:
         branches = [top, *top.below()]
         is_nothing = top.text in ("{}", "[]", "null") or (top.text[0] == GAP and top.holes)
@@ -165,11 +169,15 @@ def parsed(terms: Containers, text: Any, function: str, given: When) -> Any:
             return whole
         paths = sorted({path for each in branches for _, some in each.holes for path in some}, key=str)
         refs = [terms.values.at(path) for path in paths]
-        if top.text[0] == GAP or (is_stand_in(top.key) and paths):
-            above = terms.values.at(paths[0][: paths[0].index(OTHER)] if OTHER in paths[0] else paths[0])
-            entries += [(top.when, None, Spread(above))] if is_list else []
-            under = above if under is None else Call("mergeOverwrite", (under, above))
-            continue
+        if any(isinstance(e, Ref) and isinstance(e.default, str) and top.text in e.default for e in refs):
+            return whole
+        if above := _dumped_at(terms, top, paths):
+            entries += [(top.when, None, Spread(above))] if is_list and above not in dumped_whole else []
+            if above not in dumped_whole:
+                under = above if under is None else Call("mergeOverwrite", (under, above))
+            dumped_whole.append(above)
+            if is_list or "{{" not in str(value_at(above.default, (top.key,))):
+                continue
         for when, there in ways or ():
             lost = [each for branch in there for each in branch.line.lost]
             try:
@@ -193,6 +201,18 @@ def parsed(terms: Containers, text: Any, function: str, given: When) -> Any:
         earlier, old = by_key.get(key, (FALSE, None))
         by_key[key] = (earlier | when, choice([(when, each), (earlier & ~when, old)]))
     return table({key: (TRUE if given.imp(w).valid() else w, e) for key, (w, e) in by_key.items()}, under)
+
+
+def _dumped_at(terms: Containers, top: Branch, paths: Sequence[ValuePath]) -> Ref | None:
+    """The user's list or map that this line is an entry of."""
+    if top.text[0] == GAP or (is_stand_in(top.key) and paths):
+        found = terms.values.at(paths[0][: paths[0].index(OTHER)] if OTHER in paths[0] else paths[0])
+        return found if isinstance(found, Ref) else None
+    refs = (terms.values.at(path) for path in paths if path not in terms.values.ranged)
+    given = (each for each in refs if isinstance(each, Ref) and each.default)
+    lists = (each for each in given if isinstance(each.default, list))
+    maps = (each for each in given if isinstance(each.default, dict) and top.key in each.default)
+    return next(lists if top.is_dash else maps, None)
 
 
 def _dumped_in(text: Any) -> Any:

@@ -48,6 +48,7 @@ _GIVING = {
     "slice": (*REORDERING, "compact", "without", "splitList", "keys", "values"),
     "map": (*MERGES, "omit", "split", "lookup"),
 }
+_BOOLEANS = ("true", "false")
 _LAST_MINOR = 50
 _MOST_NODES = 2000
 
@@ -92,7 +93,7 @@ class Questions(Cases):
                 return some(map(self.truthy, arguments))
             case Call(name, arguments) if name in _NEVER_EMPTY or (name == "indent" and arguments[0]):
                 return TRUE
-            case Call("parsed", (inner, *_)):
+            case Call("parsed", (inner, *refs)) if isinstance(inner, Term) or not any(map(_is_filled, refs)):
                 return self.truthy(inner)
             case Call("trunc", (int(count), inner)) if count:
                 return self.truthy(inner)
@@ -183,8 +184,13 @@ class Questions(Cases):
             return ~self.truthy(one)
         if isinstance(one, Choice):
             return some(when & self.equal(each, other) for when, each in one.options)
-        if isinstance(one, Ref) and not isinstance(other, Term | list | dict):
-            return self.values.equals(one, other)
+        match one:
+            case Ref() if not isinstance(other, Term | list | dict):
+                return self.values.equals(one, other)
+            case Call("toString", (Ref(_, bool()) as ref,)) if (
+                isinstance(other, str) and other not in _BOOLEANS
+            ):
+                return self._prints_as(ref, other, "<nil>")
         return self._compared("eq", one, other, self._equal_leaves)
 
     def _equal_leaves(self, one: Any, other: Any) -> When | None:
@@ -275,6 +281,13 @@ class Questions(Cases):
             case Term():
                 return self._decided(Call("eq", (Call("kindOf", (value,)), wanted)), self.unknown)
         return truth(kind(value) == wanted)
+
+
+def _is_filled(value: Any) -> bool:
+    """Whether it is printed as it is configured, though a user may empty it or add to it."""
+    return isinstance(value, Ref) and (
+        isinstance(value.default, list | dict) or value.default not in (None, "", 0, True)
+    )
 
 
 def _is_length(value: Any) -> bool:

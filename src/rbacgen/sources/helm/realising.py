@@ -9,13 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rbacgen.model.value_tests import OTHER, Test, ValuePath, kind_of, same, value_at
+from rbacgen.model.value_tests import OTHER, Test, ValuePath, is_stand_in, kind_of, same, value_at
 from rbacgen.sources.helm.contexts import leaves
 from rbacgen.sources.helm.logic import Atom
 from rbacgen.sources.helm.model import Model
 from rbacgen.sources.helm.sprig import to_yaml, with_floats, with_integers
 from rbacgen.sources.helm.terms import Ref, Term, within
-from rbacgen.sources.helm.values import stand_in
+from rbacgen.sources.helm.values import is_secret, stand_in
 
 _VERSIONS = ("0.0.1", "999.0.0")
 
@@ -195,7 +195,8 @@ class Realiser:
             if is_met and all(each.test.passes(tried) == each.passes for each in firm):
                 self._improvised.update([path] if path else ())
                 return dict(tried)
-        if passes != atom.default:
+        outcome = self._model.terms.outcome(atom.term, values, {})
+        if passes != (atom.default if isinstance(outcome, Term) else bool(outcome)):
             self._unmet.append(atom.gate.name if passes else atom.gate.negated())
         return values
 
@@ -217,10 +218,19 @@ def _with(whole: Any, path: ValuePath, value: Any) -> Any:
 def changes(old: Any, new: Any) -> Any:
     """What a values file must say to make one of the other. Helm merges maps, and null takes a key away."""
     if not (isinstance(old, dict) and isinstance(new, dict)):
-        return with_integers(new)
+        return with_integers(_without_secrets(new) if isinstance(old, list) else new)
     gone = dict.fromkeys(key for key in old if key not in new)
     differing = (key for key in new if key not in old or repr(old[key]) != repr(new[key]))
     return gone | {key: changes(old.get(key), new[key]) for key in differing}
+
+
+def _without_secrets(value: Any, key: str = "") -> Any:
+    """A list is given whole, with the items that are configured."""
+    if isinstance(value, dict):
+        return {name: _without_secrets(each, name) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_secrets, value))
+    return stand_in((key or "secret",)) if is_secret(key, value) and not is_stand_in(value) else value
 
 
 def set_flags(values: Mapping[str, Any]) -> Iterator[str]:

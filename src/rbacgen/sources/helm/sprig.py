@@ -26,6 +26,8 @@ MAX_LENGTH = 1 << 16
 FAULTS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, re.error, RecursionError)
 """What a function raises if Go's would fail, or if it is not sure what Go's would do."""
 VERB = re.compile(r"(%[-+# 0]*\d*(?:\.\d+)?[a-zA-Z%])")
+_BACKTRACKS = re.compile(r"\((\?:)?(\[[^]]*\]|\\.|[^()\\])[+*][^()]*\)[+*{]")
+"""A repeat of what begins with a repeat."""
 TYPES = {"slice": "[]interface {}", "map": "map[string]interface {}", "invalid": "<nil>"}
 
 
@@ -138,8 +140,8 @@ def _strings(value: Any) -> list[str]:
 
 
 def _pattern(pattern: str) -> re.Pattern[str]:
-    if "[:" in pattern:
-        raise ValueError("Python reads such a class differently")
+    if "[:" in pattern or _BACKTRACKS.search(pattern):
+        raise ValueError("Python reads such a class differently, and may not end on such a repeat")
     return re.compile(re.sub(r"(?<!\\)\$(?=\)|\||$)|\\z", r"\\Z", pattern), re.ASCII)
 
 

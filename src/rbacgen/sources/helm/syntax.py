@@ -184,6 +184,13 @@ class Template:
         return Operand(token.kind, text, token.start, token.end)
 
 
+def words_of(pipeline: Pipeline) -> Iterator[str]:
+    """Its functions, constants, variables and fields, in order."""
+    for operand in (each for command in pipeline.commands for each in command):
+        yield from words_of(operand.pipeline) if operand.pipeline else filter(None, [operand.text])
+        yield from (f".{each}" for each in operand.fields)
+
+
 def _fields(text: str) -> tuple[str, ...]:
     return tuple(filter(None, text.split(".")[1:]))
 

@@ -16,6 +16,9 @@ from rbacgen.sources.helm.terms import Call, Opaque, Ref
 
 MAX_NESTING = 3
 _ROOM = 8
+_SECRET = re.compile(
+    r"(?i)(pass(word|wd|phrase)?|token|secret|[a-z_-]key|credentials?|^value)=|://[^/@]*:[^/@]*@"
+)
 _A_SWITCH = re.compile(r"automount|privileged|host(PID|IPC|Network)|(enabled|create)$")
 # No cluster lacks these, and no flag of Helm's takes them away.
 _ALWAYS_SERVED = ("v1", "apps/v1", "rbac.authorization.k8s.io/v1")
@@ -39,6 +42,11 @@ class Configured(NamedTuple):
         for version in self.versions:
             text = text.replace(version, "")
         return text
+
+
+def is_secret(key: str, value: Any) -> bool:
+    """Whether it may be a password, by its key or as in `--token=...`. No output repeats such a value."""
+    return isinstance(value, str) and bool(value and (_SECRET.search(f"{key}=") or _SECRET.search(value)))
 
 
 def stand_in(path: ValuePath) -> str:
@@ -147,7 +155,11 @@ class Values:
             self.samples.setdefault(path, {} if is_map else [])
         is_map = isinstance(self.shape(path), dict)
         given = ref.default if isinstance(ref.default, list | dict) else []
-        asked = [*given, *self._named.get(path, ()), *self.asked_for(path)]
+        asked = [
+            *(each for each in given if not is_secret("", each)),
+            *self._named.get(path, ()),
+            *self.asked_for(path),
+        ]
         names = self.ranged.setdefault(path, [e for e in asked if not isinstance(e, list | dict | None)])
         if isinstance(given, list):
             nested = (at for at, each in enumerate(given) if isinstance(each, list | dict))
