@@ -58,3 +58,47 @@ def test_a_label_that_varies_repeats_no_finding(project, run):
         },
     )
     assert checks(run) == ["read-secrets"]
+
+
+PSP = "- {apiGroups: [policy], resources: [podsecuritypolicies], verbs: [use]}\n"
+NAMED_ROLE = BINDING.replace("name: app}\nsub", 'name: {{ .Values.role | default "app" }} }\nsub')
+PORTS = "apiVersion: v1\nkind: Service\nmetadata: {name: app}\nspec:\n  ports:\n"
+PORTS += "  {{- toYaml .Values.ports | nindent 2 }}\n  type: ClusterIP\n"
+
+
+def under(test, rule):
+    return {"role": role("app", f"<pods>\n{{{{ if {test} }}}}\n{rule}{{{{ end }}}}")}
+
+
+@pytest.mark.parametrize(
+    ("templates", "expected"),
+    [
+        (under('semverCompare "<1.25-0" .Capabilities.KubeVersion.Version', PSP), []),
+        (under('.Capabilities.APIVersions.Has "policy/v1beta1/PodSecurityPolicy"', PSP), []),
+        (under('semverCompare ">=1.20-0" .Capabilities.KubeVersion.Version', PSP), ["not-served"]),
+        (under('.Capabilities.APIVersions.Has "example.com/v1beta1"', PSP), ["not-served"]),
+        (under(".Values.kind", '- {apiGroups: [""], resources: [{{ .Values.kind }}], verbs: [get]}\n'), []),
+        (
+            under(".Values.on", '- {apiGroups: [""], resources: [your-pods], verbs: [get]}\n'),
+            ["unknown-resource"],
+        ),
+        ({"binding": NAMED_ROLE.replace("roleRef", "{{ if .Values.role }}{{ end }}\nroleRef")}, []),
+    ],
+)
+def test_what_the_cluster_or_the_user_decides_is_no_slip(project, run, templates, expected):
+    write(project, templates)
+    assert checks(run) == expected
+
+
+def test_bad_yaml_from_an_emptied_value_is_a_note(project, run):
+    write(project, {"service": PORTS})
+    project.write({"chart/values.yaml": "serviceAccount: {create: true}\nports: [{port: 1}]\n"})
+    findings = run("lint", "helm:chart", "--format=json").json["findings"]
+    assert [each["severity"] for each in findings if each["check"] == "invalid-object"] == ["note"]
+
+
+def test_an_option_may_decide_only_a_rule_and_a_subchart_need_not_use_a_global_one(project, run):
+    templates = under(".Values.global.rbac.create", PSP.replace("podsecuritypolicies", "'*'"))
+    project.write(chart({"role.yaml": templates["role"]}, {"global": {"rbac": {"create": True}}}))
+    project.write({"chart/charts/sub/Chart.yaml": "apiVersion: v2\nname: sub\nversion: 1.0.0\n"})
+    assert "idle-option" not in checks(run)

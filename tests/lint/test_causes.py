@@ -66,3 +66,11 @@ def test_explain(run):
     assert "nodes/metrics" in run("lint", "--explain", "node-proxy").stdout
     refused = run("lint", "--explain", "node-proxi")
     assert (refused.exit_code, "Did you mean node-proxy?" in refused.stderr) == (2, True)
+
+
+def test_all_that_a_role_has_outside_its_scope_is_one_cause(run):
+    roles = [role("get core:nodes", "get core:persistentvolumes", name="a", namespace="ops")]
+    roles.append(role("get storage.k8s.io:storageclasses", name="b", namespace="ops"))
+    text = run("lint", "-", input=as_yaml(roles)).stdout
+    assert checks_in(text) == ["out-of-scope"] * 2
+    assert "\n  and 1 more like it, for persistentvolumes\n" in text

@@ -65,3 +65,9 @@ def test_a_subresource_that_a_proxy_asks_for_is_no_slip():
     }
     assert findings([config, role("get core:nodes/scores")]) == []
     assert verdicts(findings([config, role("get core:pods/scores")])) == [("unknown-subresource", "warning")]
+
+
+def test_the_default_account_is_there_for_any_hook():
+    assert (
+        of("hook-order", [account("default"), workload("Job", hook="pre-install", runs_as="default")]) == []
+    )

@@ -20,7 +20,12 @@ def by_cause(findings: Iterable[Finding], most: int | None = None) -> list[list[
     groups: dict[tuple[str, str], list[Finding]] = {}
     for each in findings:
         groups.setdefault((each.severity, each.cause), []).append(each)
-    causes = [_best_first(each) for each in groups.values()]
+    joined: dict[object, list[Finding]] = {}
+    for key, group in groups.items():
+        # One ClusterRole mends all that a role has outside its scope.
+        roles = frozenset(each.object for each in group if each.check == "out-of-scope")
+        joined.setdefault((key[0], roles) if roles else key, []).extend(group)
+    causes = [_best_first(each) for each in joined.values()]
     while most is not None and len(causes) > most:
         ((kind, count),) = Counter(_kind(each[0]) for each in causes).most_common(1)
         if count == 1:

@@ -11,12 +11,13 @@ from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.origin import Origin
 from rbacgen.model.settings import parse_feature_gates
 from rbacgen.model.space import SettingSpace, Witness
+from rbacgen.model.value_tests import is_stand_in
 from rbacgen.support.text import printable
 
 if TYPE_CHECKING:
     from rbacgen.sources.views import View
 
-_LONGEST = 100
+LONGEST_CONDITION = 100
 """Nobody reads a longer condition at the end of a line. JSON has it."""
 
 
@@ -55,10 +56,15 @@ class Witnesses:
                 gates = self._in_words(condition, setting)
                 yield each._replace(condition=condition, setting=setting, gates=gates)
 
+    def is_users(self, word: str, condition: Condition) -> bool:
+        """Whether the word only stands for what a user gives a chart, so that it can be no slip."""
+        return bool(self._space.charts) and is_stand_in(word) and not self._chosen.holds(condition)
+
     def _in_words(self, condition: Condition, setting: Witness) -> str:
-        words = f"when {condition}"
-        words = words if len(words) <= _LONGEST else "in some settings"
-        if not self._chosen.holds(condition):
+        words, is_chosen = f"when {condition}", self._chosen.holds(condition)
+        if len(words) > LONGEST_CONDITION:
+            words = "as configured, and not in every setting" if is_chosen else "in some settings"
+        if not is_chosen:
             words += f", with {self._space.in_words(setting).removesuffix(' with the default gates')}"
         return printable(words)
 

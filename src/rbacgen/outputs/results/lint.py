@@ -87,6 +87,8 @@ def _lines(cause: Sequence[Finding], excerpts: Excerpts | None, colour: bool) ->
 
 def _example(finding: Finding, first: Finding) -> str:
     """What tells it from the finding that is shown."""
+    if finding.object == first.object and finding.check == first.check == "out-of-scope":
+        return printable(finding.word if finding.word != first.word else "")
     if (finding.object, finding.origin[:2]) == (first.object, first.origin[:2]):
         return printable(listed([each for each in finding.subjects if each not in first.subjects]))
     place = PurePath(where(finding.origin)).name

@@ -12,6 +12,7 @@ from rbacgen.analyses.lint.own_accounts import if_made
 from rbacgen.analyses.lint.rule_context import RuleContext
 from rbacgen.analyses.lint.spelling import Speller, or_else
 from rbacgen.analyses.lint.vocabulary import Vocabulary
+from rbacgen.analyses.lint.witnesses import LONGEST_CONDITION
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.objects import AGGREGATE_TO, Account, Key, Role, Rule
 from rbacgen.model.origin import Origin
@@ -37,7 +38,8 @@ class _Directory:
 
     def advice(self, key: Key, otherwise: str) -> str:
         if self._context.rbac.versions(key):
-            return f"; it is declared only when {self._context.space.simplified(self._context.exists(key))}"
+            when = f"when {self._context.space.simplified(self._context.exists(key))}"
+            return f"; it is declared only {when if len(when) <= LONGEST_CONDITION else 'in other settings'}"
         if key.name in self.by_name:
             return f"; there is {listed(self.by_name[key.name], 2)}"
         return or_else(self._speller.slip(key.name), otherwise)
@@ -62,7 +64,9 @@ def missing_role(context: LintContext) -> Iterator[Finding]:
         advice = directory.advice(role, "declare it, or lint it together with this source")
         message = f"{role} does not exist, so the binding grants nothing{advice}"
         for binding in context.bindings_by_role[role]:
-            yield context.about(binding, message, (str(role),), when=absent[role], word=role.name)
+            finding = context.about(binding, message, (str(role),), when=absent[role], word=role.name)
+            if not context.witnesses.is_users(role.name, finding.condition):
+                yield finding
 
 
 @SOURCE_CHECKS.check(
@@ -84,6 +88,8 @@ def undeclared_account(context: LintContext) -> Iterator[Finding]:
     def findings(
         key: Key, account: Key, origin: Origin, when: Condition, effect: str = ""
     ) -> Iterator[Finding]:
+        if context.witnesses.is_users(str(account), when & lacking[account]):
+            return
         namesakes = directory.by_name.get(account.name, ())
         advice = directory.advice(account, "declare it, or correct the name")
         likely = bool(namesakes or effect) or account.namespace in directory.namespaces

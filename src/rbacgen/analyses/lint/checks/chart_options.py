@@ -12,30 +12,31 @@ from rbacgen.analyses.lint.finding import Finding
 from rbacgen.analyses.lint.own_accounts import MAKES_ACCOUNT
 from rbacgen.model.conditions import Condition, any_of, atoms
 from rbacgen.model.gates import Gate
-from rbacgen.model.objects import Key, Object
+from rbacgen.model.objects import Key, Object, Rule
 from rbacgen.model.rbac import Rbac
 
 
 @SOURCE_CHECKS.check("idle-option", "warning", "A chart's create option decides nothing")
 def idle_option(context: LintContext) -> Iterator[Finding]:
-    """The values offer `serviceAccount.create` or `rbac.create`, and no account, or no role or binding, comes
-    or goes with it. Whoever sets it to false to bring their own still gets the chart's. Put the objects under
-    it, or drop the value. In the configuration its object is `Gate/NAME`.
+    """The values offer `serviceAccount.create` or `rbac.create`, and no account, or no role, rule or binding,
+    comes or goes with it. Whoever sets it to false to bring their own still gets the chart's. Put the objects
+    under it, or drop the value. In the configuration its object is `Gate/NAME`.
     """
     # What was not read may well depend on it.
     for source in (each for each in context.view.sources if not each.doubts):
         rbac = source.conditional
-        for name, origin in source.create_options:
+        granting: list[Object | Rule] = [*rbac.roles, *rbac.bindings]
+        granting += (rule for role in rbac.roles for rule in role.rules)
+        # Helm copies the global values into each subchart.
+        for name, origin in (each for each in source.create_options if ".global." not in each[0]):
             is_of_account = MAKES_ACCOUNT.search(name)
-            if not _is_decided_by(
-                context, rbac.accounts if is_of_account else (*rbac.roles, *rbac.bindings), name
-            ):
-                what = "service account" if is_of_account else "role or binding"
-                message = f"{name} does nothing: no {what} comes or goes with it; use it, or drop it"
+            if not _is_decided_by(context, rbac.accounts if is_of_account else granting, name):
+                what = "service account" if is_of_account else "role, rule or binding"
+                message = f"no {what} comes or goes with {name}; use it, or drop it"
                 yield Finding(f"Gate/{name}", origin, message, word="create:", cause=name)
 
 
-def _is_decided_by(context: LintContext, objects: Iterable[Object], value: str) -> bool:
+def _is_decided_by(context: LintContext, objects: Iterable[Object | Rule], value: str) -> bool:
     """By place, since an object that only gets another name is still made."""
     by_place: dict[object, list[Condition]] = defaultdict(list)
     for each in objects:

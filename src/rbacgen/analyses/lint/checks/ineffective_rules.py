@@ -13,7 +13,8 @@ from rbacgen.analyses.lint.rule_context import Flaw
 from rbacgen.analyses.lint.vocabulary import Vocabulary
 from rbacgen.analyses.lint.witnesses import Witnesses
 from rbacgen.catalogue import bundled
-from rbacgen.model.conditions import ALWAYS, NEVER, Condition, Since, all_of, any_of
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, Since, all_of, any_of, constant, substitute
+from rbacgen.model.gates import Gate
 from rbacgen.model.objects import AGGREGATE_TO, Key, Role, Rule
 from rbacgen.model.parts import presence
 from rbacgen.model.permission_set import PermissionSet, written
@@ -53,7 +54,8 @@ def ineffective_rules(view: View, *, every_release: bool = True) -> Iterator[Fin
     whole = view.own_conditional.space if len(view.sources) > 1 else None
     for source in view.sources:
         witnesses = Witnesses(view, whole or source.conditional.space)
-        yield from witnesses.shown(_SourceRules(source, chosen, every_release).findings(confined))
+        found = _SourceRules(source, chosen, every_release).findings(confined)
+        yield from witnesses.shown(e for e in found if not witnesses.is_users(e.word, e.condition))
 
 
 class _SourceRules:
@@ -111,11 +113,22 @@ class _SourceRules:
                     when = self._when_written(role, rule, flaw) & rendered
                     if check.name == "out-of-scope":
                         when &= namespaced
+                    elif check.name == "not-served":
+                        when = substitute(when, self._in_judged_release)
                     if dated and self._every_release:
                         following = Release(release.major, release.minor + 1)
                         yield check, flaw, when & Since(release) & ~Since(following)
                     elif not dated or self._home(when) == release:
                         yield check, flaw, when
+
+    def _in_judged_release(self, atom: Condition) -> Condition:
+        """A chart may ask the cluster for its release, or for a version that Kubernetes has retired."""
+        if not (isinstance(atom, Gate) and atom.test):
+            return atom
+        group, _, version = str(atom.test.operand).partition("/")
+        if atom.test.function == "api" and "beta" in version:
+            return NEVER if group in self._checker(self._releases[0]).words.builtin_groups else atom
+        return constant(atom.default(None)) if atom.test.function == "since" else atom
 
     def _forms(self, rule: Rule) -> Iterator[tuple[Rule, Condition]]:
         """What the rule's own conditions can leave of it, the fullest first.

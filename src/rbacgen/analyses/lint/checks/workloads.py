@@ -76,9 +76,12 @@ def _absent(
         )
 
     rbac = context.as_written.rbac
+    # The control plane makes this account in every namespace.
+    if workload.account.name == "default":
+        return
     no_account = late(rbac.versions(workload.account))
     yield workload.account, "error", no_account
-    if not hook.phases or no_account is not NEVER or workload.account.name == "default":
+    if not hook.phases or no_account is not NEVER:
         return
     bound = _bindings(context, workload.account)
     in_time = any_of(each.condition & ~late([each.binding, *rbac.versions(each.role)]) for each in bound)
