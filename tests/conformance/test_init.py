@@ -62,3 +62,22 @@ def test_a_chart_that_needs_values_gets_a_file_to_fill_in(project, run):
     blank = Path(configuration()["helm"]["values"])
     blank.write_text(blank.read_text().replace("''", "filled"))
     assert (run("init").exit_code, run("check").exit_code) == (0, 0)
+
+
+def test_a_chart_that_renders_no_application_hides_no_other_chart(project, run):
+    apps = "{{ range .Values.apps }}\napiVersion: argoproj.io/v1alpha1\nkind: Application\n{{ end }}"
+    project.write(chart("charts/apps", {"apps.yaml": apps}) | chart("charts/agent", {"rbac.yaml": RBAC}))
+    assert run("init").exit_code == 0
+    assert configuration()["source"] == "helm:charts/agent"
+
+
+def test_a_chart_that_was_left_out_is_named_until_it_has_an_install(project, run):
+    needy = chart("charts/server", {"rbac.yaml": RBAC}, "dependencies: [{name: kit, version: 1.0.0}]\n")
+    project.write(chart("charts/agent", {"rbac.yaml": RBAC}) | needy)
+    for _ in range(2):
+        assert "helm:charts/server: left out: its charts/ folder lacks" in run("init").stderr
+    project.write(chart("charts/server/charts/kit", {}))
+    assert "not named in the configuration: helm:charts/server\n" in run("init").stderr
+    installs = "[install.a]\nsource = 'helm:./charts/agent'\n[install.s]\nsource = 'helm:charts/server/'\n"
+    project.write({"rbacgen.toml": installs})
+    assert "not named" not in run("init").stderr

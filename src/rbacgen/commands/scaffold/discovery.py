@@ -68,6 +68,15 @@ class Discovery:
             raise RbacgenError.of([*self.failures, Diagnostic("what was found cannot be read", remedy)])
         self._name()
 
+    def search_beside(self, named: Sequence[str]) -> None:
+        """The charts that a configuration of charts lacks, as after a first run that could not read them."""
+        specs = list(map(parse_spec, named))
+        if all(each.kind == "helm" for each in specs):
+            known = {PurePosixPath(each.location) for each in specs}
+            charts = candidates(self._root).charts
+            lacking = [each for each in charts if PurePosixPath(parse_spec(each).location) not in known]
+            self.others = [each for each in lacking if len(charts) > _MOST_TRIED or self._tried([each])]
+
     def _search_forms(self, found: Candidates) -> None:
         if len(found.charts) > _MOST_TRIED:
             remedy = "Name one with -f, and add the others to the configuration as [install.NAME]."
@@ -141,8 +150,10 @@ class Discovery:
         try:
             return [self._loaded(sources)]
         except RbacgenError as error:
-            if error.problems[0].code != "empty-source":
-                self.failures.append(error.problems[0]._replace(object=" ".join(sources)))
+            # A chart of Argo CD's Applications may render none until it is given values.
+            fault = error.problems[0]
+            if fault.code != "empty-source" and not fault.message.startswith("it holds no Application"):
+                self.failures.append(fault._replace(object=" ".join(sources)))
             return []
 
     def _loaded(self, sources: Sequence[str]) -> Install:

@@ -30,6 +30,8 @@ def add_programs(file: Path, suites: Sequence[Suite]) -> Iterator[Diagnostic]:
                 message = f"`rbacgen check` fails until it is shown that {each}"
                 remedy = (
                     "`rbacgen needs` lists what is missing. Name code that is optional under `only_when`."
+                    if compared.missing
+                    else "Nothing is seen to be missing. `rbacgen needs` lists the calls to check and accept."
                 )
                 yield Diagnostic(message, remedy, place, code="unmet-needs", severity="warning")
     write_files(file.parent, {file.name: text})

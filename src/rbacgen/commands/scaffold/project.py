@@ -67,7 +67,7 @@ def start_project(
                 each.rmdir()
         raise
     if questions:
-        raise RbacgenError.of([*found.failures, *questions])
+        raise RbacgenError.of([*questions, *_left_out(found)])
     notes = list(_remarks(found))
     for suite in suites:
         missing = (each for each in map(suite.compare, suite.fixtures) if each.status == "missing")
@@ -90,6 +90,8 @@ def _discovery(config: Config, named: Sequence[str], values: Sequence[str], pyth
         found.search()
     elif not (python or entry_file(config.policy) or config.installs[0].sources):
         found.others = [spec for kind in candidates(config.root) for spec in kind]
+    elif not python and (tested := [spec for each in config.installs for spec in each.sources]):
+        found.search_beside(tested)
     if values and not any(spec.startswith("helm:") for each in found.installs for spec in each.sources):
         remedy = "Leave it out. In a configuration that is there, set `values` under [helm]."
         raise RbacgenError("--values is for a chart that init puts under test", remedy)
@@ -139,9 +141,16 @@ def _disagreements(suite: Suite) -> Iterator[Diagnostic]:
         yield Diagnostic(message, remedy, verdict.expectation.origin, code="disagreement", severity="warning")
 
 
-def _remarks(found: Discovery) -> Iterator[Diagnostic]:
+def _left_out(found: Discovery) -> Iterator[Diagnostic]:
     for each in found.failures:
-        yield each._replace(message=f"left out: {each.message}", code="unusable-source", severity="warning")
+        message, remedy = f"left out: {each.message}", f"{each.remedy}\nThen give it an [install.NAME]."
+        yield each._replace(
+            message=message, remedy=remedy.lstrip(), code="unusable-source", severity="warning"
+        )
+
+
+def _remarks(found: Discovery) -> Iterator[Diagnostic]:
+    yield from _left_out(found)
     if found.others:
         message = f"found too, and not named in the configuration: {listed(found.others, 4)}"
         remedy = "To test one, give it an [install.NAME]. `rbacgen diff` compares two."
