@@ -7,7 +7,7 @@ import pytest
 
 from rbacgen.analyses.diff.difference import by_role
 from rbacgen.api import Options, compare
-from rbacgen.model.facts import AppProject, Fact, Membership, Namespace, Workload
+from rbacgen.model.facts import AppProject, Fact, Membership, Namespace, Upstream, Workload
 from rbacgen.model.objects import Key
 from rbacgen.model.rbac import Rbac
 from rbacgen.schemas import validator
@@ -149,7 +149,13 @@ def test_a_map_renames_facts_too(diff):
 
 
 KEY = Key("Kind", "ops", "a")
-FACTS = [Workload(KEY, KEY, secrets=()), Namespace("ops"), Membership(KEY, "ann", ("devs",)), AppProject(KEY)]
+FACTS = [
+    Workload(KEY, KEY, secrets=()),
+    Namespace("ops"),
+    Membership(KEY, "ann", ("devs",)),
+    AppProject(KEY),
+    Upstream(KEY),
+]
 
 
 @pytest.mark.parametrize("fact", FACTS, ids=lambda each: type(each).__name__)

@@ -325,3 +325,23 @@ def test_a_cluster_is_found_whose_paths_lie_in_generated_artifacts(project):
         }
     )
     assert gitops_sources(project.path) == ["flux:clusters/a", "flux:clusters/b"]
+
+
+@pytest.mark.parametrize(
+    ("change", "exit_code"),
+    [
+        ({"url": "https://me:hunter2@example.com/other"}, 1),
+        ({"ref": {"branch": "other"}}, 1),
+        ({"ref": {"branch": "main", "tag": "v1"}}, 1),
+        ({"url": "ssh://git@git.example.com/org/fleet.git", "interval": "1m"}, 0),
+    ],
+)
+def test_pointing_flux_at_other_files_is_a_change(project, run, change, exit_code):
+    for folder, more in (("old", {}), ("new", change)):
+        own = flux_source("GitRepository", "flux-system", **{"url": URL, "ref": {"branch": "main"}} | more)
+        project.write({f"{folder}/sync.yaml": text(own, kustomization("apps", "apps"))})
+    project.write({"apps/rbac.yaml": VIEW, "rbacgen.toml": 'source = "flux:old"'})
+    assert run("check", "--update").exit_code == 0
+    project.write({"rbacgen.toml": 'source = "flux:new"'})
+    for result in (run("check"), run("diff", "flux:old", "flux:new", "--fail-on", "privileged")):
+        assert (result.exit_code, "hunter2" in result.stdout) == (exit_code, False)

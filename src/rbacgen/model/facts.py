@@ -1,4 +1,4 @@
-"""What bears on access and is no RBAC object: workloads, namespaces, members and Argo CD's projects.
+"""What bears on access and is no RBAC object: workloads, namespaces, members, and deployers' limits.
 
 As with objects, origins play no part in equality, and each origin's condition says when the fact is true.
 """
@@ -84,4 +84,14 @@ class AppProject:
     origin: Origin = field(default=NOWHERE, compare=False, repr=False)
 
 
-Fact = Workload | Namespace | Membership | AppProject
+@dataclass(frozen=True, slots=True)
+class Upstream:
+    """The repository and the revision that Flux follows, and that the source's files are taken to be."""
+
+    key: Key
+    address: str = ""
+    revision: str = ""
+    origin: Origin = field(default=NOWHERE, compare=False, repr=False)
+
+
+Fact = Workload | Namespace | Membership | AppProject | Upstream

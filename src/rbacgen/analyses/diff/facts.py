@@ -11,7 +11,7 @@ from rbacgen.analyses.diff.comparison import Comparison
 from rbacgen.analyses.diff.incidental import Weight, label_weight, lasting_key
 from rbacgen.analyses.diff.objects import CLOUD_IDENTITY, ObjectChange, possible_changes
 from rbacgen.model.conditions import NEVER, Condition, any_of
-from rbacgen.model.facts import Fact, Membership, Namespace, Workload
+from rbacgen.model.facts import Fact, Membership, Namespace, Upstream, Workload
 from rbacgen.model.objects import MASTERS_GROUP, Account, Key, user_key
 from rbacgen.model.space import SettingSpace
 from rbacgen.support.text import listed
@@ -158,6 +158,8 @@ def _traits_of(fact: Fact) -> Iterator[Trait]:
             yield Trait(f"lets {who} log in as {fact.user}", grants=True, subject=user_key(fact.user))
         for group in (Key("Group", "", name) for name in fact.groups):
             yield Trait(f"puts {who} in {group}", grants=True, subject=group)
+    elif isinstance(fact, Upstream):
+        yield Trait(f"follows {fact.revision} of {fact.address}", confines=True)
     else:
         yield from (Trait(f"takes Applications from {each}", grants=True) for each in fact.source_namespaces)
         yield from (Trait(f"lets Applications deploy to {each}", grants=True) for each in fact.destinations)

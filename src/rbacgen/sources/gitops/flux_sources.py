@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from rbacgen.errors import Location, Place, RbacgenError
+from rbacgen.model.facts import Upstream
 from rbacgen.model.objects import Key
+from rbacgen.model.origin import Origin
 from rbacgen.sources.gitops.jobs import Job, Manifest, UnreadError, mappings, merged, text, texts, values_in
 from rbacgen.sources.gitops.repository import address, glob, text_of
 from rbacgen.sources.read.derived import mapping_at
@@ -65,6 +67,13 @@ def root_of(job: Job, key: Key, path: str, place: Place) -> Path:
     if include := found.spec.get("include"):
         job.doubt(f"{key} includes other repositories", _ELSEWHERE, found.place("spec", "include"), include)
     return top
+
+
+def upstream_of(objects: Mapping[Key, Manifest]) -> Iterator[Upstream]:
+    """It is pinned, since a change to it puts other files in the place of all that were read."""
+    if found := objects.get(_BOOTSTRAP):
+        url, origin = text(found.spec, "url"), Origin(*found.place("spec"))
+        yield Upstream(_BOOTSTRAP, address(url), _revision(found) or "master", origin)
 
 
 def _revision(source: Manifest) -> str:

@@ -12,6 +12,7 @@ from rbacgen.model.objects import Key, Object
 from rbacgen.model.origin import Deployer
 from rbacgen.model.parts import with_origins
 from rbacgen.sources.gitops import application_sets, argocd, flux
+from rbacgen.sources.gitops.flux_sources import upstream_of
 from rbacgen.sources.gitops.jobs import (
     MAX_DEPLOYERS,
     Job,
@@ -130,7 +131,7 @@ class Walk:
 
         return reading._replace(
             objects=list(map(marked, reading.objects)),
-            facts=list(map(marked, reading.facts)),
+            facts=[*map(marked, reading.facts), *upstream_of(self.world.objects)],
             notes=[*notes, *dict.fromkeys(each for job in self.jobs for each in job.doubts())],
         )
 
