@@ -102,3 +102,14 @@ def test_an_option_may_decide_only_a_rule_and_a_subchart_need_not_use_a_global_o
     project.write(chart({"role.yaml": templates["role"]}, {"global": {"rbac": {"create": True}}}))
     project.write({"chart/charts/sub/Chart.yaml": "apiVersion: v2\nname: sub\nversion: 1.0.0\n"})
     assert "idle-option" not in checks(run)
+
+
+def test_a_role_from_the_projects_other_chart_is_a_note(project, run):
+    project.write(chart({"binding.yaml": BINDING, "account.yaml": ACCOUNT}, {}))
+    other = chart({"role.yaml": role("app", "<pods>")}, {})
+    project.write({f"operator/{name}": text for name, text in other.items()})
+    run("init")
+    assert (
+        "note: RoleBinding/default/app: ClusterRole/app comes only with" in run("lint", "--show-notes").stdout
+    )
+    assert checks(run) == ["missing-role"]

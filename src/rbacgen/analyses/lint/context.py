@@ -116,6 +116,10 @@ class LintContext:
         return dict(found)
 
     @cached_property
+    def roles_of_charts(self) -> set[str]:
+        return {str(role.key) for role in self.roles if self.space.charts}
+
+    @cached_property
     def graph(self) -> EscalationGraph:
         """Other checks report the ways to a node, and whoever has one would hide all its other chains."""
         return escalation_graph(self.view).short_of(NODE)

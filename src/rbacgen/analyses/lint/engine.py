@@ -53,7 +53,8 @@ def examine(views: Sequence[View], settings: LintSettings, installer: Installer 
                 unwaived.append(finding)
 
     for context in contexts:
-        sort_out(_findings(context, installer), context.waivers, context.view.options.install)
+        found = (_beside(each, context, contexts) for each in _findings(context, installer))
+        sort_out(found, context.waivers, context.view.options.install)
     run = Run(contexts, CHECKS, [] if installer else [check.name for check in INSTALLER_CHECKS.checks])
     sort_out(contexts[0].witnesses.shown(_named(WAIVER_CHECKS.run(run))), contexts[0].waivers)
     suppressed.sort(key=lambda each: (each.finding.origin[:2], each.finding.object, each.finding.check))
@@ -82,6 +83,16 @@ def _findings(context: LintContext, installer: Installer | None) -> Iterator[Fin
         yield from shown(_named(INSTALLER_CHECKS.run(Install(context, installer))))
     for install in deployer_installs(context):
         yield from shown(_named(INSTALLER_CHECKS.run(install)))
+
+
+def _beside(finding: Finding, context: LintContext, installs: Sequence[LintContext]) -> Finding:
+    """A chart may bind a role of the project's other chart, as an operand's does its operator's."""
+    if finding.check == "missing-role" and context.space.charts:
+        having = [each for each in installs if finding.facts[0] in each.roles_of_charts]
+        if having and context not in having:
+            message = f"{finding.facts[0]} comes only with the install {having[0].view.options.install}"
+            return finding._replace(message=message, severity="note")
+    return finding
 
 
 def _named(found: Iterable[tuple[Check, Finding]]) -> Iterator[Finding]:

@@ -52,7 +52,8 @@ class _Directory:
 @SOURCE_CHECKS.check("missing-role", "warning", "A binding refers to a role that does not exist")
 def missing_role(context: LintContext) -> Iterator[Finding]:
     """A `roleRef` resolves nowhere, so the binding grants nothing, until somebody creates a role of that
-    name. Correct the name or the kind, or lint the role's source too.
+    name. Correct the name or the kind, or lint the role's source too. Between two charts of one project it
+    is a note.
     """
     absent = {
         role: ~there for role in context.bindings_by_role if (there := context.exists(role)) is not ALWAYS
