@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from scripts.binaries import binary
-from tests.lint.builders import as_yaml, granted
+from tests.lint.builders import as_yaml, binding, granted, role, workload
+from tests.support.go import module
 
 pytestmark = pytest.mark.conformance
 RBAC = as_yaml(granted("get core:pods"))
@@ -81,3 +82,20 @@ def test_a_chart_that_was_left_out_is_named_until_it_has_an_install(project, run
     installs = "[install.a]\nsource = 'helm:./charts/agent'\n[install.s]\nsource = 'helm:charts/server/'\n"
     project.write({"rbacgen.toml": installs})
     assert "not named" not in run("init").stderr
+
+
+def test_a_program_runs_as_its_usual_account_and_not_the_one_that_all_fall_back_to(project, run):
+    def component(name, grant):
+        account = f'{{{{ ternary "{name}" "default" .Values.own }}}}'
+        objects = [role(grant, name=name), binding(name, "ACCOUNT"), workload(name=name, runs_as="ACCOUNT")]
+        objects[1]["subjects"] = [{"kind": "ServiceAccount", "namespace": "ops", "name": "ACCOUNT"}]
+        return as_yaml(objects).replace("ACCOUNT", account)
+
+    templates = {
+        "a.yaml": component("a", "list,watch core:pods"),
+        "b.yaml": component("b", "delete core:nodes"),
+    }
+    code = module("c.Get(ctx, key, &corev1.Pod{})\nc.Delete(ctx, &corev1.Node{})")
+    project.write(chart("chart", templates, values="own: true") | code)
+    run("init")
+    assert [each["runs_as"] for each in configuration()["program"]] == ["ServiceAccount/ops/a"]

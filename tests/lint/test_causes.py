@@ -74,3 +74,15 @@ def test_all_that_a_role_has_outside_its_scope_is_one_cause(run):
     text = run("lint", "-", input=as_yaml(roles)).stdout
     assert checks_in(text) == ["out-of-scope"] * 2
     assert "\n  and 1 more like it, for persistentvolumes\n" in text
+
+
+def test_a_long_condition_says_whether_the_chosen_setting_meets_it(run, project):
+    gates = " & ".join(f"Gate('QuiteALongName{number}', default=True)" for number in range(8))
+    rules = "allow('get').on('', 'podz').when(ALL), allow('get').on('', 'nodez').when(~ALL)"
+    project.write(
+        {"p.py": f"from rbacgen import *\nALL = {gates}\npolicy = Policy(ClusterRole('a', {rules}))\n"}
+    )
+    lines = run("lint", "py:p.py").stdout.splitlines()
+    said = {word: next(each for each in lines if f'"{word}"' in each) for word in ("podz", "nodez")}
+    assert "(as configured, and not in every setting)" in said["podz"]
+    assert "(in some settings, with --feature-gates QuiteALongName" in said["nodez"]

@@ -224,3 +224,13 @@ def test_the_example_fails_at_the_call_that_loses_its_rule(project, run, file, o
     assert call in (project.path / missing["file"]).read_text().split("\n")[missing["line"] - 1]
     checked = run("check", "--update")
     assert (checked.exit_code, f"{missing['file']}:{missing['line']}: " in checked.stdout) == (1, True)
+
+
+def test_a_failure_says_which_settings_grant_it(project, run):
+    rules = ("allow('list', 'watch').on('', 'pods').when(FAST)", "allow('get').on('', 'nodes')")
+    project.write(
+        module(f"{READ}\nc.Delete(ctx, &corev1.Node{{}})") | policy(*rules) | {"rbacgen.toml": PROGRAM}
+    )
+    text = run("needs").stdout
+    assert (text.count(" lacks "), text.count("It is granted when")) == (2, 1)
+    assert "It is granted when Fast." in text

@@ -12,7 +12,7 @@ from rbacgen.analyses.needs.reach import Reach, Step
 from rbacgen.analyses.needs.requests import Need, Unresolved, read_requests
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.condition_text import parse_condition
-from rbacgen.model.conditions import ALWAYS, NEVER, Condition, constant
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, constant, substitute
 from rbacgen.model.matching import Permission
 from rbacgen.model.objects import Key
 from rbacgen.model.origin import Origin
@@ -34,6 +34,8 @@ class Missing(NamedTuple):
     """The same as flags. Empty if every setting lacks it."""
     confirmation: Confirmation | None = None
     is_held_elsewhere: bool = False
+    granted_when: Condition = NEVER
+    """In which other settings it is granted."""
 
 
 class Unused(NamedTuple):
@@ -113,7 +115,10 @@ def _explained(need: Need, lacking: Condition, holder: Holder, reach: Reach) -> 
     if not space.varies:
         return found
     setting = space.in_words(witness) if space.possible(~lacking) else ""
-    return found._replace(witness=witness, setting=setting, confirmation=confirmation)
+    granted = substitute(holder.when_allows(need), lambda atom: ALWAYS if atom in holder.switches else atom)
+    return found._replace(
+        witness=witness, setting=setting, confirmation=confirmation, granted_when=space.simplified(granted)
+    )
 
 
 def _conditions(program: Program, view: View | None, all_settings: bool) -> Callable[[str | bool], Condition]:

@@ -23,11 +23,14 @@ _MOST_TRIED = 20
 
 def proposed_programs(root: Path, view: View) -> list[Program]:
     """Each account of a workload goes with the program whose requests its roles fit best."""
-    rbac = view.own_conditional
-    usual = {each.account for each in view.authorizer.table.rbac.workloads}
+    usual = {each.key: each.account for each in view.authorizer.table.rbac.workloads}
+    # An account that several workloads fall back to would fit best, as it gathers all their roles.
+    pods = (each for each in view.own_conditional.workloads if each.form == "pods")
+    accounts = sorted(
+        {usual.get(e.key, e.account) for e in pods if e.key in usual or e.account.name != "default"}
+    )
     # Of accounts that fit equally well, the first wins. That should be the one of the default setting.
-    accounts = sorted({each.account for each in rbac.workloads if each.form == "pods"})
-    accounts.sort(key=lambda each: each not in usual)
+    accounts.sort(key=lambda each: each not in usual.values())
     fits = []
     for folder in list(dict.fromkeys(_mains(root)))[:_MOST_TRIED] if accounts else ():
         needs = {each.permission: each for each in read_requests(folder, view.catalogue).needs}.values()

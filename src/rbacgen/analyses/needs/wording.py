@@ -9,6 +9,7 @@ from rbacgen.analyses.needs.comparison import Compared, Missing
 from rbacgen.analyses.needs.go.idioms import idioms
 from rbacgen.analyses.needs.requests import Need
 from rbacgen.errors import Location, where
+from rbacgen.model.conditions import NEVER
 from rbacgen.model.objects import Rule
 from rbacgen.outputs.render.snippets import allow, yaml_rule
 from rbacgen.support.text import listed, printable
@@ -58,6 +59,8 @@ def _details(alike: Sequence[Missing]) -> Iterator[str]:
     first, need = alike[0], alike[0].need
     if first.setting:
         yield f"With {first.setting}."
+    if first.granted_when is not NEVER and all(each.granted_when == first.granted_when for each in alike):
+        yield f"It is granted when {first.granted_when}. If the code runs only then, set `only_when`."
     if any(each.need.is_cached for each in alike):
         yield "The manager's cache lists and watches each kind that is read or watched through it."
     if need.feature:
