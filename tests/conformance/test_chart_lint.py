@@ -61,7 +61,18 @@ def test_a_label_that_varies_repeats_no_finding(project, run):
 
 
 PSP = "- {apiGroups: [policy], resources: [podsecuritypolicies], verbs: [use]}\n"
-NAMED_ROLE = BINDING.replace("name: app}\nsub", 'name: {{ .Values.role | default "app" }} }\nsub')
+SELECTING = (
+    f"{{{{ with .Values.label }}}}\n{RBAC}kind: ClusterRole\nmetadata: {{name: all}}\naggregationRule:\n"
+    "  clusterRoleSelectors:\n  - matchLabels:\n      a: {{ . }}\n{{ end }}"
+)
+OWN_ROLE = {
+    "role": "{{ if not .Values.role }}\n" + SOUND["role"] + "\n{{ end }}",
+    "binding": BINDING.replace(
+        "roleRef: {kind: ClusterRole, name: app}",
+        "roleRef:\n  kind: ClusterRole\n{{ if .Values.role }}\n  name: {{ .Values.role }}\n{{ else }}\n"
+        "  name: app\n{{ end }}",
+    ),
+}
 PORTS = "apiVersion: v1\nkind: Service\nmetadata: {name: app}\nspec:\n  ports:\n"
 PORTS += "  {{- toYaml .Values.ports | nindent 2 }}\n  type: ClusterIP\n"
 
@@ -82,7 +93,8 @@ def under(test, rule):
             under(".Values.on", '- {apiGroups: [""], resources: [your-pods], verbs: [get]}\n'),
             ["unknown-resource"],
         ),
-        ({"binding": NAMED_ROLE.replace("roleRef", "{{ if .Values.role }}{{ end }}\nroleRef")}, []),
+        (OWN_ROLE, []),
+        ({"selecting": SELECTING}, []),
     ],
 )
 def test_what_the_cluster_or_the_user_decides_is_no_slip(project, run, templates, expected):

@@ -79,6 +79,8 @@ def empty_selector(context: LintContext) -> Iterator[Finding]:
         }
         for selector, condition in fed.items():
             words = _in_words(selector)
+            if context.witnesses.is_users(words, role.origin.condition):
+                continue
             message = f"no ClusterRole matches the selector {words}"
             if condition is not NEVER:
                 yield context.about(role, message, (words,), "note", when=~condition)
