@@ -238,3 +238,16 @@ def test_an_accepted_doubt_that_is_unchanged_is_only_counted(diff, project, outp
     assert "identical; 1 doubt accepted." in same.stdout
     assert (same.exit_code, "HelmChart" in same.stdout) == (0, False)
     assert (bumped.exit_code, "HelmChart" in bumped.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(namespace("restricted"), namespace()), (workload("root", **NO_TOKEN), workload("root"))],
+    ids=["namespace", "workload"],
+)
+def test_a_second_definition_that_lacks_a_limit_fails_the_fixtures(run, project, first, second):
+    project.write({"rbacgen.toml": 'source = "m"', "m/a.json": as_file([*BASE, first])})
+    assert run("check", "--update").exit_code == 0
+    for added, exit_code in ((first, 0), (second, 1)):
+        project.write({"m/b.json": as_file([added])})
+        assert run("check").exit_code == exit_code

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rbacgen.access.grants import Grants
 from rbacgen.analyses.diff.comparison import Comparison
 from rbacgen.analyses.diff.incidental import Weight, label_weight, lasting_key
 from rbacgen.analyses.diff.objects import CLOUD_IDENTITY, ObjectChange, possible_changes
-from rbacgen.model.conditions import NEVER, Condition, any_of
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.facts import Fact, Membership, Namespace, Upstream, Workload
 from rbacgen.model.objects import MASTERS_GROUP, Account, Key, user_key
 from rbacgen.model.space import SettingSpace
@@ -125,12 +125,16 @@ def _identities(table: Grants, subject: Key) -> set[str]:
     return {value for each in accounts for _, value in each.cloud_identities}
 
 
-def _traits(facts: Iterable[Fact]) -> dict[Trait, Condition]:
+def _traits(facts: Sequence[Fact]) -> dict[Trait, Condition]:
     found: dict[Trait, Condition] = {}
     for fact in facts:
         for trait in _traits_of(fact):
             found[trait] = found.get(trait, NEVER) | fact.origin.condition
-    return found
+    # Of an object that is defined twice, either definition may be the one that counts.
+    whole = (e for e in facts if isinstance(e, Namespace) or (isinstance(e, Workload) and e.form == "pods"))
+    said = [set(_traits_of(each)) for each in whole if each.origin.condition is ALWAYS]
+    disputed = (e for e in found if e.kind != "version" and len({e in some for some in said}) > 1)
+    return found | {Trait(f"has two definitions, of which one {each.words}"): ALWAYS for each in disputed}
 
 
 def _traits_of(fact: Fact) -> Iterator[Trait]:
