@@ -73,8 +73,6 @@ OWN_ROLE = {
         "  name: app\n{{ end }}",
     ),
 }
-PORTS = "apiVersion: v1\nkind: Service\nmetadata: {name: app}\nspec:\n  ports:\n"
-PORTS += "  {{- toYaml .Values.ports | nindent 2 }}\n  type: ClusterIP\n"
 
 
 def under(test, rule):
@@ -102,11 +100,20 @@ def test_what_the_cluster_or_the_user_decides_is_no_slip(project, run, templates
     assert checks(run) == expected
 
 
-def test_bad_yaml_from_an_emptied_value_is_a_note(project, run):
-    write(project, {"service": PORTS})
-    project.write({"chart/values.yaml": "serviceAccount: {create: true}\nports: [{port: 1}]\n"})
-    findings = run("lint", "helm:chart", "--format=json").json["findings"]
-    assert [each["severity"] for each in findings if each["check"] == "invalid-object"] == ["note"]
+def test_the_user_answers_for_hooks_that_values_annotate(project, run):
+    def hooked(text, value):
+        annotations = f"{{{{ with {value} }}}}\n  annotations:\n{{{{ toYaml . | indent 4 }}}}\n{{{{ end }}}}"
+        return text.replace("{name: app}", f"\n  name: app\n{annotations}")
+
+    templates = {
+        "account.yaml": hooked(ACCOUNT, ".Values.annotations"),
+        "pod.yaml": hooked(POD, ".Values.podAnnotations"),
+    }
+    hook = {"helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": "hook-succeeded"}
+    project.write(chart(templates, {"annotations": hook, "podAnnotations": dict(hook)}))
+    assert checks(run) == []
+    project.write(chart(templates, {"annotations": {}, "podAnnotations": hook}))
+    assert checks(run) == ["hook-order"]
 
 
 def test_an_option_may_decide_only_a_rule_and_a_subchart_need_not_use_a_global_one(project, run):

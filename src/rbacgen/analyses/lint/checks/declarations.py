@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -21,24 +20,18 @@ from rbacgen.model.rule_index import RuleIndex, positions
 
 _DEFINED_TWICE = "defined-twice"
 _FEW_RULES = 32
-_EMPTIES = re.compile(r"""=(null|\[\]|\{\}|"")'?( |$)""")
-"""A flag of Helm's that empties a value."""
 
 
 @SOURCE_CHECKS.check("invalid-object", "error", "The API server would refuse an object")
 def invalid_object(context: LintContext) -> Iterator[Finding]:
     """The server would refuse the object, or a chart renders no valid YAML with these values. It is left
     out, and the rest is still linted. With `--skip-invalid`, as for a kustomize base, it is only an
-    accepted doubt. Bad YAML that bears on no access is a note if it takes a value to be emptied.
+    accepted doubt.
     """
-    aside = [each for source in context.view.sources for each in source.invalid_yaml()]
-    for each in dict.fromkeys((*_problems(context), *aside)):
+    for each in _problems(context):
         if each.code != _DEFINED_TWICE:
             # Outside any object, only its message tells one fault from the next.
-            finding = _of_problem(each, each.code if each.object else each.message)
-            setting = context.witnesses.smallest(finding.condition) if each in aside else None
-            is_mild = setting and _EMPTIES.search(context.space.in_words(setting))
-            yield finding._replace(severity="note") if is_mild else finding
+            yield _of_problem(each, each.code if each.object else each.message)
 
 
 @SOURCE_CHECKS.check(_DEFINED_TWICE, "warning", "An object has two different definitions")
@@ -49,7 +42,7 @@ def defined_twice(context: LintContext) -> Iterator[Finding]:
 
 
 def _problems(context: LintContext) -> list[Diagnostic]:
-    found = ((*each.problems, *each.optional_problems) for each in context.view.sources)
+    found = ((*each.problems, *each.optional_problems, *each.invalid_yaml()) for each in context.view.sources)
     return list(dict.fromkeys(each for some in found for each in some))
 
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from rbacgen.access.grants import BoundSubject
 from rbacgen.analyses.lint.context import SOURCE_CHECKS, LintContext
 from rbacgen.analyses.lint.finding import Finding, Severity
-from rbacgen.model.conditions import NEVER, Condition, any_of
+from rbacgen.model.conditions import NEVER, Condition, any_of, constant, substitute
 from rbacgen.model.facts import HOOK, Workload
+from rbacgen.model.gates import Gate
 from rbacgen.model.objects import Key, Object, Pairs
 
 _INSTALLED = "installed"
@@ -51,7 +52,8 @@ def hook_order(context: LintContext) -> Iterator[Finding]:
     """Helm runs a `pre-install` hook before it makes the release's ordinary objects, and a `post-delete` one
     after it has deleted them. Hooks of one phase go by weight, and then by name. Without its account the
     hook's pod is never made, and Helm waits in vain. Make the account, the role and the binding hooks of the
-    same phase, with a lower `helm.sh/hook-weight`. For a role or a binding it is a warning.
+    same phase, with a lower `helm.sh/hook-weight`. For a role or a binding it is a warning. If it takes
+    other annotations from the chart's user, it is a note.
     """
     for workload in _pods(context):
         hook = _Hook.of(workload.key.name, workload.hook)
@@ -61,7 +63,16 @@ def hook_order(context: LintContext) -> Iterator[Finding]:
             for key, severity, condition in _absent(context, workload, hook, phase):
                 message = f"{key} is not there when {when}; {advice if hook.phases else 'make it no hook'}"
                 finding = _about(workload, message, (f"{key} {phase}",), condition)
-                yield finding._replace(severity=severity, cause=str(workload.account))
+                finding = finding._replace(cause=str(workload.account))
+                own = finding.condition & substitute(finding.condition, _annotations_as_configured)
+                yield finding._replace(severity=severity, condition=own)
+                yield finding._replace(severity="note", condition=finding.condition & ~own)
+
+
+def _annotations_as_configured(atom: Condition) -> Condition:
+    if isinstance(atom, Gate) and atom.test and "annotations" in atom.name.lower():
+        return constant(atom.default(None))
+    return atom
 
 
 def _absent(
