@@ -162,7 +162,7 @@ class SettingSpace:
             dated.releases,
             self.constraint & other.constraint,
             self.exhaustive and other.exhaustive,
-            (self if self.gates else other).gate_flags,
+            (self if self.gates or self.charts else other).gate_flags,
             dated.default,
             tuple(dict.fromkeys((*self.charts, *other.charts))),
         )

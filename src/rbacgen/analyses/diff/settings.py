@@ -56,7 +56,7 @@ def in_common_settings(
         dated.releases,
         mine.constraint & constraint,
         mine.exhaustive and theirs.exhaustive,
-        (mine if mine.gates else theirs).gate_flags,
+        (mine if mine.gates or mine.charts else theirs).gate_flags,
         dated.default,
         charts=mine.charts,
     )

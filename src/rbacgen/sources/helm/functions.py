@@ -21,6 +21,7 @@ from rbacgen.sources.helm.terms import (
     Items,
     Opaque,
     Ref,
+    Spread,
     Term,
     Text,
     choice,
@@ -192,10 +193,15 @@ def _dig(on: Boxes, *arguments: Any) -> Any:
     return either(there, whole, default)
 
 
+def _is_counted(whole: Any) -> bool:
+    return isinstance(whole, Items) and all(w.valid() and not isinstance(e, Spread) for w, e in whole.entries)
+
+
 _BUILDING: dict[str, Callable[..., Any]] = {
     "printf": _printf,
     "print": _print,
     "toString": lambda on, value: _each(value, partial(_formatted, on, "%v")),
+    "len": lambda _, whole: len(whole.entries) if _is_counted(whole) else applied("len", [whole]),
     "deepCopy": lambda _, value: value,
     "pick": _pick,
     "dig": _dig,
@@ -251,7 +257,7 @@ def _get(on: Boxes, whole: Any, key: Any) -> Any:
 
 
 _KEEPING: dict[str, Callable[..., Any]] = {
-    "default": lambda on, default, value=None: _first_true(on, default, value),
+    "default": lambda on, default, *values: _first_true(on, default, *values[:1]),
     "coalesce": lambda on, *values: _first_true(on, None, *values),
     "ternary": lambda on, then, otherwise, test: either(on.truthy(on.frozen(test)), then, otherwise),
     "list": lambda on, *parts: items((TRUE, on.plain(e) if isinstance(e, Text) else e) for e in parts),

@@ -73,6 +73,10 @@ class Judge:
         is_there = not test.path or test.path in self.model.values.refs or test.path[-1] in (above or ())
         return self.model.values.gate(test) if is_there else None
 
+    def _is_of_values(self, name: str) -> bool:
+        """Another version of the chart may test a value that this one lacks. A feature gate is one word."""
+        return self.gate(name) is not None or (not name.isidentifier() and named_test(name) is not None)
+
     def trial(self, values: Mapping[str, bool]) -> Trial | None:
         """With these gates set and the others at their defaults. None if the chart refuses that."""
         atoms = {**self._gates, **{e: self._logic.named[e] for e in values if e in self._logic.named}}
@@ -81,8 +85,8 @@ class Judge:
         accepted = (self.model.accepted(each) for each in (when & as_named, when))
         if (found := next((each for each in accepted if each.satisfiable()), None)) is None:
             return None
-        strangers = (named_test(name) for name in values if name not in atoms and self.gate(name) is not None)
-        more = [Wanted(test, values[str(test)], True) for test in strangers if test]
+        strangers = (named_test(name) for name in values if name not in atoms and self._is_of_values(name))
+        more = [Wanted(e, values[str(e)], True) for e in strangers if e and e.function != "unknown"]
         return self._trial(self._logic.near_default(found), more)
 
     def _trial(self, point: Point, wanted: Iterable[Wanted] = (), *, is_free: bool = False) -> Trial:
@@ -110,7 +114,7 @@ class Judge:
 
     def flags(self, values: Mapping[str, bool]) -> str:
         """For `helm`. A gate of another source keeps its own flag."""
-        own = {name: on for name, on in values.items() if self.gate(name) is not None}
+        own = {name: on for name, on in values.items() if self._is_of_values(name)}
         others = {name: on for name, on in values.items() if name not in own}
         words = [f"--feature-gates {format_feature_gates(others)}"] if others else []
         if (trial := self.trial(own)) is None:

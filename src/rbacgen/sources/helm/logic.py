@@ -22,6 +22,7 @@ Point = Mapping[int, bool]
 TRUE, FALSE = Diagrams().true, Diagrams().false
 _MOST_ALTERNATIVES = 64
 _MOST_STEPS = 1000
+_MOST_RELATED = 100
 _Cube = tuple[Condition, ...]
 
 
@@ -140,7 +141,9 @@ class Logic:
         return self._supports[when]
 
     def _possible(self, numbers: frozenset[int]) -> When:
-        """Where the variables of these atoms can be their outcomes."""
+        """Where the variables of these atoms can be their outcomes. That only shortens a wording."""
+        if len(numbers) > _MOST_RELATED:
+            return TRUE
         return every(
             (~atom.variable if outcome else atom.variable) | (~other.variable if its else other.variable)
             for atom in (self._numbered[each] for each in sorted(numbers, reverse=True))

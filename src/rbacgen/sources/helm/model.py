@@ -256,7 +256,7 @@ class Model:
                 contents = sorted({self.terms.digest((each.term, each.around)) for each in group})
                 contents += [self.terms.digest(self.values.refs[path].default) for path in read]
                 message = f"what it prints here is not known, as {reason}"
-                digest = digest_of([contents, str(condition)])
+                digest = digest_of(contents)
                 yield Diagnostic(message, "", Origin(*place, condition), code=UNREAD, digest=digest)
 
     def _constraint(self) -> Condition:

@@ -47,7 +47,7 @@ class Names:
         for document, branches in zip(documents, read, strict=True):
             kinds = " ".join(each.text for each in document.root.children if each.key == "kind")
             is_role = bool(re.search(r"Role\b", kinds))
-            self._roles.update(e.text for e in branches if is_role and e.keys() == ["metadata", "name"])
+            self._roles.update(_word(e) for e in branches if is_role and e.keys() == ["metadata", "name"])
             for keys, paths in _holes(branches):
                 self.printed |= paths
                 if keys[:1] == ["metadata"] and keys[-1] == "name":
@@ -80,7 +80,7 @@ class Names:
         if atom in self._deciding:
             return False
         if atom.term is not None:
-            return True
+            return not any(each.paths & atom.paths for each in self._deciding if each.term is None)
         (path,) = atom.paths
         return not any(
             other[: len(path)] == path or (atom.default and path[: len(other)] == other)
@@ -143,7 +143,7 @@ class Names:
 
     def _chooses_a_role(self, atom: Atom, branch: Branch) -> bool:
         """Whether to give or to empty a name binds a role of another's, which the chart spells out."""
-        is_spelt = branch.keys()[:1] == ["roleRef"] and branch.text not in self._roles and not branch.holes
+        is_spelt = branch.keys()[:1] == ["roleRef"] and _word(branch) not in self._roles and not branch.holes
         is_spelt &= is_emptiness(atom)
         return is_spelt and branch.when.imp(~atom.when if atom.default else atom.when).valid()
 
@@ -162,9 +162,13 @@ class Names:
         )
 
     def _is_name(self, keys: list[str], path: ValuePath) -> bool:
-        if keys[-1:] == ["resourceNames"] or keys[:1] == ["aggregationRule"]:
+        if keys[:1] in (["rules"], ["aggregationRule"]):
             return path in self._named["other"] or path in self._named["role"]
         return bool(keys) and (keys[0] in ("metadata", *_DESCRIBING) or keys[-1] in _NAMING)
+
+
+def _word(branch: Branch) -> str:
+    return branch.text.split()[-1].strip("\"'")
 
 
 def _holes(branches: list[Branch]) -> Iterator[tuple[list[str], frozenset[ValuePath]]]:

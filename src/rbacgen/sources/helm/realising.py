@@ -181,6 +181,9 @@ class Realiser:
 
     def _with_unknown(self, values: dict[str, Any], atom: Atom, passes: bool) -> dict[str, Any]:
         """Tries the constants of the test itself, as the value or as a part of it."""
+        configured = self._values.configured.values
+        if passes == atom.default and all(value_at(values, e) == value_at(configured, e) for e in atom.paths):
+            return values
         inner = list(within(atom.term))
         words = [each for each in inner if isinstance(each, str)]
         words += [found for each in words for found in re.findall(r"\w[\w.-]*", each)]

@@ -79,6 +79,9 @@ class Values:
             if any(path[: len(each)] == each for each in self.configured.fixed):
                 return default
             self.refs[path] = Ref(path, default)
+            if path and isinstance(path[-1], str) and not isinstance(self.samples.get(path[:-1]), dict):
+                # What has a field is a map.
+                self.samples[path[:-1]] = {}
         return self.refs[path]
 
     def atom(self, test: Test) -> When:
@@ -201,6 +204,12 @@ class Values:
                 found.append((empty, None if default is None else type(default)()))
             rest &= self.truthy(ref)
         is_taken = not default or any(same(default, each) for each in constants)
+        if default is None and any(each.function == "kind" for each in tests):
+            # A template that asks for its type prints it whole only as a word.
+            return [
+                *found,
+                (rest, stand_in(ref.path) if self.shape(ref.path) == {} else self.sample(ref.path)),
+            ]
         return [*found, (rest, self.sample(ref.path) if is_taken else default)]
 
     def sample(self, path: ValuePath) -> Any:
