@@ -136,6 +136,12 @@ GRANTING = {
             '{{ end }}{{ end }}{{ if and .Values.watch (not $ok) }}{{ fail "no" }}{{ end }}'
         ),
     ],
+    "a pod gets its token": [
+        WIDE.replace("User, name: ann", "ServiceAccount, name: default, namespace: default")
+        + "---\napiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n  containers:\n  - name: c\n"
+        + f"  automountServiceAccountToken: {each}\n"
+        for each in ("false", "{{ .Values.on }}")
+    ],
     "upgrade": [rules("<pods>"), rules("<pods>{{ if .Release.IsUpgrade }}<secrets>{{ end }}")],
     "lookup": [rules("<pods>"), rules('<pods>{{ if lookup "v1" "Pod" "a" "b" }}<secrets>{{ end }}')],
     "passed through": [rules("<pods>"), rules("<pods>{{ with .Values.extra }}{{ toYaml . }}{{ end }}")],

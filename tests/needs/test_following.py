@@ -40,6 +40,17 @@ CASES = {
         DROP,
         "delete nodes, delete pods",
     ),
+    "what a break leaves behind": (
+        "var o client.Object\nfor {\no = &corev1.Pod{}\nif a { break }\no = &corev1.Node{}\n}\ndrop(c, o)",
+        DROP,
+        BOTH,
+    ),
+    "a case that falls through": (
+        'of(c, "a")',
+        'func of(c client.Client, kind string) {\nswitch kind {\ncase "a":\ndrop(c, &corev1.Pod{})\nfallthrough\n'
+        'case "b":\ndrop(c, &corev1.Node{})\n}\n}\n' + DROP,
+        BOTH,
+    ),
     "a slice of builders": (
         "for _, b := range []builder{pod{}} { drop(c, b.Build()) }",
         DROP + BUILDERS,

@@ -105,7 +105,6 @@ def _fact(fact: Fact) -> Fact:
 def _with_token_settled(fact: Fact, rbac: Rbac) -> Fact:
     if not isinstance(fact, Workload) or fact.automount is False or fact.form != "pods":
         return fact
-    # Of a chart's pods, the field is not worked out.
-    accounts = () if fact.automount or rbac.space.charts else rbac.versions(fact.account)
+    accounts = () if fact.automount else rbac.versions(fact.account)
     is_withheld = {each.automount_token for each in accounts if isinstance(each, Account)} == {False}
     return replace(fact, automount=False if is_withheld else None)

@@ -36,7 +36,6 @@ from rbacgen.sources.helm.judge import MISMATCH, Judge
 from rbacgen.sources.helm.model import UNREAD, Model, model_of
 from rbacgen.sources.helm.program import Helm, refusal
 from rbacgen.sources.helm.sprig import with_floats
-from rbacgen.sources.helm.values import Configured
 from rbacgen.sources.manifests import source_of
 from rbacgen.sources.read.manifests import Reading
 from rbacgen.sources.source import Options, Source
@@ -91,7 +90,7 @@ def helm_source(spec: Spec, options: Options) -> Source:
         release=release,
         optional_problems=tuple(optional),
         invalid_yaml=cache(judge.invalid_yaml),
-        create_options=tuple(_create_options(installation, given)),
+        create_options=tuple(_create_options(model)),
         elsewhere=cache(elsewhere) if _names_its_namespace(installation) else None,
     )
 
@@ -102,11 +101,14 @@ def _names_its_namespace(installation: Installation) -> bool:
     return any(b"subjects" in data and word.search(data) for data in installation.files.values())
 
 
-def _create_options(installation: Installation, given: Configured) -> Iterator[tuple[str, Origin]]:
+def _create_options(model: Model) -> Iterator[tuple[str, Origin]]:
+    """An `rbac.create` that only other documents ask for is about another system's roles."""
+    given = model.values.configured
     for path, value in leaves(given.values):
         is_fixed = any(path[: len(each)] == each for each in given.fixed)
         if isinstance(value, bool) and not is_fixed and _CREATES.search(name := path_text(path)):
-            yield name, Origin(installation.file("values.yaml"))
+            is_others = path[-2] == "rbac" and path in model.values.tests and name not in model.deciding
+            yield from () if is_others else [(name, Origin(given.file))]
 
 
 def _helm(options: Options, kube_version: str) -> Helm:

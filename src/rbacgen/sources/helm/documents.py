@@ -304,6 +304,7 @@ def _pod_lines(root: Branch) -> PodLines:
             or (is_metadata and keys[1:2] in (["name"], ["namespace"]))
             or (is_metadata and re.search(r"helm\.sh/hook|service-account\.name", text))
             or _ACCOUNT.search(text)
+            or branch.key == "automountServiceAccountToken"
             or (_operators_flag().search(text) and {"args", "command"} & set(keys))
             or (_is_flow(branch) and _POD_PARTS.issuperset(keys[: len(branch.keys(0)) + 1]))
         ):

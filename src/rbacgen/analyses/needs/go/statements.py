@@ -30,6 +30,9 @@ class Frame(Expressions):
         self._written: dict[str, Value] = {}
         """What a caller or the function around this one sees in the variables that this one writes into."""
         self._is_repeating = False
+        self._jumped: dict[str, Value] = {}
+        """What the variables held at a `break` or the like."""
+        self._depth = 0
 
     def execute(self) -> tuple[Value, ...]:
         code = self.run.code
@@ -85,6 +88,20 @@ class Frame(Expressions):
         self.names, self._own, self._changed = before, own, changed
         for name in {name for each in outcomes for name in each}:
             self._change(name, union(each.get(name, before[name]) for each in outcomes))
+
+    def _left_by_jumps(self, branches: Iterable[_Branch]) -> None:
+        """A jump may lead to the end of any loop or switch around it."""
+        self._depth += 1
+        self._branches(branches)
+        self._depth -= 1
+        for name, value in self._jumped.items():
+            if name in self.names and not value <= self.names[name]:
+                self._change(name, self.names[name] | value)
+        self._jumped = self._jumped if self._depth else {}
+
+    def _jump(self, _: Form) -> None:
+        for name in self.names.keys() & self.run.code.assigned:
+            self._jumped[name] = self._jumped.get(name, NOTHING) | self.names[name]
 
     def _values(self, forms: Sequence[Form], count: int) -> list[Value]:
         found = list(self.results(forms[0])) if len(forms) == 1 else [self.value(each) for each in forms]
@@ -169,7 +186,7 @@ class Frame(Expressions):
             tested = texts(union([self.value(each) for each in tests]))
             if not (subject and tested) or set(subject) & set(tested):
                 branches.append((body, {}))
-        self._branches(branches)
+        self._left_by_jumps(branches)
 
     def _types(self, form: Form) -> None:
         _, alias, subject, cases = form
@@ -183,16 +200,16 @@ class Frame(Expressions):
             if value or not body:
                 is_assigned = [name for name in names[1:] if name != alias and name in self.run.code.assigned]
                 branches.append((body, {name: value for name in names if name not in is_assigned}))
-        self._branches(branches)
+        self._left_by_jumps(branches)
 
     def _loop(self, form: Form) -> None:
         """A second round sees the objects that the first left behind."""
         before = dict(self.names)
-        self._branches([(form[1], {}), ((), {})])
+        self._left_by_jumps([(form[1], {}), ((), {})])
         new = union(value - before[name] for name, value in self.names.items() if value is not before[name])
         if not self._is_repeating and any(each.sort in ("object", "function") for each in new):
             self._is_repeating = True
-            self._branches([(form[1], {}), ((), {})])
+            self._left_by_jumps([(form[1], {}), ((), {})])
             self._is_repeating = False
 
     def _either(self, form: Form) -> None:
@@ -202,6 +219,8 @@ class Frame(Expressions):
 _STATEMENTS = {
     "branches": Frame._either,
     "loop": Frame._loop,
+    "jump": Frame._jump,
+    "fallthrough": lambda *_: None,
     "define": Frame._define,
     "variables": Frame._variables,
     "local_types": Frame._local_types,

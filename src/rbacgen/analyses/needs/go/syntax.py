@@ -277,6 +277,9 @@ def _for(node: Node) -> Form:
 def _cases(node: Node, tests: Callable[[Node], tuple[Form, ...]]) -> list[tuple[tuple[Form, ...], Form]]:
     """The default comes last, and is there even if it is not written."""
     cases = [(tests(each), _statements(each)) for each in parts(node) if each.type.endswith("_case")]
+    for at in reversed(range(len(cases) - 1)):
+        if cases[at][1][-1:] == (("fallthrough",),):
+            cases[at] = (cases[at][0], (*cases[at][1], *cases[at + 1][1]))
     return [*(each for each in cases if each[0]), next((each for each in cases if not each[0]), ((), ()))]
 
 
@@ -329,6 +332,8 @@ _FORMS: dict[str, Callable[[Node], Form]] = {
     "labeled_statement": lambda node: lower(parts(node)[-1]),
     "return_statement": lambda node: ("return", _each(next(iter(parts(node)), None))),
     "type_declaration": lambda node: ("local_types", [(names_of(e), field(e, "type")) for e in specs(node)]),
+    **dict.fromkeys(("break_statement", "continue_statement", "goto_statement"), lambda _: ("jump",)),
+    "fallthrough_statement": lambda _: ("fallthrough",),
     "if_statement": _if,
     "for_statement": _for,
     "expression_switch_statement": _switch,
