@@ -47,7 +47,8 @@ CASES = {
     ),
     "a case that falls through": (
         'of(c, "a")',
-        'func of(c client.Client, kind string) {\nswitch kind {\ncase "a":\ndrop(c, &corev1.Pod{})\nfallthrough\n'
+        "func of(c client.Client, kind string) {\nswitch kind {\n"
+        'case "a":\ndrop(c, &corev1.Pod{})\nfallthrough\n'
         'case "b":\ndrop(c, &corev1.Node{})\n}\n}\n' + DROP,
         BOTH,
     ),
