@@ -40,10 +40,11 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 test-charts: .venv/test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m conformance tests/conformance/test_chart*.py
+	$(BIN)/pytest -m conformance tests/conformance/test_chart*.py
 
 conformance: .venv/spark
-	$(BIN)/pytest -m conformance tests/conformance
+	$(BIN)/python -m scripts.binaries >/dev/null
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m conformance tests/conformance
 
 bench: .venv/dev
 	$(BIN)/python -m scripts.bench $(BENCH_FLAGS)

@@ -294,6 +294,17 @@ def test_conditions_past_the_limit_leave_the_configured_values_and_a_doubt(proje
     )
 
 
+def test_one_template_past_that_limit_leaves_the_rest_exact(project, monkeypatch):
+    def refusing(_):
+        raise DDMemoryError
+
+    monkeypatch.setitem(FUNCTIONS, "lower", refusing)
+    project.write(chart({**SIMPLE, "other.yaml": '# {{ lower "A" }}'}, "more: false"))
+    source = load("helm:chart")
+    assert conditions(source)["secrets"] == "more"
+    assert [each.place.file for each in source.doubts] == ["chart/templates/other.yaml"]
+
+
 def test_init_keeps_the_values_that_a_chart_requires(project, run):
     project.write(chart({"r.yaml": role("r", '{{ if required "give x" .Values.x }}<x>{{ end }}')}, {}))
     project.write({"ci.yaml": "x: given"})

@@ -41,7 +41,8 @@ def command(folder: Path, sources: tuple[str, ...], values: tuple[str, ...], pyt
     result = init(folder, Options(values=values), sources=sources, python=python)
     created = "\n".join(f"created {printable(short_path(str(path)))}" for path in result.created)
     notes = {each for each in result.diagnostics if each.severity == "note" and each.code != "other-sources"}
-    finish(result, "text", lambda: created, closing=_closing(result), hidden=notes)
+    told_by_lint = result.linted.doubts if result.linted else ()
+    finish(result, "text", lambda: created, closing=_closing(result), hidden={*notes, *told_by_lint})
 
 
 def _closing(result: Scaffolding) -> Iterator[str]:

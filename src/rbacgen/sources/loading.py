@@ -26,7 +26,7 @@ _WHY_EMPTY = {
     "kustomize": "Name a kustomization that lists the RBAC.",
     "flux": "Name the cluster's folder, which holds its Kustomizations.",
     "argocd": "Name the Applications that deploy the RBAC.",
-    "helm": "Check the chart's values: one that is no boolean may turn its RBAC on.",
+    "helm": "No values give it any. Check that its templates and dependencies are all there.",
 }
 
 

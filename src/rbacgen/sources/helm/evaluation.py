@@ -81,7 +81,11 @@ class Evaluation(Boxes):
 
     def template(self, helper: Helper, context: Any) -> Any:
         self._steps, self.reached = 0, helper.when
-        text = self._run(helper, context)
+        self.values.configured.on_template(helper.file)
+        is_unread = helper.file in self.values.configured.unread
+        text = (
+            self.past_limit("its conditions are too intricate") if is_unread else self._run(helper, context)
+        )
         if self._steps > MAX_STEPS:
             lost = self.past_limit(f"it takes more than the limit of {MAX_STEPS:,} steps")
             text = Text(((text, None), ("\n---\n", None), (lost, Location(helper.file, 1))))

@@ -40,9 +40,14 @@ _MOST_AT_ONCE = 48
 
 
 def model_of(installation: Installation, configured: Configured, overlays: Overlays) -> Model:
-    """If its conditions are too intricate, the values stay as configured, and all else is a doubt."""
-    with suppress(DDMemoryError):
-        return _model(installation, configured, overlays)
+    """A template whose conditions are too intricate is left unread. Failing that, no value is varied."""
+    trying, working_on = configured, list[str]()
+    for _ in range(_ROUNDS):
+        with diagrams(collect=bool(working_on)), suppress(DDMemoryError):
+            return _model(installation, trying._replace(on_template=working_on.append), overlays)
+        if not (working_on and working_on[-1]):
+            break
+        trying = trying._replace(unread=(*trying.unread, working_on[-1]))
     with diagrams(collect=True):
         model = _model(installation, configured._replace(fixed=[()]), overlays)
     message = (
@@ -81,7 +86,9 @@ class Model:
         """The objects of the crds/ folders, which `helm template` leaves out."""
         self.texts = self.contexts.texts()
         for name, helper, text in self.texts:
+            values.configured.on_template(helper.file)
             self.documents.add(name, self.terms, text, Location(helper.file, 1))
+        values.configured.on_template("")
         self.refusals = self._refusals(installation)
         self._refusing: dict[int, list[When]] = defaultdict(list)
         for each in self.refusals:

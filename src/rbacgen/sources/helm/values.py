@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from rbacgen.model.gates import Gate
@@ -36,6 +36,10 @@ class Configured(NamedTuple):
     """Those of the chart and its subcharts."""
     digest: str = ""
     """Of all that its templates may read."""
+    unread: Sequence[str] = ()
+    """The templates whose conditions have proved too intricate."""
+    on_template: Callable[[str], object] = str
+    """Is told which is being worked on."""
 
     def without_versions(self, text: str) -> str:
         """For a digest, which a new version of the chart must leave alone."""
