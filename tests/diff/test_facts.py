@@ -195,6 +195,16 @@ ONBOARDINGS = {
     "cluster-admin there": (tenant(role_name="cluster-admin"), True),
     "may relabel it": ([*tenant(), *granted("patch core:namespaces", name="p", namespace="red")], True),
     "edit elsewhere": ([*tenant(), binding("more", "edit", "Group/devs", namespace="ops")], True),
+    "view elsewhere": ([*tenant(), binding("more", "view", "Group/devs", namespace="ops")], True),
+    "its own role, and view elsewhere": (
+        [tenant()[0], *in_red("get core:secrets"), binding("more", "view", "Group/devs", namespace="ops")],
+        True,
+    ),
+    "something cluster-wide": ([*tenant(), *granted("delete core:nodes", to="Group/devs", name="n")], True),
+    "another group views elsewhere": (
+        [*tenant(), binding("more", "view", "Group/x", namespace="ops")],
+        False,
+    ),
     "an account that reads elsewhere": ([*tenant(), binding("ci", "view", CI, namespace="ops")], True),
     "for everybody": (
         [*tenant(), binding("all", "view", "Group/system:authenticated", namespace="red")],
@@ -208,6 +218,47 @@ ONBOARDINGS = {
 def test_an_onboarding_passes_unless_it_reaches_further(failing, added, fails):
     base = [*BASE, namespace("restricted")]
     assert failing(base, [*base, *added]) == ("granted privileged" if fails else "granted")
+
+
+def on_namespaces(verb, *names):
+    rule = {"apiGroups": [""], "resources": ["namespaces"], "verbs": [verb], "resourceNames": list(names)}
+    return [role("n") | {"rules": [rule]}, binding("n", "n", "Group/devs")]
+
+
+def operator(*rules):
+    return [*granted(*rules, to=CI, name="operator"), binding("ci", "edit", CI, namespace="red")]
+
+
+PEEK = binding("peek", "view", "Group/devs", namespace="ops")
+TO_VIEW = role("widgets", "get example.com:widgets")
+TO_VIEW["metadata"]["labels"] = {"rbac.authorization.k8s.io/aggregate-to-view": "true"}
+LATER_GRANTS = {
+    "deletes another namespace": ([], on_namespaces("delete", "ops"), True),
+    "deletes any namespace": ([], on_namespaces("delete"), True),
+    "its role names another": (on_namespaces("delete", "red"), on_namespaces("delete", "red", "ops"), True),
+    "sees its own namespace": ([], on_namespaces("get", "red"), False),
+    "views another": ([], [PEEK], True),
+    "deploys in another": (
+        [],
+        granted("create apps:deployments", to="Group/devs", namespace="new", name="d"),
+        True,
+    ),
+    "its account views another": ([], [binding("ci", "view", CI, namespace="ops")], True),
+    "more at home": ([], in_red("get example.com:widgets"), False),
+    "view grows": ([PEEK], [PEEK, TO_VIEW], False),
+    "an operator's role grows": (
+        operator("get core:pods"),
+        operator("get core:pods", "get core:nodes"),
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize("by", ["role", "subject"])
+@pytest.mark.parametrize(("old", "new", "fails"), LATER_GRANTS.values(), ids=LATER_GRANTS)
+def test_a_tenant_may_gain_only_in_its_own_namespaces(failing, old, new, fails, by):
+    base = [*BASE, *tenant()]
+    assert failing([*base, *old], [*base, *new], by) == ("granted privileged" if fails else "granted")
 
 
 def test_an_onboarding_takes_a_few_lines_and_only_the_first_passes(diff):

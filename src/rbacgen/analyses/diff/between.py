@@ -45,11 +45,12 @@ def between(sides: Sides, by: By) -> Difference:
     # Steps come and go with facts and releases too.
     if (is_anybody := bool(sides.upgrade) or any(each.kind != "version" for each in of_facts)) or grown:
         from rbacgen.analyses.diff.pod_security import newly_confined
+        from rbacgen.analyses.diff.tenants import reaching_further
 
         confined = newly_confined(sides.layered.old.rbac, sides.graphs[1]) if is_anybody else confined
-        difference = replace(
-            difference, chains=_chains(sides, None if is_anybody else grown, actors, confined)
-        )
+        chains = _chains(sides, None if is_anybody else grown, actors, confined)
+        objects = [*difference.objects, *reaching_further(sides.layered, confined)]
+        difference = replace(difference, objects=objects, chains=chains)
     difference = replace(difference, diagnostics=_diagnostics(sides, difference))
     roles = holders(sides.layered.new, (key for key in granted.holders if key.is_role))
     broad = {role for role, held in roles if not held.isdisjoint(BROAD_SUBJECTS)}

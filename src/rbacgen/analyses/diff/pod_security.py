@@ -42,14 +42,18 @@ def newly_confined(old: Rbac, new: EscalationGraph) -> set[str]:
         subject = each.subject
         if subject == Key("Group", "", ACCOUNTS) and not each.origin.is_builtin:
             return set()
-        home = subject.namespace or (subject.kind == "Group" and subject.name.partition(f"{ACCOUNTS}:")[2])
-        if home and home != each.namespace:
+        if (home := home_of(subject)) and home != each.namespace:
             found.discard(home)
     present = ((each.key, each.origin.condition) for each in table.rbac if each.namespace in found)
     possible = new.space.possible
     return found - {
         key.namespace for key, when in present if possible(when & new.admits_privileged(key.namespace))
     }
+
+
+def home_of(subject: Key) -> str:
+    """The namespace of an account, or of a group of accounts."""
+    return subject.name.partition(f"{ACCOUNTS}:")[2] if subject.kind == "Group" else subject.namespace
 
 
 def _namespaces(rbac: Rbac) -> set[str]:
