@@ -201,7 +201,7 @@ def _patterns() -> Iterator[_Pattern]:
 _APPROVAL = "certificatesigningrequests/approval"
 _IDENTITIES = ("groups", "nodes", "serviceaccounts", "users")
 _EVERYTHING = Permission("*", "*", "*")
-_NAMELESS_VERBS = ("create", "deletecollection", "list", "watch")
+NAMELESS_VERBS = ("create", "deletecollection", "list", "watch")
 
 
 def scope_of(namespace: str | None) -> Scope:
@@ -271,7 +271,7 @@ def _by_name(piece: Rule, pattern: _Pattern) -> Iterator[tuple[Rule, Gravity | N
         yield piece, pattern.unnamed
         return
     # A request for a whole collection has the empty name, so a rule that lists "" allows it.
-    nameless = tuple(verb for verb in piece.verbs if verb in _NAMELESS_VERBS)
+    nameless = tuple(verb for verb in piece.verbs if verb in NAMELESS_VERBS)
     whole = tuple(name for name in piece.resources if "/" not in name)
     if "" in piece.names and nameless and whole:
         yield Rule(nameless, piece.groups, whole, ("",)), pattern.unnamed

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from rbacgen.access.grants import NOTHING
+from rbacgen.access.privileges import NAMELESS_VERBS
 from rbacgen.catalogue import Catalogue, Resource
 from rbacgen.model.matching import Request, meet
 from rbacgen.model.objects import Rule
@@ -15,7 +16,6 @@ from rbacgen.model.permission_set import PermissionSet, SourcedRule
 EVERY_NAMESPACE = "*"
 """The scope of what is held in each namespace, but not cluster-wide."""
 
-_OF_NO_NAMESPACE = ("create", "deletecollection", "list", "watch")
 _EVERYBODY_HOLDS = PermissionSet(
     [
         Rule(("create",), ("authorization.k8s.io",), ("selfsubjectaccessreviews", "selfsubjectrulesreviews")),
@@ -121,7 +121,7 @@ class GoalMatcher:
 def _asked_in_a_namespace(verbs: tuple[str, ...], cluster_scoped: Resource) -> tuple[str, ...]:
     # A namespace lies inside itself, and a role is bound, or a policy used, in that of the binding or pod.
     if (cluster_scoped.group, cluster_scoped.name) == ("", "namespaces"):
-        return tuple(verb for verb in verbs if verb not in _OF_NO_NAMESPACE)
+        return tuple(verb for verb in verbs if verb not in NAMELESS_VERBS)
     if cluster_scoped.name == "clusterroles":
         return ("bind",) if "bind" in verbs or "*" in verbs else ()
     return ("use",) if "use" in verbs or ("*" in verbs and "use" in cluster_scoped.verbs) else ()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import lru_cache
 from itertools import product
 from typing import Any
@@ -20,7 +20,7 @@ from rbacgen.access.privileges import (
 )
 from rbacgen.analyses.diff.changes import ChangeGroup, Changes, Holding
 from rbacgen.analyses.diff.difference import Difference, NewChain
-from rbacgen.model.matching import meet
+from rbacgen.model.matching import Permission, meet
 from rbacgen.model.objects import Key, Rule
 from rbacgen.model.permission_set import PermissionSet
 from rbacgen.model.release import Release
@@ -28,7 +28,6 @@ from rbacgen.model.release import Release
 OPENS_A_CHAIN = "escalation-path"
 _OF_ONE_NAMESPACE = ("read-secrets", "impersonate", "pod-exec", "change-pods", "create-token")
 """The privileges that give no more than the accounts, pods and secrets of their namespace."""
-_FIELDS = ("verbs", "groups", "resources", "names", "urls")
 
 
 def flagged(
@@ -127,7 +126,7 @@ def _by_flags(
         return list(map(tuple, words.values())) or [()]
 
     verbs_of: dict[tuple[tuple[tuple[str, ...], ...], tuple[str, ...]], list[str]] = defaultdict(list)
-    for lists in product(*map(alike, _FIELDS)):
+    for lists in product(*(alike(each.name) for each in fields(Rule)[: len(Permission._fields)])):
         verbs, groups, resources, names, urls = (words[:1] for words in lists)
         single = Rule(verbs, groups, resources, names, urls)
         flags = privilege_names(single, namespace, release)

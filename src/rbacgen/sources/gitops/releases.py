@@ -17,6 +17,7 @@ from rbacgen.sources.gitops.charts import Chart
 from rbacgen.sources.gitops.jobs import Job, Manifest, UnreadError
 from rbacgen.sources.helm import program
 from rbacgen.sources.helm.chart import metadata
+from rbacgen.sources.helm.output import without_schemas
 from rbacgen.sources.read.derived import mapping_at
 from rbacgen.sources.read.documents import documents
 from rbacgen.sources.read.kinds import unwrapped
@@ -25,7 +26,6 @@ from rbacgen.support.disk import decode
 from rbacgen.support.text import listed
 
 _SOURCE = re.compile(r"(?m)^---\n# Source: [^/\n]*/(.*)\n")
-_SCHEMA = re.compile(r"(?m)^( +)openAPIV3Schema:\n(?:\1 .*\n|[ \t]*\n)*")
 MAX_APIS = 4
 """Helm renders each combination of the undeclared APIs that a chart's RBAC asks for."""
 _OF_CLUSTER = "depends-on-cluster"
@@ -172,8 +172,7 @@ class _Output:
         counts: dict[tuple[str, object], int] = {}
         for name, part in zip(map(self._file, parts[1::2]), parts[2::2], strict=True):
             file, template = f"{self._chart.name}/{name}", decode(self._chart.files.get(name, b""))
-            # A schema is nearly all of a definition, and says nothing about access.
-            part = _SCHEMA.sub("", part) if re.search("(?m)^kind: CustomResourceDefinition", part) else part
+            part = without_schemas(part) if re.search("(?m)^kind: CustomResourceDefinition", part) else part
             try:
                 found = [
                     each for document in documents(part, file) for each in unwrapped(document.data, file)
