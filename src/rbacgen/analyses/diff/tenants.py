@@ -28,9 +28,13 @@ def reaching_further(tables: Comparison, confined: Container[str]) -> Iterator[O
     tenants = _tenants(tables, confined)
     for _, rules, holdings, through in tables.of_subjects(tenants).only("granted").groups:
         for subject, namespace in holdings:
-            own, had = tenants[subject], tables.old.bindings_of(subject).get(namespace, ())
+            own = tenants[subject]
+            was, now = (
+                {(each.role, each.condition) for each in side.bindings_in([subject], [namespace])}
+                for side in (tables.old, tables.new)
+            )
             # Add-ons and releases extend `view` for all who hold it.
-            if namespace in own or USER_ROLES.intersection(each.role for each in had).issuperset(through):
+            if namespace in own or set(through) <= USER_ROLES - {role for role, _ in now - was}:
                 continue
             if further := [e for e in rules if not own.issuperset(named_namespaces(e.rule) or [""])]:
                 where = f"in {namespace}" if namespace else "cluster-wide"
