@@ -243,6 +243,9 @@ def asking(test, role="edit"):
     return {"c/a.yaml": text(helm_release("x")), **chart("tool", **files)}
 
 
+VENDOR = "depends on a vendor's suffix in the cluster's version"
+
+
 def has(api):
     return f'(.Capabilities.APIVersions.Has "{api}")'
 
@@ -258,6 +261,14 @@ def has(api):
             "depends on whether the cluster serves a.io/v1",
         ),
         (f"and .Values.off {has('a.io/v1')}", False, None),
+        (".Release.IsUpgrade", False, "depends on whether it is an upgrade"),
+        ("not $.Release.IsInstall", False, "depends on whether it is an upgrade"),
+        ("and .Values.off .Release.IsUpgrade", False, None),
+        ("gt .Release.Revision 1", False, "may depend on `Release.Revision`"),
+        ('contains "acme" .Capabilities.KubeVersion.Version', False, VENDOR),
+        ('.Capabilities.KubeVersion.GitVersion | regexMatch "-gke"', False, VENDOR),
+        ('not (semverCompare ">=1.20" $.Capabilities.KubeVersion.Version)', False, VENDOR),
+        ('semverCompare ">=1.20-0" .Capabilities.KubeVersion.Version', True, None),
         (has("declared.io/v1"), True, None),
         (has("apps/v1/Deployment"), True, None),
         (has("v1/Pod"), True, None),
@@ -268,6 +279,16 @@ def test_rbac_that_only_the_cluster_decides_is_a_doubt(project, test, is_bound, 
     project.write({"rbacgen.toml": 'helm.api_versions = ["declared.io/v1"]', **asking(test)})
     bindings, doubts = read("flux:c")
     assert ("/more edit bob" in bindings, doubts) == (is_bound, [f"its RBAC {doubt}"] if doubt else [])
+
+
+@pytest.mark.parametrize("kind", ["Secret", "ConfigMap"])
+def test_helms_error_is_withheld_if_it_may_hold_a_secret(project, kind):
+    values = thing("v1", kind, "v", stringData={"values.yaml": "who: hunter2"})
+    release = helm_release("x", valuesFrom=[{"kind": kind, "name": "v"}])
+    failing = chart("tool", **{"templates/no.yaml": "{{ fail (upper .Values.who) }}"})
+    project.write({"c/a.yaml": text(release, values), **failing})
+    (doubt,) = read("flux:c")[1]
+    assert ("templates/no.yaml:1" in doubt, "HUNTER2" in doubt) == (True, kind == "ConfigMap")
 
 
 def test_what_an_undeclared_api_would_grant_is_pinned(project, run):

@@ -200,3 +200,15 @@ def test_argo_cd_lends_its_rights_though_the_repository_does_not_install_it(
     project.write({"app.yaml": text(application("web", path="web")), "web/rbac.yaml": text(*objects)})
     question = ("can-i", "delete", "nodes", "--as", "ann", "--indirectly")
     assert run(*question, "-f", "argocd:app.yaml").exit_code == exit_code
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [("README.md", False), ("sub/LICENSE", False), ("README.yaml", True), ("templates/a.md", True)],
+)
+def test_prose_is_no_part_of_an_unread_folders_digest(project, name, counts):
+    project.write({"apps/a.yaml": text(application("a", path="a", plugin={"name": "p"})), "a/in.cue": "a: 1"})
+    (before,) = load("argocd:apps").doubts
+    project.write({f"a/{name}": "more"})
+    (after,) = load("argocd:apps").doubts
+    assert (before.digest != after.digest) == counts

@@ -345,3 +345,39 @@ def test_pointing_flux_at_other_files_is_a_change(project, run, change, exit_cod
     project.write({"rbacgen.toml": 'source = "flux:new"'})
     for result in (run("check"), run("diff", "flux:old", "flux:new", "--fail-on", "privileged")):
         assert (result.exit_code, "hunter2" in result.stdout) == (exit_code, False)
+
+
+@pytest.mark.parametrize(("second", "doubts"), [("view", 0), ("admin", 1)])
+def test_an_input_that_is_defined_twice_differently_is_a_doubt(project, second, doubts):
+    first, later = (thing("v1", "ConfigMap", "v", data={"ROLE": each}) for each in ("view", second))
+    reader = kustomization("a", "a", postBuild={"substituteFrom": [{"kind": "ConfigMap", "name": "v"}]})
+    project.write(
+        {
+            "c/a.yaml": text(reader, first, kustomization("z", "z")),
+            "z/v.yaml": text(later),
+            "a/rbac.yaml": text(binding("b", "${ROLE}", "ann")),
+        }
+    )
+    said = "it reads ConfigMap/flux-system/v, which is defined differently more than once"
+    assert [each.partition(", in")[0] for each in read("flux:c")[1]] == [said] * doubts
+
+
+@pytest.mark.parametrize(
+    ("deployers", "is_privileged"),
+    [
+        ([kustomization("a", "a")], True),
+        ([kustomization("a", "a", serviceAccountName="other")], True),
+        ([], False),
+    ],
+    ids=["dropped", "changed", "gone"],
+)
+def test_a_deployers_account_is_pinned(project, run, deployers, is_privileged):
+    stays, before = binding("stays", "view", "bob"), kustomization("a", "a", serviceAccountName="sync")
+    project.write({"rbacgen.toml": 'source = "flux:c"', "c/a.yaml": text(stays, before), "a/rbac.yaml": VIEW})
+    assert [run("check", *flags).exit_code for flags in (["--update"], [])] == [0, 0]
+    commit()
+    project.write({"c/a.yaml": text(stays, *deployers)})
+    assert run("check").exit_code == 1
+    result = run("diff", "git:HEAD:flux:c", "flux:c", "--fail-on=privileged")
+    said = "no longer applies as ServiceAccount/flux-system/sync"
+    assert (result.exit_code, said in result.stdout) == (is_privileged, is_privileged)

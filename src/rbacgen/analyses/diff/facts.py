@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from rbacgen.access.grants import Grants
@@ -54,9 +55,18 @@ class FactComparison:
         found += (each for key, sides in self.differing.items() for each in self._of_object(key, *sides))
         return possible_changes(found, self._space)
 
+    @cached_property
+    def _deployers(self) -> set[str]:
+        """Those that deploy anything on the new side."""
+        rbac = self.tables.new.rbac
+        return {each.origin.deployer.name for each in (*rbac.objects, *rbac.facts) if each.origin.deployer}
+
     def _of_object(self, key: Key, old: list[Fact], new: list[Fact]) -> Iterator[ObjectChange]:
         was, now = (any_of(each.origin.condition for each in side) for side in (old, new))
         had, has = _traits(old), _traits(new)
+        # A deployer without an account gives no fact, though it is there.
+        if not new and isinstance(old[0], Upstream) and str(key) in self._deployers:
+            now = was
         gained = [
             self._gained(key, trait, had)._replace(condition=when & ~had.get(trait, NEVER))
             for trait, when in has.items()
@@ -163,7 +173,8 @@ def _traits_of(fact: Fact) -> Iterator[Trait]:
         for group in (Key("Group", "", name) for name in fact.groups):
             yield Trait(f"puts {who} in {group}", grants=True, subject=group)
     elif isinstance(fact, Upstream):
-        yield Trait(f"follows {fact.revision} of {fact.address}", confines=True)
+        verb = f"follows {fact.revision} of" if fact.revision else "applies as"
+        yield Trait(f"{verb} {fact.address}", confines=True)
     else:
         yield from (Trait(f"takes Applications from {each}", grants=True) for each in fact.source_namespaces)
         yield from (Trait(f"lets Applications deploy to {each}", grants=True) for each in fact.destinations)

@@ -17,16 +17,26 @@ _DEFINITION = re.compile(r'\{\{-?\s*define\s+"([^"]*)"')
 _CALLS = (re.compile(r'include\s+"([^"]+)"'), re.compile(r'template\s+"([^"]+)"'))
 _ANY_HELPER = re.compile(r"include\s+(?!\(printf?\s[^)]*BasePath)[$(.]")
 _NAMED_API = re.compile(r'APIVersions\.Has\s+"([^"]+)"')
-_OPEN_QUESTION = re.compile(r'(?<![\w.-])(lookup)\s+["$(.]|\.(APIVersions)\b(?!\.Has\s+")')
+_OPEN_QUESTION = re.compile(
+    r'(?<![\w.-])(lookup)\s+["$(.]|\.(APIVersions)\b(?!\.Has\s+")'
+    r"|\b(?:eq|ne|[gl][te])\s[^{}]{0,80}\.(Release\.Revision)|\bhasSuffix\s[^{}]{0,80}\.(KubeVersion)"
+)
+_CIRCUMSTANCE = re.compile(r"\.(IsUpgrade|IsInstall|KubeVersion)\b")
+_ASKS = re.compile(rb"lookup|APIVersions|IsUpgrade|IsInstall|KubeVersion|Release\.Revision")
+_SOUGHT = re.compile(r'contains\s+"([A-Za-z0-9-]+)"')
 
 
 class Questions(NamedTuple):
     apis: set[str]
     """Those that are asked for by name."""
     open: dict[Location, str]
-    """Each `lookup`, and each other use of `APIVersions`."""
+    """Each that no further rendering can answer, such as a `lookup`."""
     words: list[str]
     """Of the templates that lead to an open question."""
+    circumstances: set[str]
+    """Which of `IsUpgrade`, `IsInstall` and `KubeVersion` they read."""
+    sought: set[str]
+    """The words that they look for in any text, which may be the cluster's version."""
 
 
 class _Piece(NamedTuple):
@@ -45,10 +55,12 @@ def apis_named(files: Mapping[str, bytes]) -> set[str]:
 
 def questions_of_rbac(files: Mapping[str, bytes]) -> Questions:
     """A template that calls `tpl` may run any other file, and so `files` also holds the values."""
-    found = Questions(set(), {}, [])
+    found = Questions(set(), {}, [], set(), set())
     for reached in _Calls(files).of_asking_templates():
         if any(_MAKES_RBAC.search(each.text) for each in reached):
             found.apis.update(api for each in reached for api in _NAMED_API.findall(each.text))
+            found.circumstances.update(word for each in reached for word in _CIRCUMSTANCE.findall(each.text))
+            found.sought.update(word for each in reached for word in _SOUGHT.findall(each.text))
             if asked := [question for each in reached for question in _open_questions(each)]:
                 found.open.update(asked)
                 found.words.extend(word for each in reached for word in each.text.split())
@@ -59,14 +71,14 @@ class _Calls:
     """Which pieces each one may run. In doubt it names too many."""
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        asking = [name for name, data in files.items() if b"lookup" in data or b"APIVersions" in data]
+        asking = [name for name, data in files.items() if _ASKS.search(data)]
         read = (e for e in files if "templates/" in e or (e in asking and not e.endswith(".md")))
         self._files = {name: list(_pieces(name, decode(files[name]))) for name in read if asking}
         self._asking = dict.fromkeys(
             each
             for name in asking
             for each in self._files.get(name, ())
-            if _NAMED_API.search(each.text) or any(_open_questions(each))
+            if _NAMED_API.search(each.text) or _CIRCUMSTANCE.search(each.text) or any(_open_questions(each))
         )
         self._helpers: dict[str, list[_Piece]] = defaultdict(list)
         for piece in (piece for pieces in self._files.values() for piece in pieces[1:]):
@@ -106,4 +118,4 @@ def _pieces(file: str, text: str) -> Iterator[_Piece]:
 def _open_questions(piece: _Piece) -> Iterator[tuple[Location, str]]:
     file, line = piece.place
     for match in _OPEN_QUESTION.finditer(piece.text) if "{{" in piece.text else ():
-        yield Location(file, line + piece.text.count("\n", 0, match.start())), match[1] or match[2]
+        yield Location(file, line + piece.text.count("\n", 0, match.start())), "".join(match.groups(""))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from rbacgen.errors import Place, RbacgenError, digest_of, short_path
 from rbacgen.sources.gitops.jobs import Job, UnreadError, mappings, text
-from rbacgen.sources.gitops.repository import shown
+from rbacgen.sources.gitops.repository import is_prose, shown
 from rbacgen.sources.helm.chart import chart_files, metadata
 from rbacgen.sources.source import Archive, Options
 from rbacgen.support.disk import read_bytes
@@ -32,7 +32,9 @@ class Chart(NamedTuple):
 
     @property
     def digest(self) -> str:
-        return digest_of({name: data.replace(b"\r\n", b"\n") for name, data in self.files.items()})
+        return digest_of(
+            {name: data.replace(b"\r\n", b"\n") for name, data in self.files.items() if not is_prose(name)}
+        )
 
 
 def pulled_chart(job: Job, repository: str, name: str, version: str, place: Place) -> Chart:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +74,14 @@ def upstream_of(objects: Mapping[Key, Manifest]) -> Iterator[Upstream]:
     if found := objects.get(_BOOTSTRAP):
         url, origin = text(found.spec, "url"), Origin(*found.place("spec"))
         yield Upstream(_BOOTSTRAP, address(url), _revision(found) or "master", origin)
+
+
+def accounts_of(jobs: Iterable[Job]) -> Iterator[Upstream]:
+    """Each deployer that has an account, which stands as the address. The others apply as the controller."""
+    for job in jobs:
+        if job.account:
+            account = str(Key("ServiceAccount", *job.account))
+            yield Upstream(job.deployer.key, account, origin=Origin(*job.deployer.place("spec")))
 
 
 def _revision(source: Manifest) -> str:

@@ -151,6 +151,18 @@ class Job:
     def origin(self) -> Deployer:
         return Deployer(self.name, *self.deployer.place(), self.account)
 
+    @property
+    def knows_secrets(self) -> bool:
+        """Whether it, or a deployer above it, took something from a Secret that is in plain text."""
+        secrets = (each for each in self.inputs if each.kind == "Secret")
+        is_plain = any(
+            ENCRYPTED not in str(value)
+            for each in secrets
+            for field in ("data", "stringData")
+            for value in mapping_at(each.data, field).values()
+        )
+        return is_plain or bool(self.parent and self.parent.knows_secrets)
+
     def find(self, kind: str, name: str, namespace: str = "") -> Manifest | None:
         """An object that it refers to. A Kustomization may itself deploy what it takes values from."""
         key = Key(kind, namespace or self.deployer.key.namespace, name)

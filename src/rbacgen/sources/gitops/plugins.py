@@ -9,7 +9,7 @@ from typing import Any
 
 from rbacgen.errors import Place, RbacgenError
 from rbacgen.sources.gitops.jobs import Job, text
-from rbacgen.sources.gitops.repository import glob, text_of
+from rbacgen.sources.gitops.repository import glob, is_prose, text_of
 from rbacgen.sources.read.derived import mapping_at
 from rbacgen.sources.read.documents import documents
 
@@ -28,7 +28,7 @@ def foreign_files(job: Job, folder: Path, place: Place) -> list[str]:
         for name, file in job.repository.files(folder, place)
         if "/" not in name
         and not name.startswith(".")
-        and not name.endswith((".md", ".jsonnet"))
+        and not (is_prose(name) or name.endswith(".jsonnet"))
         and any(line.strip(" -") and not line.lstrip().startswith("#") for line in text_of(file).splitlines())
     ]
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from rbacgen.catalogue import bundled
 from rbacgen.errors import Location, Place, RbacgenError, digest_of
 from rbacgen.model.objects import KINDS
-from rbacgen.sources.gitops.chart_questions import apis_named, questions_of_rbac
+from rbacgen.sources.gitops.chart_questions import Questions, apis_named, questions_of_rbac
 from rbacgen.sources.gitops.charts import Chart
 from rbacgen.sources.gitops.jobs import Job, Manifest, UnreadError
 from rbacgen.sources.helm import program
@@ -29,6 +29,8 @@ _SOURCE = re.compile(r"(?m)^---\n# Source: [^/\n]*/(.*)\n")
 MAX_APIS = 4
 """Helm renders each combination of the undeclared APIs that a chart's RBAC asks for."""
 _OF_CLUSTER = "depends-on-cluster"
+_VERSION = re.compile(rb"(?<![$\w.])[$\w.]*\.KubeVersion\.(GitVersion|Version|String|Minor)\b")
+_VENDORS = "-eks-1-gke.1-aliyun.1-tke.1+k3s1-rke2r1-k0s-IKS-vmware.1"
 
 
 class Release(NamedTuple):
@@ -65,7 +67,38 @@ def rendered(job: Job, release: Release, place: Place) -> list[Manifest]:
         job.doubt(f"its RBAC may depend on `{word}`", "", where, pinned, _OF_CLUSTER)
     if apis := sorted(asked.apis & unknown):
         _doubt_apis(job, release, served, apis, manifests, place)
+    for words, other in _otherwise(job, release, asked):
+        if change := _change(job, other, served, manifests, place):
+            job.doubt(f"its RBAC depends on {words}", "", place, change, _OF_CLUSTER)
     return manifests
+
+
+def _otherwise(job: Job, release: Release, asked: Questions) -> Iterator[tuple[str, Release]]:
+    """The release in each circumstance that its RBAC asks about, and that a plain rendering is not in."""
+    # Argo CD renders every revision as an install.
+    if asked.circumstances - {"KubeVersion"} and job.deployer.group != "argoproj.io":
+        yield "whether it is an upgrade", release._replace(flags=[*release.flags, "--is-upgrade"])
+    if "KubeVersion" in asked.circumstances:
+        # Some releases of Helm drop the suffix from --kube-version.
+        suffix, chart = "-".join([_VENDORS, *sorted(asked.sought)]).encode(), release.chart
+        files = {
+            name: _VERSION.sub(
+                lambda e: b'(print %s "%s")' % (e[0], b"+" if e[1] == b"Minor" else suffix), data
+            )
+            for name, data in chart.files.items()
+            if "templates/" in name
+        }
+        other = Chart(chart.path, {**chart.files, **files}, is_changed=True)
+        yield "a vendor's suffix in the cluster's version", release._replace(chart=other)
+
+
+def _change(job: Job, other: Release, apis: set[str], usual: list[Manifest], place: Place) -> list[str]:
+    """The digests of the RBAC that is only in `usual`, or only in the other rendering."""
+    try:
+        found = _rbac_in(_templated(job, other, apis, place), other.chart)
+    except UnreadError:
+        found = {other.chart.digest}
+    return sorted(_rbac_in(usual, other.chart) ^ found)
 
 
 def _parts(api: str) -> tuple[str, str, str]:
@@ -78,14 +111,11 @@ def _doubt_apis(
     job: Job, release: Release, served: set[str], apis: list[str], manifests: list[Manifest], place: Place
 ) -> None:
     """It pins what the APIs would change, so that a new version of the chart alone fails nothing."""
-    usual, changes = _rbac_in(manifests, release.chart), dict[tuple[str, ...], list[str]]()
+    changes = dict[tuple[str, ...], list[str]]()
     is_few = len(apis) <= MAX_APIS
     for some in (e for size in range(len(apis) * is_few) for e in combinations(apis, size + 1)):
-        try:
-            other = _rbac_in(_templated(job, release, served.union(some), place), release.chart)
-        except UnreadError:
-            other = {release.chart.digest}
-        if (change := sorted(usual ^ other)) and change not in changes.values():
+        change = _change(job, release, served.union(some), manifests, place)
+        if change and change not in changes.values():
             changes[some] = change
     if changes or not is_few:
         named = listed(sorted({api for some in changes or [apis] for api in some}))
@@ -143,6 +173,10 @@ def _templated(job: Job, release: Release, apis: set[str], place: Place) -> list
         done = program.run("template", "--skip-schema-validation", *arguments)
     if not done.succeeded:
         said = " ".join(done.said.partition("Use --debug")[0].replace(str(folder), "").split())
+        if job.knows_secrets:
+            # A template may print a value in any form, so no part of the message is safe.
+            where = re.search(r"templates/[\w./-]+:\d+", said)
+            said = f"{f'it fails at {where[0]}, and ' if where else ''}its message may hold a Secret's value"
         remedy = "Correct the chart or the values. Name the APIs that it needs in [helm] api_versions."
         raise UnreadError(f"Helm cannot render {chart.name}: {said}", remedy, place, chart.digest)
     return list(_Output(chart).manifests(done.output))

@@ -16,6 +16,7 @@ from rbacgen.sources.source import Options
 from rbacgen.support.disk import decode, explained, read_bytes
 
 _NAMED_PATH = re.compile(r"""\b(?:path|chart): *["']?([\w.][\w./-]*)""")
+_PROSE = re.compile(r"\.md$|(^|/)(README|CHANGELOG|LICENSE|NOTICE)(\.(txt|rst|adoc))?$")
 _GLOB_PARTS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(", "}": ")", ",": "|"}
 
 
@@ -94,9 +95,8 @@ class Repository:
                 )
 
     def digest(self, folder: Path, place: Place, endings: tuple[str, ...] = ("",)) -> str:
-        return digest_of(
-            {name: text_of(file) for name, file in self.files(folder, place) if name.endswith(endings)}
-        )
+        files = (each for each in self.files(folder, place) if not is_prose(each[0]))
+        return digest_of({name: text_of(file) for name, file in files if name.endswith(endings)})
 
     @cached_property
     def all_files(self) -> list[str]:
@@ -106,6 +106,11 @@ class Repository:
             inner[:] = set(inner) - SKIPPED_FOLDERS
             found += (Path(folder, name).relative_to(self.top).as_posix() for name in names)
         return sorted(found)
+
+
+def is_prose(name: str) -> bool:
+    """Whether a file is only for people. Helm renders any among its templates."""
+    return bool(_PROSE.search(name)) and "templates/" not in name
 
 
 def text_of(file: Path) -> str:

@@ -12,7 +12,7 @@ from rbacgen.model.objects import Key, Object
 from rbacgen.model.origin import Deployer
 from rbacgen.model.parts import with_origins
 from rbacgen.sources.gitops import application_sets, argocd, flux
-from rbacgen.sources.gitops.flux_sources import upstream_of
+from rbacgen.sources.gitops.flux_sources import accounts_of, upstream_of
 from rbacgen.sources.gitops.jobs import (
     MAX_DEPLOYERS,
     Job,
@@ -24,8 +24,10 @@ from rbacgen.sources.gitops.jobs import (
 )
 from rbacgen.sources.gitops.unknowns import doubt_unknown, known_part, mark_encrypted
 from rbacgen.sources.read.convert import key_of
+from rbacgen.sources.read.deployers import content_of
 from rbacgen.sources.read.manifests import Reader, Reading
 from rbacgen.support.signals import side_by_side
+from rbacgen.support.text import listed
 
 MAX_DEPTH = 32
 Follow = Callable[[Job], None]
@@ -104,10 +106,22 @@ class Walk:
                 versions = [f"{group}/{text(version, 'name')}" for version in mappings(each.spec, "versions")]
                 self.world.api_versions |= {*versions, *(f"{version}/{kind}" for version in versions)}
 
+    def _doubt_rivals(self) -> None:
+        """Of an input with two definitions, the cluster has whichever was applied last."""
+        versions: dict[Key, dict[str, Manifest]] = {e.key: {} for job in self.jobs for e in job.inputs}
+        for each in (each for job in self.jobs for each in job.manifests if each.key in versions):
+            versions[each.key].setdefault(digest_of(content_of(each.data)), each)
+        for job in self.jobs:
+            for key in dict.fromkeys(each.key for each in job.inputs if len(versions[each.key]) > 1):
+                files = listed(sorted({each.file for each in versions[key].values()}))
+                message = f"it reads {key}, which is defined differently more than once, in {files}"
+                job.doubt(message, "Keep one definition.", job.deployer.place(), sorted(versions[key]))
+
     def read(self, reader: Reader) -> Reading:
         """The reader's own doubts about what was followed give way to those of the jobs."""
         namespace = self.world.options.default_namespace
         deployers: dict[Key, Deployer] = {}
+        self._doubt_rivals()
         for job in self.jobs:
             for each in job.manifests:
                 if data := each.data if each in self._followed else known_part(job, each):
@@ -131,7 +145,7 @@ class Walk:
 
         return reading._replace(
             objects=list(map(marked, reading.objects)),
-            facts=[*map(marked, reading.facts), *upstream_of(self.world.objects)],
+            facts=[*map(marked, reading.facts), *upstream_of(self.world.objects), *accounts_of(self.jobs)],
             notes=[*notes, *dict.fromkeys(each for job in self.jobs for each in job.doubts())],
         )
 
