@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any, TypeVar
@@ -14,7 +14,13 @@ from rbacgen.model.origin import Origin
 from rbacgen.model.settings import Setting
 
 Part = TypeVar("Part", bound=Object | Fact | Rule | Subject)
-_GUARDED_FIELDS = ("verbs", "resources", "names", "urls")
+RULE_LISTS = {"resources": "resources", "resourceNames": "names", "nonResourceURLs": "urls", "verbs": "verbs"}
+"""The fields of a `Rule` whose entries may have conditions, by their names in a manifest."""
+GUARDED_FIELDS = ("verbs", "resources", "names", "urls")
+
+
+def rules_or_subjects(item: Object | Fact) -> Sequence[Any]:
+    return item.rules if isinstance(item, Role) else item.subjects if isinstance(item, Binding) else ()
 
 
 def narrowed(part: Part, condition: Condition) -> Part:
@@ -78,7 +84,7 @@ def _with_guards(rule: Rule, change: Callable[[Condition], Condition]) -> Iterat
         return
     guards = [guard._replace(condition=change(guard.condition)) for guard in rule.guards]
     gone = {(field, value) for field, value, condition in guards if condition is NEVER}
-    lists = [(field, getattr(rule, field)) for field in _GUARDED_FIELDS]
+    lists = [(field, getattr(rule, field)) for field in GUARDED_FIELDS]
     left = [tuple(each for each in values if (field, each) not in gone) for field, values in lists]
     if all(now or not was for now, (_, was) in zip(left, lists, strict=True)):
         verbs, resources, names, urls = left
@@ -96,7 +102,7 @@ def presence(rule: Rule) -> Condition:
     """When the rule is written at all: emptying a list would make it invalid, or open it to every name."""
     if not rule.guards:
         return rule.origin.condition
-    lists = (entries(rule, field) for field in _GUARDED_FIELDS)
+    lists = (entries(rule, field) for field in GUARDED_FIELDS)
     return rule.origin.condition & all_of(any_of(c for _, c in each) for each in lists if each)
 
 
@@ -109,7 +115,7 @@ def cases(rule: Rule) -> Iterator[Rule]:
     if not rule.guards:
         yield rule
         return
-    for verbs, resources, names, urls in product(*(_by_condition(rule, field) for field in _GUARDED_FIELDS)):
+    for verbs, resources, names, urls in product(*(_by_condition(rule, field) for field in GUARDED_FIELDS)):
         origin = rule.origin.narrowed(all_of((verbs[1], resources[1], names[1], urls[1])))
         yield Rule(verbs[0], rule.groups, resources[0], names[0], urls[0], origin)
 

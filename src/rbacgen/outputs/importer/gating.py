@@ -16,14 +16,13 @@ from rbacgen.model.conditions import ALWAYS, Condition, all_of, any_of
 from rbacgen.model.gates import Gate
 from rbacgen.model.objects import Binding, Guard, Key, Object, Role, Rule, Subject
 from rbacgen.model.origin import NOWHERE
+from rbacgen.model.parts import GUARDED_FIELDS
 from rbacgen.model.rbac import Rbac
 
 T = TypeVar("T")
 Entry = TypeVar("Entry", bound=Rule | Subject)
 Versions = Mapping[Gate | None, T]
 """What each rendering has in one place. None stands for the base."""
-
-_LISTS = ("verbs", "resources", "names", "urls")
 
 
 def gated_objects(base: Rbac, renderings: Mapping[Gate, Rbac], note: Callable[[str], None]) -> list[Object]:
@@ -170,7 +169,7 @@ def _likeness(old: Entry, new: Entry) -> float:
     if not (isinstance(old, Rule) and isinstance(new, Rule) and old.groups == new.groups):
         return 0
     likeness = 1.0
-    for name in _LISTS:
+    for name in GUARDED_FIELDS:
         before, after = set(getattr(old, name)), set(getattr(new, name))
         if before or after:
             likeness *= len(before & after) / len(before | after)
@@ -180,7 +179,9 @@ def _likeness(old: Entry, new: Entry) -> float:
 def _varies_in_one_way(base: Entry, versions: list[Entry]) -> bool:
     # One gate's verb and another's resource would together grant a pair that neither rendering has.
     changed = {version for version in versions if version != base}
-    lists = {name for name in _LISTS for each in changed if getattr(each, name) != getattr(base, name)}
+    lists = {
+        name for name in GUARDED_FIELDS for each in changed if getattr(each, name) != getattr(base, name)
+    }
     return len(changed) == 1 or len(lists) == 1
 
 
@@ -192,7 +193,7 @@ def _gated_rule(slot: _Slot[Rule], among: Versions[object]) -> Rule:
         condition &= _none_on(slot.superseded_by) | _any_on(changers)
     lists: dict[str, tuple[str, ...]] = {}
     guards = []
-    for name in _LISTS:
+    for name in GUARDED_FIELDS:
         holders: dict[str, list[Gate | None]] = defaultdict(list)
         for gate, rule in slot.versions.items():
             for value in getattr(rule, name):

@@ -14,8 +14,9 @@ from rbacgen.errors import Location
 from rbacgen.model.objects import KINDS
 from rbacgen.model.value_tests import OTHER, STAND_IN, ValuePath, is_stand_in
 from rbacgen.sources.helm.containers import Containers
-from rbacgen.sources.helm.lines import GAP, LOST, Line, documents_in, lines_of, outer_lines
+from rbacgen.sources.helm.lines import GAP, LOST, Line, documents_in, lines_of
 from rbacgen.sources.helm.logic import When, some
+from rbacgen.sources.helm.outer_lines import outer_lines
 from rbacgen.sources.helm.outline import Branch, outline
 from rbacgen.sources.helm.terms import Opaque, text_in, within
 from rbacgen.sources.read.deployers import is_deployer

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from os.path import commonprefix
 from typing import Any, NamedTuple
@@ -25,8 +24,6 @@ from rbacgen.sources.helm.terms import (
     Text,
     Verbatim,
     paths_in,
-    text_in,
-    within,
 )
 from rbacgen.sources.helm.values import stand_in
 
@@ -35,9 +32,6 @@ GAP = "\ue000"
 LOST = "\ue001"
 """In place of what could not be worked out."""
 Paths = frozenset[ValuePath]
-_DEEP = 5
-"""Lines that are indented so far say nothing of what a document is, or of its name."""
-_DEEP_LINES = re.compile(rf"(?:\n {{{_DEEP}}}.*)+")
 _COLLECTING = (*MERGES, *REORDERING, "omit", "without", "compact", "keys", "values")
 
 
@@ -72,32 +66,6 @@ def lines_of(terms: Containers, value: Any, place: Location, when: When = TRUE) 
     cutter = _Cutter()
     cutter.finish(cutter.cut(_Flattener(terms).flow(value, when, place, ""), {_Begun(): when}, when, True))
     return [line for _, line in sorted(cutter.lines.items(), key=lambda each: each[0][0])]
-
-
-def outer_lines(terms: Containers, value: Any, place: Location) -> list[Line]:
-    """Only those that say what each document is. This costs far less."""
-    return lines_of(terms, _outer(value, terms, is_deep=False)[0], place)
-
-
-def _outer(value: Any, terms: Containers, is_deep: bool) -> tuple[Any, bool]:
-    """With one deep line for any number of them, and whether it ends in such a line."""
-    match value:
-        case Text(pieces):
-            kept = []
-            for each, place in pieces:
-                outer, is_deep = _outer(each, terms, is_deep)
-                kept.append((outer, place))
-            return Text(tuple(kept)), is_deep
-        case Choice(options):
-            ways = [(when, *_outer(each, terms, is_deep)) for when, each in options]
-            return Choice(tuple((when, each) for when, each, _ in ways)), all(deep for *_, deep in ways)
-        case Call("indent", (int(count), _)) if count >= _DEEP - 1:
-            return " " * _DEEP + "x", True
-        case str() if "\n" in value:
-            text = _DEEP_LINES.sub("\n" + " " * _DEEP + "x", value)
-            return text, text.rpartition("\n")[2].startswith(" " * _DEEP)
-    is_word = is_deep and not any(isinstance(e, Opaque) or "\n" in text_in(e) for e in within(value))
-    return ("", True) if is_word else (value, False)
 
 
 class _Flattener:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from rbacgen.errors import Diagnostic, Location, RbacgenError, digest_of
 from rbacgen.model.facts import HOOK, Fact, Workload
-from rbacgen.model.objects import Binding, Object, Role, Rule, Subject
+from rbacgen.model.objects import Object, Rule, Subject
+from rbacgen.model.parts import RULE_LISTS, rules_or_subjects
 from rbacgen.model.value_tests import is_stand_in
 from rbacgen.sources.helm.cases import MAX_CASES
 from rbacgen.sources.helm.documents import ENTRIES, Document, Lost, PodLines, with_parents
@@ -21,7 +22,6 @@ from rbacgen.sources.helm.sprig import from_yaml
 from rbacgen.sources.helm.terms import Opaque
 from rbacgen.sources.read.manifests import Reading
 
-_FIELDS = {"verbs": "verbs", "resources": "resources", "resourceNames": "names", "nonResourceURLs": "urls"}
 _MOST_HOST_VARIANTS = 8
 Guards = dict[tuple[str, str], When]
 
@@ -45,7 +45,11 @@ class Form:
 
     @classmethod
     def of(cls, item: Object, when: When) -> Form:
-        return cls(bare(item), when, {(e, at, ()): Entry(when, e, {}) for at, e in enumerate(_parts(item))})
+        return cls(
+            bare(item),
+            when,
+            {(e, at, ()): Entry(when, e, {}) for at, e in enumerate(rules_or_subjects(item))},
+        )
 
     def differs_from(self, other: Form) -> When:
         """Helm makes and deletes a hook at its own time, so a chart may have one object for several."""
@@ -107,7 +111,7 @@ class Objects:
                 (there,) = placed([item], _placing(lines))
                 form = forms.setdefault(bare(item), Form(bare(there)))
                 form.when |= when
-                for part, moved in zip(_parts(item), _parts(there), strict=True):
+                for part, moved in zip(rules_or_subjects(item), rules_or_subjects(there), strict=True):
                     _enter(form, moved, when, lines[min(part.origin.line, len(lines)) - 1][1])
         self.forms += forms.values()
 
@@ -219,15 +223,11 @@ def _placing(lines: _Lines) -> Callable[[int], Location]:
     return lambda line: lines[min(max(line, 1), len(lines)) - 1][0].line.place
 
 
-def _parts(item: Object) -> Sequence[Rule | Subject]:
-    return item.rules if isinstance(item, Role) else item.subjects if isinstance(item, Binding) else ()
-
-
 def _enter(form: Form, part: Rule | Subject, when: When, variant: _Variant | None) -> None:
     guards: Guards = {}
     for branch in variant.branches if variant else ():
         if not branch.guard.valid() and not branch.is_dash:
-            key = (_FIELDS[branch.keys()[1]], _word(branch) or "")
+            key = (RULE_LISTS[branch.keys()[1]], _word(branch) or "")
             guards[key] = guards.get(key, FALSE) | branch.guard
     known = (part, variant.branches[0].order if variant else 0, tuple(guards.items()))
     when &= variant.when if variant else TRUE
@@ -247,7 +247,7 @@ def _word(branch: Branch) -> str | None:
 
 def _read_with_all_words(entry: Branch) -> None:
     """Words that come and go in a rule's list become guards, as each would double the rule's variants."""
-    for top in (each for each in entry.children if each.key in _FIELDS):
+    for top in (each for each in entry.children if each.key in RULE_LISTS):
         leaves = [leaf for dash in top.children for leaf in dash.children]
         is_list = all(e.is_dash and e.when == some(leaf.when for leaf in e.children) for e in top.children)
         if all(each.when == top.when for each in leaves) or not is_list:

@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, any_of
 from rbacgen.model.manifest import Manifest, Renderable, rule_manifest, subject_manifest, to_manifest
 from rbacgen.model.objects import KINDS, Binding, Role, Rule
-from rbacgen.model.parts import entries, presence
+from rbacgen.model.parts import RULE_LISTS, entries, presence
 from rbacgen.outputs.render.helm.expressions import Expressions, template_scalar
-
-_GUARDED = {"verbs": "verbs", "resources": "resources", "resourceNames": "names", "nonResourceURLs": "urls"}
 
 
 class _Entry(NamedTuple):
@@ -118,6 +116,6 @@ def _manifest(item: Renderable) -> Manifest:
 def _rule(rule: Rule) -> Manifest:
     """The rule's own presence sees to it that no list is empty."""
     return {
-        key: [_Entry(*entry) for entry in entries(rule, _GUARDED[key])] if key in _GUARDED else value
+        key: [_Entry(*entry) for entry in entries(rule, RULE_LISTS[key])] if key in RULE_LISTS else value
         for key, value in rule_manifest(rule).items()
     }
