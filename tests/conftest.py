@@ -65,6 +65,14 @@ def run():
     return run
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_terminal():
+    """Readline gives the width of a terminal to pytest's workers, and tables would then be wrapped."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("COLUMNS", raising=False)
+        yield
+
+
 @pytest.fixture
 def outside_ci(monkeypatch):
     """What steers this run's own fixtures must not steer those of a project under test."""

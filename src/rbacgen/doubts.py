@@ -21,7 +21,7 @@ _OF_SOURCES = {
         only_adds=True,
     ),
     "depends-on-cluster": Doubt(
-        "A deployed chart's RBAC depends on `lookup`, or on an API that the cluster may serve.",
+        "A deployed chart's RBAC depends on `lookup`, an upgrade, a vendor's version or an optional API.",
         "Compare with the cluster by `rbacgen drift`, and accept this doubt.",
     ),
     "unread-rbac": Doubt(

@@ -86,12 +86,13 @@ class AppProject:
 
 @dataclass(frozen=True, slots=True)
 class Upstream:
-    """The repository and the revision that Flux follows, and that the source's files are taken to be."""
+    """What a deployer rests on: the repository and revision that it follows, or the account that it uses."""
 
     key: Key
     address: str = ""
     revision: str = ""
     origin: Origin = field(default=NOWHERE, compare=False, repr=False)
+    applies_as: str = ""
 
 
 Fact = Workload | Namespace | Membership | AppProject | Upstream

@@ -173,8 +173,8 @@ def _traits_of(fact: Fact) -> Iterator[Trait]:
         for group in (Key("Group", "", name) for name in fact.groups):
             yield Trait(f"puts {who} in {group}", grants=True, subject=group)
     elif isinstance(fact, Upstream):
-        verb = f"follows {fact.revision} of" if fact.revision else "applies as"
-        yield Trait(f"{verb} {fact.address}", confines=True)
+        follows = f"follows {fact.revision} of {fact.address}"
+        yield Trait(f"applies as {fact.applies_as}" if fact.applies_as else follows, confines=True)
     else:
         yield from (Trait(f"takes Applications from {each}", grants=True) for each in fact.source_namespaces)
         yield from (Trait(f"lets Applications deploy to {each}", grants=True) for each in fact.destinations)

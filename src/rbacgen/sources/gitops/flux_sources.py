@@ -77,11 +77,11 @@ def upstream_of(objects: Mapping[Key, Manifest]) -> Iterator[Upstream]:
 
 
 def accounts_of(jobs: Iterable[Job]) -> Iterator[Upstream]:
-    """Each deployer that has an account, which stands as the address. The others apply as the controller."""
+    """Each deployer that has an account. The others apply as the controller."""
     for job in jobs:
         if job.account:
             account = str(Key("ServiceAccount", *job.account))
-            yield Upstream(job.deployer.key, account, origin=Origin(*job.deployer.place("spec")))
+            yield Upstream(job.deployer.key, origin=Origin(*job.deployer.place("spec")), applies_as=account)
 
 
 def _revision(source: Manifest) -> str:
