@@ -142,6 +142,10 @@ GRANTING = {
         + f"  automountServiceAccountToken: {each}\n"
         for each in ("false", "{{ .Values.on }}")
     ],
+    "in one namespace": [
+        rules("<pods>"),
+        rules('<pods>{{ if eq .Release.Namespace "kube-system" }}<secrets>{{ end }}'),
+    ],
     "upgrade": [rules("<pods>"), rules("<pods>{{ if .Release.IsUpgrade }}<secrets>{{ end }}")],
     "lookup": [rules("<pods>"), rules('<pods>{{ if lookup "v1" "Pod" "a" "b" }}<secrets>{{ end }}')],
     "passed through": [rules("<pods>"), rules("<pods>{{ with .Values.extra }}{{ toYaml . }}{{ end }}")],

@@ -100,6 +100,9 @@ def test_every_project_of_the_corpus_comes_back(reference, run, project):
         result = run("import", str(folder), "-o", target, "--skip-invalid")
         assert result.exit_code == int("[unfilled-placeholder]" in result.stderr), result.stderr
         difference = run("diff", str(folder), f"py:{target}", "--skip-invalid", "--format=json").json
-        assert (difference["permissions"], difference["objects"]) == ([], [])
+        left_out = [each["object"] for each in difference["objects"]]
+        assert difference["permissions"] == []
+        assert all(each.startswith("Namespace/") for each in left_out)
+        assert "namespaces are not imported" in result.stderr or folder.name != "flannel"
         assert {each["code"] for each in difference["doubts"]} <= {"skipped-object", "unfilled-placeholder"}
     assert complaints(project.path) == ""

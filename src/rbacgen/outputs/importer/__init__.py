@@ -50,6 +50,10 @@ def import_policy(source: Source, renderings: Sequence[tuple[str, Source]] = ())
     else:
         files, objects = _from_renderings(source, renderings, notes.append)
     notes += misplaced(source.rbac)
+    if names := [each.name for each in source.rbac.namespaces if each.pod_security]:
+        notes.append(
+            f"namespaces are not imported; for proofs, declare {listed(names, 8)} with Namespace(...)"
+        )
     return Imported(files, len({item.key for item in objects}), tuple(dict.fromkeys(notes)))
 
 

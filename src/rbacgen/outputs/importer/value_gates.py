@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from rbacgen.model.gates import STAGE_SWITCHES, Gate
 from rbacgen.model.value_tests import OTHER, Test, ValuePath
 
-_NO_GO = re.compile(r" \*\)|\b(concatenated|parsed|standIn|withMoreItems)\b")
+_NO_GO = re.compile(r" \*\)|\b(concatenated|parsed|standIn|withMoreItems|inAnotherNamespace)\b")
 _WORDS = {"==": "is", ">": "over", "in": "has", "": ""}
 
 

@@ -60,7 +60,9 @@ def helm_source(spec: Spec, options: Options) -> Source:
         if not (default := installation.render({})).succeeded:
             refuse_missing(installation.files, location)
             raise refusal(default, location)
-        model = model_of(installation, configured(installation, list(_fixed(options))), overlays)
+        is_placed = options.chosen_namespace or "namespace" in options.config.table.get("helm", {})
+        given = configured(installation, list(_fixed(options)))._replace(is_in_any_namespace=not is_placed)
+        model = model_of(installation, given, overlays)
         given = model.values.configured
         judge = Judge(installation, model, overlays)
         said = [*model.diagnostics, *judge.check(default), *_of_configuration(model, overlays, options)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from rbacgen.errors import Location
@@ -75,7 +76,8 @@ class Evaluation(Boxes):
         """The variables that may count the items of a user's list, where one item stands for any number."""
         self._stands_for_many = False
         self._running: list[Any] = []
-        self._taken: set[int] = set()
+        self._taken: set[Node] = set()
+        """The first node of each branch that has run."""
         self.endless = FALSE
         """Where helpers were cut short. Helm may not end there."""
 
@@ -155,17 +157,23 @@ class Evaluation(Boxes):
     def _if(self, node: Node, pipeline: Pipeline, dot: Any) -> Any:
         value = self._pipeline(pipeline, dot)
         test = self.truthy(self.frozen(value))
-        if self._counting and not self._counting.isdisjoint(words := list(words_of(pipeline))):
-            dead = node.otherwise if test.valid() else [] if test.satisfiable() else node.body
-            test ^= (
-                self.unknown(Call("withMoreItems", (" ".join(words),))) if self._is_unseen(dead) else FALSE
-            )
+        dead = node.otherwise if test.valid() else [] if test.satisfiable() else node.body
+        if self._is_unseen(dead):
+            test ^= self._could_differ(list(words_of(pipeline)))
         inner = self._narrowed(value, test) if node.kind == "with" else dot
         return self._branches([(test, node.body, inner), (~test, node.otherwise, dot)])
 
+    def _could_differ(self, words: list[str]) -> When:
+        """Where a test that seems to be decided goes the other way after all."""
+        if not self._counting.isdisjoint(words):
+            return self.unknown(Call("withMoreItems", (" ".join(words),)))
+        if self.values.configured.is_in_any_namespace and (".Release", ".Namespace") in pairwise(words):
+            return self.unknown(Call("inAnotherNamespace", (" ".join(words),)))
+        return FALSE
+
     def _is_unseen(self, nodes: list[Node]) -> bool:
         """Whether they do more than put a comma between two items, and have not run."""
-        return id(nodes) not in self._taken and any(
+        return self._taken.isdisjoint(nodes[:1]) and any(
             e.kind != "text" or re.search(r"\w", e.text) for e in nodes
         )
 
@@ -176,7 +184,7 @@ class Evaluation(Boxes):
 
     def _branches(self, branches: Sequence[tuple[When, list[Node], Any]]) -> Any:
         taken = [each for each in branches if (each[0] & self.reached).satisfiable()]
-        self._taken.update(id(nodes) for _, nodes, _ in taken)
+        self._taken.update(nodes[0] for _, nodes, _ in taken if nodes)
         return choice((when, self._under(when, self._block, nodes, dot)) for when, nodes, dot in taken) or ""
 
     def _range(self, node: Node, pipeline: Pipeline, dot: Any) -> Any:

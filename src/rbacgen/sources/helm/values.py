@@ -36,6 +36,8 @@ class Configured(NamedTuple):
     """Those of the chart and its subcharts."""
     digest: str = ""
     """Of all that its templates may read."""
+    is_in_any_namespace: bool = False
+    """Whether nobody has said where it is installed."""
     unread: Sequence[str] = ()
     """The templates whose conditions have proved too intricate."""
     on_template: Callable[[str], object] = str
