@@ -34,8 +34,8 @@ def beside_kubectl(folder: Path, runs: int) -> Iterator[Row]:
     programs = _programs(folder, _LARGE)
     targets = {
         "can-i, JSON": 0.4,
-        "who-can --anywhere": 0.75,
-        "describe a group bound everywhere": 0.75,
+        "who-can --anywhere": 0.4,
+        "describe a group bound everywhere": 0.4,
         "lint": 0.75,
         "diff --by subject": 1.5,
     }
@@ -86,7 +86,7 @@ def _programs(parent: Path, count: int) -> dict[str, Program]:
         ),
         "lint": program("lint dump.json", "lint.txt", 1, " warnings, "),
         "diff --by subject": program(
-            "diff dump.json changed.json --by subject", "diff.txt", 1, " 0 revoked."
+            "diff dump.json changed.json --by subject", "diff.txt", 1, " 0 revoked;"
         ),
         "drift": program("drift policy --live dump.json", "drift.txt", 0, f"matches the {count:,} objects"),
         "check, only": program("check -f ../dump.json", "only/check.txt", 1, "1 expectation, 1 failing"),
