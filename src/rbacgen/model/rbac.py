@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -78,6 +78,11 @@ class Rbac:
     def projects(self) -> tuple[AppProject, ...]:
         return tuple(each for each in self.facts if isinstance(each, AppProject))
 
+    @property
+    def object_keys(self) -> Collection[Key]:
+        """In no order."""
+        return self._by_key.keys()
+
     def versions(self, key: Key) -> Sequence[Object]:
         """The objects of that key. Which of them is there depends on the setting."""
         return self._by_key.get(key, ())
@@ -97,6 +102,12 @@ class Rbac:
     def with_objects(self, objects: Iterable[Object]) -> Rbac:
         """Other objects, among the same facts and settings."""
         return Rbac(objects, self.space, self.facts)
+
+    def with_each(self, change: Callable[[Object], Object]) -> Rbac:
+        """With each object changed, though not its key or its condition."""
+        changed = Rbac((), self.space, self.facts)
+        changed._by_key = {key: tuple(map(change, each)) for key, each in self._by_key.items()}
+        return changed
 
     def with_space(self, space: SettingSpace) -> Rbac:
         return Rbac(self.objects, space, self.facts)

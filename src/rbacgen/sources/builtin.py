@@ -58,7 +58,7 @@ def builtin_objects(setting: Setting) -> Rbac:
 
 def holds_builtin(rbac: Rbac) -> bool:
     """Whether manifests hold most built-in ClusterRoles and their bindings, as a cluster's dump does."""
-    if sum(item.name.startswith("system:") for item in rbac) < _FEWEST_SYSTEM_NAMES:
+    if sum(key.name.startswith("system:") for key in rbac.object_keys) < _FEWEST_SYSTEM_NAMES:
         return False
     built_in = builtin_objects(builtin_policy().setting())
     present = ([item.key in rbac for item in built_in if item.kind == kind] for kind in CLUSTER_KINDS)

@@ -44,7 +44,7 @@ class _Layering:
         self._rules = cache(lambda role: PermissionSet(self._builtin.of_role(role).rules))
 
     def of(self, rbac: Rbac) -> Rbac:
-        return rbac.with_objects(map(self._object, rbac))
+        return rbac.with_each(self._object)
 
     def _object(self, item: Object) -> Object:
         versions = self._builtin.rbac.versions(item.key)

@@ -102,7 +102,7 @@ def _left_out_of_a_dump(spec: Spec, rbac: Rbac) -> Iterator[Diagnostic]:
     """Every cluster has roles and bindings of both kinds, some of them in kube-system."""
     if spec.kind == "cluster" or not all(Key("ClusterRole", "", e) in rbac for e in _IN_EVERY_CLUSTER):
         return
-    present = {(item.kind, item.namespace) for item in rbac}
+    present = {(key.kind, key.namespace) for key in rbac.object_keys}
     for kind, namespace in (
         ("ClusterRoleBinding", ""),
         ("Role", "kube-system"),
