@@ -169,7 +169,8 @@ class Binding(_Object):
 
     @property
     def role(self) -> Key:
-        return Key(self.role_kind, self.namespace if self.role_kind == "Role" else "", self.role_name)
+        namespace = self.namespace if self.role_kind == "Role" else ""
+        return tuple.__new__(Key, (self.role_kind, namespace, self.role_name))
 
 
 @dataclass(frozen=True, slots=True)

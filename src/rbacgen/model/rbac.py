@@ -35,8 +35,10 @@ class Rbac:
         """Several may share a key and a setting. Any of them may then be the one that counts."""
         self._by_key: dict[Key, tuple[Object, ...]] = {}
         for item in objects:
-            earlier = () if item.origin.condition is ALWAYS else self._by_key.get(item.key, ())
-            self._by_key[item.key] = (*earlier, item)
+            if item.origin.condition is ALWAYS:
+                self._by_key[item.key] = (item,)
+            else:
+                self._by_key[item.key] = (*self.versions(item.key), item)
 
     @cached_property
     def objects(self) -> tuple[Object, ...]:
@@ -78,6 +80,14 @@ class Rbac:
     def projects(self) -> tuple[AppProject, ...]:
         return tuple(each for each in self.facts if isinstance(each, AppProject))
 
+    def bindings_to(self, roles: Collection[Key]) -> Iterator[Binding]:
+        """In no order."""
+        names = {role.name for role in roles}
+        for versions in self._by_key.values():
+            for each in versions:
+                if isinstance(each, Binding) and each.role_name in names and each.role in roles:
+                    yield each
+
     @property
     def object_keys(self) -> Collection[Key]:
         """In no order."""
@@ -103,10 +113,10 @@ class Rbac:
         """Other objects, among the same facts and settings."""
         return Rbac(objects, self.space, self.facts)
 
-    def with_each(self, change: Callable[[Object], Object]) -> Rbac:
-        """With each object changed, though not its key or its condition."""
+    def with_changed(self, keys: Iterable[Key], change: Callable[[Object], Object]) -> Rbac:
+        """With the objects of those keys changed, though not their keys or their conditions."""
         changed = Rbac((), self.space, self.facts)
-        changed._by_key = {key: tuple(map(change, each)) for key, each in self._by_key.items()}
+        changed._by_key = self._by_key | {key: tuple(map(change, self._by_key[key])) for key in keys}
         return changed
 
     def with_space(self, space: SettingSpace) -> Rbac:

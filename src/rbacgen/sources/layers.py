@@ -44,18 +44,18 @@ class _Layering:
         self._rules = cache(lambda role: PermissionSet(self._builtin.of_role(role).rules))
 
     def of(self, rbac: Rbac) -> Rbac:
-        return rbac.with_each(self._object)
+        named_alike = (key for key in self._builtin.rbac.object_keys if key in rbac)
+        bound_alike = (each.key for each in rbac.bindings_to(self._builtin.by_role))
+        return rbac.with_changed({*named_alike, *bound_alike}, self._object)
 
     def _object(self, item: Object) -> Object:
         versions = self._builtin.rbac.versions(item.key)
         if isinstance(item, Binding):
-            if not (versions or item.role in self._builtin.by_role):
-                return item
             subjects = tuple(_marked(each, self._is_bound(each, item)) for each in item.subjects)
             is_same = any(isinstance(each, Binding) and each.role == item.role for each in versions)
             return _marked(replace(item, subjects=subjects), is_same)
-        if not (versions and isinstance(item, Role)):
-            return _marked(item, bool(versions))
+        if not isinstance(item, Role):
+            return _marked(item, True)
         rules = tuple(_marked(each, self._is_granted(each, item.key)) for each in item.rules)
         is_same = any(isinstance(each, Role) and each.selectors == item.selectors for each in versions)
         return _marked(replace(item, rules=rules, builtin_rules=self._rules(item.key).rules), is_same)

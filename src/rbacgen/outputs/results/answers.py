@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
+from rbacgen.errors import Location, where
 from rbacgen.model.grouping import in_words
 from rbacgen.outputs.results.tables import table
 from rbacgen.outputs.results.words import FEW_NAMESPACES, caveat, places
@@ -76,11 +78,13 @@ def _rows(holders: Sequence[Holder]) -> Iterator[tuple[str, ...]]:
     for each in holders:
         grant = each.grant
         alike[each.subject, grant.subject, id(grant.role), id(grant.rule), not grant.namespace].append(each)
+    # Thousands of rows share a rule.
+    place = cache(where)
     for group in alike.values():
         grant = group[0].grant
         who = f"{group[0].subject}, in {group[0].via}" if group[0].via else str(group[0].subject)
         names = f", only {', '.join(grant.rule.names)}" if grant.rule.names else ""
-        rest = (str(grant.role.key), str(grant.rule.origin))
+        rest = (str(grant.role.key), place(Location(*grant.rule.origin[:2])))
         namespaces = sorted({each.grant.namespace for each in group})
         if len(namespaces) > FEW_NAMESPACES:
             yield who, places(namespaces) + names, counted(len(group), "RoleBinding"), *rest

@@ -29,7 +29,8 @@ def is_deployer(kind: object, group: str) -> bool:
 def is_plan(data: bytes) -> bool:
     """Whether it is what `terraform show -json` prints. PowerShell saves that as UTF-16."""
     data = data.replace(b"\0", b"") if b"\0" in data[:8] else data
-    return b"{" in data[:50] and b'"terraform_version"' in data and b'"format_version"' in data
+    may_be_one = b"{" in data[:50] and b'"apiVersion"' not in data[:50]
+    return may_be_one and b'"terraform_version"' in data and b'"format_version"' in data
 
 
 class UnreadDeployers:
