@@ -138,6 +138,22 @@ def test_a_bad_review_is_a_located_error_and_no_answers(run, line):
     assert "<stdin>:3: this is no SubjectAccessReview" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("user", "namespace", "is_doubted"),
+    [("ann", "east", True), ("ann", "west", False), ("bob", "east", False)],
+)
+def test_a_batch_doubts_only_a_no_that_a_missing_role_could_change(
+    run, tmp_path, user, namespace, is_doubted
+):
+    objects = tmp_path / "objects.yaml"
+    objects.write_text(as_file([binding("b", "absent", "ann", namespace="east")]))
+    asked = {"verb": "get", "resource": "pods", "namespace": namespace}
+    review = json.dumps({"spec": {"user": user, "resourceAttributes": asked}})
+    result = run("can-i", "--batch", "-", "-f", objects, input=review)
+    assert result.stdout == "no\n"
+    assert ("ClusterRole/absent" in result.stderr, bool(result.exit_code)) == (is_doubted, is_doubted)
+
+
 def test_who_can_follows_a_role_binding_in_its_namespace_only(ask):
     objects = granted("get core:secrets one", "get core:secrets", namespace="east")
     objects += granted("get core:secrets one", to="bob", name="named")

@@ -167,16 +167,14 @@ def can_i_batch(view: View, reviews: str | Path) -> Answers:
 
     name = STDIN_NAME if reviews == "-" else str(reviews)
     text = decode(read_stream(stdin(), name) if reviews == "-" else read_bytes(Path(reviews)))
-    allows = view.authorizer.allows
-    asked = list(read_reviews(text, name))
-    answers = [allows(identity, request) for identity, request in asked]
-    unknown = view.unknown_roles()
-    if unknown:
-        refused = (each for each, allowed in zip(asked, answers, strict=True) if not allowed)
-        places = {
-            (key, scope) for who, request in refused for key in who.keys for scope in scopes_of(request)
-        }
-        unknown = view.unknown_roles(lambda each: (each.subject, each.namespace) in places)
+    allows, lacks_roles = view.authorizer.allows, bool(view.unknown_roles())
+    answers: list[bool] = []
+    refused: set[tuple[Key, str]] = set()
+    for identity, request in read_reviews(text, name):
+        answers.append(allowed := allows(identity, request))
+        if lacks_roles and not allowed:
+            refused.update((key, scope) for key in identity.keys for scope in scopes_of(request))
+    unknown = view.unknown_roles(lambda each: (each.subject, each.namespace) in refused)
     return Answers(answers, diagnostics=view.options.judged(*view.diagnostics, *unknown))
 
 

@@ -81,7 +81,7 @@ class Rbac:
         return tuple(each for each in self.facts if isinstance(each, AppProject))
 
     def bindings_to(self, roles: Collection[Key]) -> Iterator[Binding]:
-        """In no order."""
+        """The bindings to any of those roles, in no order."""
         names = {role.name for role in roles}
         for versions in self._by_key.values():
             for each in versions:
