@@ -39,7 +39,8 @@ _INTERNAL = {
     "Members": "identity_of who",
     "Options": "chart_folders installs judged",
     "Policy": "builtin_base",
-    "Rbac": "exists in_release rewritten to_apply versions with_objects with_origins with_space",
+    "Rbac": "bindings_to exists in_release object_keys rewritten to_apply versions with_changed with_objects "
+    "with_origins with_space",
     "Result": "noting",
     "Source": "noting",
     "Suite": "idle_acceptances",

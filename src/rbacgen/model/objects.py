@@ -78,6 +78,10 @@ class Rule:
     guards: tuple[Guard, ...] = field(default=(), compare=False, repr=False)
 
 
+RULE_FIELDS = ("verbs", "groups", "resources", "names", "urls")
+"""The lists of a rule, in the order of a permission's parts."""
+
+
 @dataclass(frozen=True, slots=True)
 class Subject:
     kind: str

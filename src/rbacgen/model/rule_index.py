@@ -9,7 +9,7 @@ from operator import and_, or_
 from typing import Any, TypeVar
 
 from rbacgen.model.matching import Permission, Request, allows
-from rbacgen.model.objects import Rule
+from rbacgen.model.objects import RULE_FIELDS, Rule
 
 T = TypeVar("T")
 _WORTH_FILING = 8
@@ -141,7 +141,7 @@ class RuleIndex:
     @cached_property
     def _filed(self) -> dict[str, dict[Any, int]]:
         """A rule that is for any name is filed under the name None."""
-        filed: dict[str, dict[Any, int]] = {f: {} for f in ("verbs", "groups", "resources", "names", "urls")}
+        filed: dict[str, dict[Any, int]] = {f: {} for f in RULE_FIELDS}
         for at, rule in enumerate(self.rules):
             bit = 1 << at
             lists = (rule.verbs, rule.groups, rule.resources, rule.names or (None,), rule.urls)

@@ -63,7 +63,8 @@ def _acting(
 ) -> Iterator[tuple[Key, Key, Condition]]:
     when = fact.origin.condition
     if isinstance(fact, Workload):
-        yield from () if is_idle else [(key, fact.account, when)]
+        if not is_idle:
+            yield key, fact.account, when
         for name in fact.secrets or ():
             if token := tokens.get(Key("Secret", key.namespace, name)):
                 yield key, token.account, when & token.origin.condition

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 from typing import Any
@@ -20,8 +20,8 @@ from rbacgen.access.privileges import (
 )
 from rbacgen.analyses.diff.changes import ChangeGroup, Changes, Holding
 from rbacgen.analyses.diff.difference import Difference, NewChain
-from rbacgen.model.matching import Permission, meet
-from rbacgen.model.objects import Key, Rule
+from rbacgen.model.matching import meet
+from rbacgen.model.objects import RULE_FIELDS, Key, Rule
 from rbacgen.model.permission_set import PermissionSet
 from rbacgen.model.release import Release
 
@@ -126,7 +126,7 @@ def _by_flags(
         return list(map(tuple, words.values())) or [()]
 
     verbs_of: dict[tuple[tuple[tuple[str, ...], ...], tuple[str, ...]], list[str]] = defaultdict(list)
-    for lists in product(*(alike(each.name) for each in fields(Rule)[: len(Permission._fields)])):
+    for lists in product(*map(alike, RULE_FIELDS)):
         verbs, groups, resources, names, urls = (words[:1] for words in lists)
         single = Rule(verbs, groups, resources, names, urls)
         flags = privilege_names(single, namespace, release)

@@ -7,12 +7,9 @@ from dataclasses import replace
 
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition
 from rbacgen.model.matching import covers, permissions
-from rbacgen.model.objects import Guard, Rule
+from rbacgen.model.objects import RULE_FIELDS, Guard, Rule
 from rbacgen.model.origin import NOWHERE
 from rbacgen.model.parts import entries, presence
-
-# In the order of a permission's parts.
-_FIELDS = ("verbs", "groups", "resources", "names", "urls")
 
 
 def subtract(rule: Rule, unwanted: Rule) -> tuple[list[Rule], Condition]:
@@ -24,7 +21,7 @@ def subtract(rule: Rule, unwanted: Rule) -> tuple[list[Rule], Condition]:
     if not lost:
         return [rule], NEVER
     # Covering goes list by list, so what is lost is every combination of these entries.
-    taken = {field: set(values) for field, values in zip(_FIELDS, zip(*lost, strict=True), strict=True)}
+    taken = {field: set(values) for field, values in zip(RULE_FIELDS, zip(*lost, strict=True), strict=True)}
     cut = {field: values for field, values in taken.items() if not values.issuperset(getattr(rule, field))}
     active = unwanted.origin.condition
     part = replace(rule, origin=NOWHERE)
@@ -53,7 +50,7 @@ def _keeping(rule: Rule, field: str, values: set[object], these: Condition, othe
     kept = [(entry, condition) for entry, condition in narrowed if condition is not NEVER]
     guards = [guard for guard in rule.guards if guard.field != field]
     guards += [Guard(field, entry, condition) for entry, condition in kept if condition is not ALWAYS]
-    lists = {each: getattr(rule, each) for each in _FIELDS} | {field: tuple(entry for entry, _ in kept)}
+    lists = {each: getattr(rule, each) for each in RULE_FIELDS} | {field: tuple(entry for entry, _ in kept)}
     return Rule(**lists, origin=rule.origin, guards=tuple(guards))
 
 

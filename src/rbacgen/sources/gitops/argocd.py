@@ -148,8 +148,7 @@ def _generated(job: Job, source: Mapping[str, Any], folder: Path, place: Place) 
             if named == "plugin"
             else "its folder is empty, as a submodule's is"
         )
-        remedy = "Commit the manifests, or add them as a source and accept this doubt."
-        raise UnreadError(message, remedy, place, job.repository.digest(folder, place))
+        raise UnreadError(message, plugins.REMEDY, place, job.repository.digest(folder, place))
     if not named:
         job.discovered.append((folder, place))
     if named == "helm" or (not named and (folder / "Chart.yaml").is_file()):

@@ -13,12 +13,12 @@ from rbacgen.sources.gitops.repository import glob, is_prose, text_of
 from rbacgen.sources.read.derived import mapping_at
 from rbacgen.sources.read.documents import documents
 
+REMEDY = "Commit the manifests, or add them as a source and accept this doubt."
 _KIND = "ConfigManagementPlugin"
 
 
 def doubt(job: Job, message: str, folder: Path, place: Place, pinned: object = None) -> None:
-    remedy = "Commit the manifests, or add them as a source and accept this doubt."
-    job.doubt(message, remedy, place, [job.repository.digest(folder, place), pinned])
+    job.doubt(message, REMEDY, place, [job.repository.digest(folder, place), pinned])
 
 
 def foreign_files(job: Job, folder: Path, place: Place) -> list[str]:

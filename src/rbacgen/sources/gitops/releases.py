@@ -113,7 +113,8 @@ def _doubt_apis(
     """It pins what the APIs would change, so that a new version of the chart alone fails nothing."""
     changes = dict[tuple[str, ...], list[str]]()
     is_few = len(apis) <= MAX_APIS
-    for some in (e for size in range(len(apis) * is_few) for e in combinations(apis, size + 1)):
+    sizes = range(1, len(apis) + 1) if is_few else ()
+    for some in (each for size in sizes for each in combinations(apis, size)):
         change = _change(job, release, served.union(some), manifests, place)
         if change and change not in changes.values():
             changes[some] = change

@@ -117,9 +117,10 @@ class Documents:
         for document in documents_in(lines_of(terms, text, place)):
             if _plain_kinds(document) != {_DEFINITION}:
                 words = "\n".join(each.text for each in document)
-                if not is_unread(document) or _MAKES_PODS.search(words) or _IS_WORKLOAD.search(words):
+                if is_other := is_unread(document):
+                    self.named.update(_name_in(document))
+                if not is_other or _MAKES_PODS.search(words) or _IS_WORKLOAD.search(words):
                     self._add(outline(document), words)
-                self.named.update(_name_in(document) if is_unread(document) else ())
 
     def _add(self, root: Branch, text: str) -> None:
         tops = [each.line._replace(text=each.text) for each in root.children]
@@ -272,13 +273,7 @@ def _is_bare(branch: Branch) -> bool:
     if branch.is_text or not re.fullmatch(r"[\w-]+", branch.text):
         return False
     keys = branch.keys()
-    return not keys or keys[-1] in (
-        *ENTRIES,
-        *_POD_PARTS,
-        "labels",
-        "annotations",
-        "metadata",
-    )
+    return not keys or keys[-1] in (*ENTRIES, *_POD_PARTS, "labels", "annotations", "metadata")
 
 
 def _drop(branch: Branch, when: When) -> None:

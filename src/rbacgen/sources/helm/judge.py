@@ -25,7 +25,6 @@ from rbacgen.sources.helm.installation import Installation
 from rbacgen.sources.helm.logic import FALSE, TRUE, Point, When, every, some
 from rbacgen.sources.helm.malformed import malformed
 from rbacgen.sources.helm.model import Model
-from rbacgen.sources.helm.names import is_emptiness
 from rbacgen.sources.helm.output import bare
 from rbacgen.sources.helm.program import Outcome, in_one_line
 from rbacgen.sources.helm.realising import Realised, Realiser, Wanted, changes, set_flags
@@ -208,8 +207,7 @@ class Judge:
         logic, model, point = self._logic, self.model, dict[int, bool]()
         bound = {number for each in model.refusals for number in logic.support(each)}
         for each in logic.atoms:
-            is_boolean = is_emptiness(each) and isinstance(model.values.shape(*each.paths), bool)
-            if is_boolean and each.gate.name not in self._gates and each.number not in bound:
+            if model.is_of_boolean(each) and each.gate.name not in self._gates and each.number not in bound:
                 point[each.number] = not each.default
         is_sound = point and logic.holds(model.terms.endless, point) == logic.holds(model.terms.endless, {})
         return [self._trial(point, is_free=True)] if is_sound else []

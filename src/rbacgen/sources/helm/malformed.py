@@ -12,7 +12,6 @@ from rbacgen.sources.helm.documents import is_unread
 from rbacgen.sources.helm.lines import GAP, Line, documents_in, lines_of
 from rbacgen.sources.helm.logic import TRUE, When
 from rbacgen.sources.helm.model import Model
-from rbacgen.sources.helm.names import is_emptiness
 
 _MOST_TRIES = 16
 
@@ -43,7 +42,7 @@ def malformed(model: Model) -> Iterator[tuple[When, Diagnostic]]:
 def _takes_only_booleans(model: Model, when: When) -> bool:
     """What odd strings and nulls do to other documents than RBAC is not for us to judge."""
     changed = map(model.logic.atom, model.logic.near_default(when))
-    return all(is_emptiness(e) and isinstance(model.values.shape(*e.paths), bool) for e in changed)
+    return all(map(model.is_of_boolean, changed))
 
 
 def _fault(model: Model, document: list[Line], when: When) -> Diagnostic | None:

@@ -235,6 +235,10 @@ class Model:
         found = {said: self._own(when) for said, when in problems.items()}
         return {said: when for said, when in found.items() if self.accepted(when & given).satisfiable()}
 
+    def is_of_boolean(self, atom: Atom) -> bool:
+        """Whether it only asks if a boolean is on."""
+        return is_emptiness(atom) and isinstance(self.values.shape(*atom.paths), bool)
+
     def accepted(self, when: When) -> When:
         """Narrowed by refusals until the point of it that is nearest to the default meets them all."""
         while when.satisfiable():
