@@ -92,6 +92,32 @@ def test_scope_and_names(project, run, code, everywhere, at_home, missing):
     validator("needs").validate(result.json)
 
 
+@pytest.mark.parametrize(
+    ("kind", "name", "more", "granted", "is_doubt"),
+    [
+        ('"ClusterRole"', "name", "", [], True),
+        ("kind", '"view"', "", [], True),
+        ('"Role"', '"theirs"', "", [], True),
+        ('"ClusterRole"', '"theirs"', "", [], True),
+        ('"ClusterRole"', "name", BUILT, [], True),
+        ('"Role"', "name", BUILT, [], False),
+        ('"ClusterRole"', "name", "", [rule("bind", "*", ROLES)], False),
+        ('"ClusterRole"', '"theirs"', "", [rule("bind", "clusterroles", ROLES)], False),
+    ],
+)
+def test_a_binding_to_a_role_that_is_not_known_is_a_doubt(project, run, kind, name, more, granted, is_doubt):
+    code = BOUND.replace(REFERENCE, f"rbacv1.RoleRef{{Kind: {kind}, Name: {name}}}")
+    project.write(
+        module(f"{code}\n{more}") | rbac([rule("create", "*", ROLES), rule("get", "pods"), *granted])
+    )
+    result = run("needs", ".", "-f", "rbac.json", "--as", ACCOUNT, "--format=json")
+    assert (result.json["missing"], len(result.json["unresolved"]), result.exit_code) == (
+        [],
+        is_doubt,
+        is_doubt,
+    )
+
+
 def test_a_name_from_run_time_against_a_named_rule_is_a_doubt(project, run):
     project.write(module("cs.CoreV1().Secrets(ns).Get(ctx, name, o)") | rbac([TLS]))
     result = run("needs", ".", "-f", "rbac.json", "--format=json")

@@ -137,6 +137,21 @@ CASES = {
         "u := &unstructured.Unstructured{}\nu.SetGroupVersionKind(version.WithKind(kind))\nreturn u\n}",
         "delete bees.a.io",
     ),
+    "a kind that is given after a closure has captured its variable": (
+        "var o client.Object = &corev1.Pod{}\ndo := func() { drop(c, o) }\no = &corev1.Node{}\ndo()",
+        DROP,
+        BOTH,
+    ),
+    "a library replaces what may be of any kind": (
+        "o := first()\no = stranger.Other()\ndrop(c, o)",
+        DROP + "func first() client.Object { return &corev1.Pod{} }",
+        "delete pods, ?",
+    ),
+    "a library replaces what can be of one kind only": (
+        "o := &corev1.Pod{}\no = stranger.Other()\ndrop(c, o)",
+        DROP,
+        "delete pods",
+    ),
     "a closure that adds": (
         f"{PODS}\nadd := func(o client.Object) {{ all = append(all, o) }}\nadd(&corev1.Node{{}})\n{DROP_ALL}",
         DROP,
@@ -228,6 +243,25 @@ def test_files_that_a_build_leaves_out_do_not_count(requests):
         "other/a.go": file("", "Pods"),
     }
     assert requests("", files=files) == ["list nodes"]
+
+
+@pytest.mark.parametrize(
+    ("tags", "code", "is_doubt"),
+    [
+        ("enterprise", "func init() { sweep() }", True),
+        ("!cgo", "func init() { sweep() }", True),
+        ("linux && openshift", 'import _ "example.com/op/other"', True),
+        ("fips", 'import _ "crypto/tls/fipsonly"', False),
+        ("!linux", "func init() { sweep() }", False),
+        ("ignore", "func main() { sweep() }", False),
+    ],
+)
+def test_code_that_another_linux_build_takes_is_a_doubt(requests, tags, code, is_doubt):
+    files = {
+        "extra/a.go": b"package extra\n",
+        "extra/b.go": f"//go:build {tags}\n\npackage extra\n{code}\n".encode(),
+    }
+    assert requests("", files=files) == ["?"] * is_doubt
 
 
 def test_a_guess_says_so_and_a_crd_settles_it(project, run):

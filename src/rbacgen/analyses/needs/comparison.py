@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rbacgen.analyses.needs.holder import Holder
 from rbacgen.analyses.needs.programs import Program, declared_calls
 from rbacgen.analyses.needs.reach import Reach, Step
-from rbacgen.analyses.needs.requests import Need, Unresolved, read_requests
+from rbacgen.analyses.needs.requests import UNKNOWN_ROLE, Need, Unresolved, read_requests
 from rbacgen.errors import Diagnostic, RbacgenError
 from rbacgen.model.condition_text import parse_condition
 from rbacgen.model.conditions import ALWAYS, NEVER, Condition, constant, substitute
@@ -86,12 +86,15 @@ def compare(
     runs = condition(program.when) & holder.runs if all_settings else ALWAYS
     if not space.possible(runs):
         raise RbacgenError(f"{program.name} runs in no setting", "Correct its `when`.", program.place)
-    # Who may escalate can write any role, so it does not matter what is in it.
-    matters = {"built-roles": runs & ~holder.may_escalate}
+    # Who may escalate can write any role, and who may bind can bind it, whatever is in it.
+    matters = {"built-roles": runs & ~holder.may_escalate, "bound-roles": runs & ~holder.may_bind}
     unresolved = [e for e in unresolved if space.possible(matters.get(e.feature, runs) & reach.when(e))]
     missing = []
     for need in needs:
-        lacking = runs & reach.when(need) & ~holder.when_allows(need)
+        asked = runs & reach.when(need)
+        if "ClusterRole" not in requests.built and space.possible(asked & holder.binds_unknown(need)):
+            unresolved.append(Unresolved(need.place, UNKNOWN_ROLE, feature=need.feature))
+        lacking = asked & ~holder.when_allows(need)
         if need.may_be_named and space.possible(lacking):
             by_name = holder.when_allows(need, by_any_name=True)
             if need.feature != "leader-election" and space.possible(lacking & by_name):

@@ -11,7 +11,7 @@ from rbacgen.access.grants import NOTHING, Grants
 from rbacgen.analyses.needs.kinds import Target
 from rbacgen.analyses.needs.requests import Need
 from rbacgen.errors import Location
-from rbacgen.model.conditions import ALWAYS, Condition, all_of, any_of
+from rbacgen.model.conditions import ALWAYS, NEVER, Condition, all_of, any_of
 from rbacgen.model.gates import Gate
 from rbacgen.model.matching import Permission
 from rbacgen.model.objects import RBAC_GROUP, Key, Rule
@@ -19,6 +19,7 @@ from rbacgen.model.origin import Origin
 from rbacgen.model.permission_set import PermissionSet
 
 _ESCALATE = Rule(("escalate",), (RBAC_GROUP,), ("roles", "clusterroles"))
+_BIND = Rule(("bind",), (RBAC_GROUP,), ("roles", "clusterroles"))
 _SWITCH = re.compile(
     r"((rbac|roles?|bindings?|account)\.?(create|enabled?|install)|(create|install)\w*(rbac|roles?)|\brbac)$",
     re.I,
@@ -103,6 +104,19 @@ class Holder:
     @cached_property
     def may_escalate(self) -> Condition:
         return any_of(each.condition for each in self._anywhere.meeting(_ESCALATE))
+
+    @cached_property
+    def may_bind(self) -> Condition:
+        """Any role."""
+        return self._anywhere.when_covers(_BIND)
+
+    def binds_unknown(self, need: Need) -> Condition:
+        """When a need to bind a ClusterRole rests on rules that no source has."""
+        if need.feature != "bound-roles" or self.grants.rbac.versions(
+            Key("ClusterRole", "", need.permission.name or "")
+        ):
+            return NEVER
+        return ~self._anywhere.when_covers(need.permission.as_rule())
 
     @cached_property
     def _watches_everywhere(self) -> Condition:

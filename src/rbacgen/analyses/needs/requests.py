@@ -28,6 +28,7 @@ _LOCK_OPTIONS = ("lock", "lock-name", "lock-namespace")
 _NAMELESS = ("list", "watch", "deletecollection")
 _NO_KIND = "the kind of this request is only known at run time"
 _NO_RULES = "the rules of a role that the code writes are only known at run time"
+UNKNOWN_ROLE = "the code binds a role whose rules are not known, which takes all that it grants, or `bind`"
 _MOST_GRANTED = 5000
 
 
@@ -72,6 +73,8 @@ class Requests:
     unresolved: dict[Unresolved, list[Run]] = field(default_factory=dict)
     reconciled: list[Target] = field(default_factory=list)
     """The namespaced kinds that its controllers are for."""
+    built: set[str] = field(default_factory=set)
+    """The kinds of role that it writes."""
 
 
 def read_requests(
@@ -122,8 +125,8 @@ class _Reader:
                     self._send(run, each)
         self._built_roles(grants)
         self._bindings()
-        for place in (each for package in self._program.packages for each in package.faults):
-            found.unresolved[Unresolved(place, "this does not parse as Go, so calls here may be missed")] = []
+        for place, why in (each for package in self._program.packages for each in package.unread):
+            found.unresolved[Unresolved(place, f"{why}, so calls here may be missed")] = []
         # A nil object in one call of a helper says nothing, if others give it a kind.
         places = {each.place for each in found.needs}
         unresolved = {k: v for k, v in found.unresolved.items() if k.why or k.place not in places}
@@ -247,13 +250,20 @@ class _Reader:
                     self._grant(rule, *written_at.get(tuple(map(rule.fields.get, parts)), (run, option.line)))
 
     def _bindings(self) -> None:
-        """Of a ClusterRole that the code names."""
+        """A role that is not known is taken for the code's own, if it writes roles of that kind."""
         is_written = self._writes("rolebindings", "clusterrolebindings")
+        built = self._found.built = {e for e in ("Role", "ClusterRole") if self._writes(f"{e.lower()}s")}
         for run, option in self._stated.get("bound", ()) if is_written else ():
-            roles = (e for e in option.value if texts(e.fields.get("Kind", UNKNOWN)) == ["ClusterRole"])
-            for name in (name for each in roles for name in texts(each.fields.get("Name", UNKNOWN)) or ()):
-                permission = Permission("bind", RBAC_GROUP, "clusterroles", name)
-                self._add(run, Need(permission, Location(run.file.path, option.line), feature="bound-roles"))
+            for role in option.value:
+                kinds, names = (texts(role.fields.get(each, UNKNOWN)) for each in ("Kind", "Name"))
+                if kinds == ["ClusterRole"] and names:
+                    for name in names:
+                        permission = Permission("bind", RBAC_GROUP, "clusterroles", name)
+                        self._add(
+                            run, Need(permission, Location(run.file.path, option.line), feature="bound-roles")
+                        )
+                elif not built.issuperset(kinds or ("Role", "ClusterRole")):
+                    self._doubt(run, option.line, UNKNOWN_ROLE, feature="bound-roles")
 
     def _grant(self, rule: Thing, run: Run, line: int) -> None:
         parts = [texts(rule.fields.get(each, NOTHING)) for each in idioms().fields_of("PolicyRule")]

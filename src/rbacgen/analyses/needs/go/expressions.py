@@ -25,6 +25,8 @@ class Expressions(ABC):
         self.types, self.things, self.objects = program.types, program.things, program.objects
         self.names = names
         """Variables, with their types under `declared NAME`, and local types under `type NAME`."""
+        self.captured: set[str] = set()
+        """The variables that a closure has captured, which sees what they are given later."""
 
     @abstractmethod
     def assign(self, target: Form, value: Value, line: int, *, is_inside: bool = False) -> None:
@@ -124,6 +126,8 @@ class Expressions(ABC):
             if written := self.program.flow.read((code, "written", name), self.run):
                 self.assign(("name", name), names[name] | written, line, is_inside=True)
                 captured[name] = names[name]
+            captured[name] |= self.program.flow.read((self.run, "later", name), self.run)
+        self.captured.update(captured)
         code.name = self.run.code.name
         made = frozenset([self.program.closure(code, self.file, captured)])
         self.program.mention(made, self.run, line)

@@ -67,7 +67,7 @@ class Frame(Expressions):
         return NOTHING if is_nil or min(declared).name in ("Object", "ObjectList") else declared
 
     def _declare(self, name: str, value: Value, declared: Value = NOTHING) -> None:
-        self.names[name], self.names[f"declared {name}"] = value, declared
+        self.names |= {name: value, f"declared {name}": declared, f"exact {name}": NOTHING}
         self._own.add(name)
         if name in self.run.given:
             self.names[f"hidden {name}"] = NOTHING
@@ -108,9 +108,11 @@ class Frame(Expressions):
         return (found + [UNKNOWN] * count)[:count]
 
     def _define(self, form: Form) -> None:
+        is_exact = all(each[0] == "literal" for each in form[2])
         for target, value in zip(form[1], self._values(form[2], len(form[1])), strict=True):
             if target[0] == "name":
                 self._declare(target[1], value)
+                self.names[f"exact {target[1]}"] = value if is_exact else NOTHING
 
     def _variables(self, form: Form) -> None:
         for names, written, given in form[1]:
@@ -150,8 +152,11 @@ class Frame(Expressions):
         if declared := self.names.get(f"declared {name}"):
             value = self.types.conform(value, declared)
         elif value == UNKNOWN and (held := self.names[name]) and all(e.sort == "object" for e in held):
-            # A variable keeps its type, whatever a library returns.
+            # A variable keeps its type, whatever a library returns. That type may be an interface.
             value = frozenset(each.bare if each.package else each for each in held)
+            value |= NOTHING if self.names.get(f"exact {name}") else UNKNOWN
+        if name in self.captured and not is_inside:
+            self.program.flow.write((self.run, "later", name), value)
         is_outer = name in self.run.given and f"hidden {name}" not in self.names
         if is_outer and value != self.names[name] and (is_inside or name not in self._passed):
             self._written.setdefault(name, NOTHING)
