@@ -261,6 +261,14 @@ def test_a_tenant_may_gain_only_in_its_own_namespaces(failing, old, new, fails, 
     assert failing([*base, *old], [*base, *new], by) == ("granted privileged" if fails else "granted")
 
 
+def test_a_group_that_only_ends_like_one_of_accounts_is_a_tenant(failing):
+    who = "Group/oidc:system:serviceaccounts:ops"
+    base = [*BASE, *tenant(), binding("more", "edit", who, namespace="red")]
+    assert (
+        failing(base, [*base, binding("peek", "view", who, namespace="ops")], "role") == "granted privileged"
+    )
+
+
 def test_an_onboarding_takes_a_few_lines_and_only_the_first_passes(diff):
     result = diff(BASE, [*BASE, *tenant()], "--fail-on", "privileged")
     assert (result.exit_code, len(result.stdout.splitlines())) == (0, 10)

@@ -105,6 +105,12 @@ def user_key(user: str) -> Key:
     return Key("User", "", user)
 
 
+def home_of(subject: Key) -> str:
+    """The namespace of an account, or of a group of accounts."""
+    is_of_accounts = subject.kind == "Group" and subject.name.startswith(f"{ACCOUNTS}:")
+    return subject.name.removeprefix(f"{ACCOUNTS}:") if is_of_accounts else subject.namespace
+
+
 def user_name(key: Key) -> str:
     """A subject as the name of a user or a group spells it."""
     return f"{ACCOUNT_PREFIX}{key.namespace}:{key.name}" if key.kind == "ServiceAccount" else key.name

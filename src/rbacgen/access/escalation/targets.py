@@ -15,7 +15,7 @@ from rbacgen.access.escalation.surroundings import Surroundings, may_make
 from rbacgen.access.grants import EVERYTHING, Grants
 from rbacgen.model.conditions import ALWAYS, Condition, any_of
 from rbacgen.model.facts import Workload
-from rbacgen.model.objects import ACCOUNTS, ANONYMOUS, AUTHENTICATED, MASTERS_GROUP, Key, Rule
+from rbacgen.model.objects import ANONYMOUS, AUTHENTICATED, MASTERS_GROUP, Key, Rule, home_of
 from rbacgen.model.permission_set import PermissionSet
 
 _ALL_RESOURCES = EVERYTHING.where(lambda each: not each.rule.urls)
@@ -61,7 +61,7 @@ class Targets:
         for subject in grants.subjects:
             if subject.kind == "ServiceAccount":
                 self._accounts[subject.namespace].append(subject)
-            elif subject.kind == "Group" and (namespace := subject.name.partition(f"{ACCOUNTS}:")[2]):
+            elif namespace := home_of(subject):
                 self._accounts.setdefault(namespace, [])
 
     def groups_of(self, subject: Key) -> list[Key]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from rbacgen.access.escalation import EscalationGraph
 from rbacgen.analyses.diff.objects import ObjectChange
 from rbacgen.model.conditions import Condition, any_of
-from rbacgen.model.objects import ACCOUNTS, Key
+from rbacgen.model.objects import ACCOUNTS, Key, home_of
 from rbacgen.model.rbac import Rbac
 
 PRIVILEGED_PODS = "privileged-pods"
@@ -49,11 +49,6 @@ def newly_confined(old: Rbac, new: EscalationGraph) -> set[str]:
     return found - {
         key.namespace for key, when in present if possible(when & new.admits_privileged(key.namespace))
     }
-
-
-def home_of(subject: Key) -> str:
-    """The namespace of an account, or of a group of accounts."""
-    return subject.name.partition(f"{ACCOUNTS}:")[2] if subject.kind == "Group" else subject.namespace
 
 
 def _namespaces(rbac: Rbac) -> set[str]:

@@ -12,10 +12,9 @@ from rbacgen.access.privileges import privilege_names
 from rbacgen.analyses.diff.comparison import Comparison
 from rbacgen.analyses.diff.difference import USER_ROLES
 from rbacgen.analyses.diff.objects import ObjectChange
-from rbacgen.analyses.diff.pod_security import home_of
 from rbacgen.model.conditions import any_of
 from rbacgen.model.matching import Request
-from rbacgen.model.objects import Key
+from rbacgen.model.objects import Key, home_of
 from rbacgen.support.text import listed
 
 BEYOND_TENANT = "beyond-tenant"
